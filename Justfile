@@ -1,0 +1,24 @@
+set positional-arguments
+
+# Map this machine, run the quickstart experiment and print its verdicts
+demo:
+    ./run kg demo
+
+# Open the workbench
+tui:
+    ./run kgtui
+
+# Run the tests
+test *args:
+    ./run pytest "$@"
+
+# Check style, types and the direction of imports
+lint:
+    ./run ruff check .
+    ./run ruff format --check .
+    ./run mypy
+    ./run lint-imports
+
+# Time the engine beside the plain reference loop
+bench *args:
+    ./run python -m benchmarks.engine "$@"

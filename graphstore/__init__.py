@@ -1,0 +1,1 @@
+"""The SQLite file and the graphs in it: builders, snapshots, retrieval and controls."""

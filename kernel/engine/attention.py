@@ -1,0 +1,129 @@
+"""Attention for tokens that are laid out flat.
+
+Nearly all of a layer's work is per token, so the engine hands the model's own layers a stream with no
+padding, [runs, T, D]. Only attention needs to know which question a token belongs to. This function is
+registered with transformers in its place: it spreads the stream into one padded row per question, attends
+over the prompt's cached keys and the row, and collects the stream again.
+"""
+
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+from transformers import AttentionInterface
+
+NAME = "kg_flat"
+
+
+class _Move(torch.autograd.Function):
+    """Pick rows one to one. The gradient is then a pick too, where autograd would scatter and add."""
+
+    @staticmethod
+    def forward(ctx: Any, rows: Tensor, picks: Tensor, back: Tensor, used: Tensor) -> Tensor:
+        ctx.save_for_backward(back, used)
+        return rows.index_select(0, picks)
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None, None, None]:
+        back, used = ctx.saved_tensors
+        return torch.where(used[:, None], gradient.index_select(0, back), 0), None, None, None
+
+
+class Layout(NamedTuple):
+    """The map between a padded grid [runs, S] and the flat stream [runs, T] of its real tokens.
+
+    Spare places in either hold copies from the same run, so they are finite whenever the run is.
+    """
+
+    to_stream: Tensor  # [runs, T] places in the grid
+    to_grid: Tensor  # [runs, S] places in the stream
+    in_stream: Tensor  # [runs, T] true for real tokens
+    in_grid: Tensor  # [runs, S]
+
+    @classmethod
+    def of(cls, real: Tensor, tokens: int) -> "Layout":
+        runs, places = real.shape
+        order = torch.argsort((~real).to(torch.uint8), dim=1, stable=True)
+        rank = (real.cumsum(1) - 1).clamp(min=0)
+        run = torch.arange(runs, device=real.device)[:, None]
+        return cls(order[:, :tokens] + run * places, rank + run * tokens, real.gather(1, order[:, :tokens]), real)
+
+    def collect(self, grid: Tensor) -> Tensor:
+        """[runs × S, width] to [runs, T, width]."""
+        stream: Tensor = _Move.apply(grid, self.to_stream.flatten(), self.to_grid.flatten(), self.in_grid.flatten())
+        return stream.unflatten(0, self.to_stream.shape)
+
+    def spread(self, stream: Tensor) -> Tensor:
+        """[runs, T, width] to [runs × S, width]."""
+        picks, back = self.to_grid.flatten(), self.to_stream.flatten()
+        grid: Tensor = _Move.apply(stream.flatten(0, 1), picks, back, self.in_stream.flatten())
+        return grid
+
+    def run(self, index: int) -> "Layout":
+        one = slice(index, index + 1)
+        return Layout(
+            self.to_stream[one] - index * self.to_grid.shape[1],
+            self.to_grid[one] - index * self.to_stream.shape[1],
+            self.in_stream[one],
+            self.in_grid[one],
+        )
+
+
+class Attending(NamedTuple):
+    """What one layer's attention needs. A row has L live tokens, after P cached ones."""
+
+    bias: Tensor  # [rows, 1, L × query heads per key head, P + L]: 0 where a token may look, else -inf
+    layout: Layout | None = None  # without one, the tokens are in rows already
+    cached: Tensor | None = None  # [rows, P, 2, key heads, head width]
+    record: list[Tensor] | None = None  # receives the live keys and values, shaped like `cached`
+
+    def run(self, index: int, runs: int) -> "Attending":
+        assert self.layout is not None
+        cached = None if self.cached is None else self.cached.chunk(runs)[index]
+        return Attending(self.bias.chunk(runs)[index], self.layout.run(index), cached)
+
+
+def tree_mask(ends: Tensor) -> Tensor:
+    """Who sees whom, [rows, L, L], among tokens in depth-first order whose subtrees stop before `ends`."""
+    place = torch.arange(ends.shape[1], device=ends.device)
+    return (place <= place[:, None]) & (place[:, None] < ends[:, None]) | (place == place[:, None])
+
+
+def bias_of(visible: Tensor, groups: int, dtype: torch.dtype) -> Tensor:
+    bias = torch.zeros(visible.shape, dtype=dtype, device=visible.device).masked_fill(~visible, -torch.inf)
+    return bias[:, :, None].expand(-1, -1, groups, -1).flatten(1, 2)[:, None]
+
+
+def _attend(
+    module: nn.Module,
+    query: Tensor,  # [runs, heads, T, head width]
+    key: Tensor,
+    value: Tensor,
+    attention_mask: Tensor | None,
+    *,
+    attending: Attending,
+    scaling: float | None = None,
+    **unused: Any,
+) -> tuple[Tensor, None]:
+    heads, key_heads, width, rows = query.shape[1], key.shape[1], query.shape[3], len(attending.bias)
+    layout = attending.layout
+
+    def in_rows(stream: Tensor) -> Tensor:
+        stream = stream.transpose(1, 2).flatten(2)
+        return (layout.spread(stream) if layout else stream).reshape(rows, -1, stream.shape[-1])
+
+    memory = in_rows(torch.cat([key, value], 1)).unflatten(2, (2, key_heads, width))
+    if attending.record is not None:
+        attending.record.append(memory)
+    if attending.cached is not None:
+        memory = torch.cat([attending.cached, memory], 1)
+    keys, values = memory.permute(2, 0, 3, 1, 4)
+    # Query heads that share a key head go in as extra queries, which saves copying the keys for each.
+    queries = in_rows(query).unflatten(2, (key_heads, -1, width)).transpose(1, 2).flatten(2, 3)
+    mixed = F.scaled_dot_product_attention(queries, keys, values, attending.bias, scale=scaling)
+    mixed = mixed.unflatten(2, (-1, heads // key_heads)).transpose(1, 2).reshape(-1, heads * width)
+    return (layout.collect(mixed) if layout else mixed).view(len(query), -1, heads, width), None
+
+
+AttentionInterface.register(NAME, _attend)

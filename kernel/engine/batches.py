@@ -1,0 +1,90 @@
+"""Which questions each step sees, and where their tokens go."""
+
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from kernel.engine.attention import Layout, tree_mask
+from kernel.engine.cache import Cache
+from kernel.engine.trees import Places
+
+
+def schedule(lengths: Tensor, seed: int, steps: int, size: int) -> Tensor:
+    """The items of each step, [steps, size]: a function of the seed alone, so resuming needs only the step.
+
+    An epoch sorts the items by length into `size` bands, and a batch takes one at random from each band.
+    Every batch then has about the same number of tokens, and a fixed shape wastes next to nothing.
+    """
+    rng = np.random.default_rng([seed, size])
+    batches = max(1, len(lengths) // size)
+    epochs = [np.zeros((0, size), dtype=np.int64)]
+    for _ in range(-(-steps // batches)):
+        items = np.resize(rng.permutation(len(lengths)), batches * size)
+        bands = items[np.argsort(lengths.numpy()[items], kind="stable")].reshape(size, batches)
+        epochs.append(rng.permuted(bands, axis=1).T)
+    return torch.from_numpy(np.concatenate(epochs)[:steps])
+
+
+class Budget(NamedTuple):
+    """How long each run's stream is."""
+
+    prefix: int  # prompt tokens that are computed afresh; 0 when they are cached
+    slots: int
+
+    @classmethod
+    def of(cls, cache: Cache, items: Tensor, live_prompt: bool) -> "Budget":
+        """Enough for any row of `items` [..., B], which is on the CPU."""
+        slots = int(cache.slot_counts[items].sum(-1).max())
+        return cls(int(cache.prefix_lengths[items].sum(-1).max()) if live_prompt else 0, slots)
+
+
+class Batch(NamedTuple):
+    """A question's row is its prompt's prefix, then the tree of its options.
+
+    In the stream all of a run's answer slots come first, so the labelled positions are a slice of it.
+    """
+
+    places: Places  # [runs, B, ...]
+    layout: Layout  # between the stream and the live part of the rows
+    slot_layout: Layout  # between the stream's first part and the slots
+    stream: Tensor  # [runs, T] places in the cache
+    visible: Tensor  # [runs × B, live, P + A]
+
+    @classmethod
+    def of(cls, cache: Cache, items: Tensor, budget: Budget) -> "Batch":
+        places = Places(*(part[items] for part in cache.places))
+        prefix, slots = places.prefix >= 0, places.slots >= 0
+        length, width = prefix.shape[-1], slots.shape[-1]
+        slot_layout = Layout.of(slots.flatten(1), budget.slots)
+        visible = torch.cat(
+            [prefix.flatten(0, 1)[:, None].expand(-1, width, -1), tree_mask(places.ends.flatten(0, 1))], -1
+        )
+        layout, live = slot_layout, places.slots
+        if budget.prefix:
+            live = torch.cat([places.prefix, places.slots], -1)
+            layout = _joined(slot_layout, Layout.of(prefix.flatten(1), budget.prefix), length, width)
+            causal = torch.ones(length, length + width, dtype=torch.bool, device=items.device).tril()
+            visible = torch.cat([causal.expand(len(visible), -1, -1), visible], 1)
+        return cls(places, layout, slot_layout, live.flatten()[layout.to_stream].clamp(min=0), visible)
+
+
+def _joined(slots: Layout, prefix: Layout, length: int, width: int) -> Layout:
+    """Rows of `length` prefix places then `width` slots, over a stream of slots then prefixes."""
+    runs, first = slots.to_stream.shape
+    second = prefix.to_stream.shape[1]
+
+    def rows(before: Tensor, after: Tensor) -> Tensor:
+        return torch.cat([before.view(runs, -1, length), after.view(runs, -1, width)], -1).flatten(1)
+
+    def moved(places: Tensor, size: int, stride: int, offset: int) -> Tensor:
+        return places // size * stride + places % size + offset
+
+    row, stream = length + width, first + second
+    return Layout(
+        torch.cat([moved(slots.to_stream, width, row, length), moved(prefix.to_stream, length, row, 0)], 1),
+        rows(moved(prefix.to_grid, second, stream, first), moved(slots.to_grid, first, stream, 0)),
+        torch.cat([slots.in_stream, prefix.in_stream], 1),
+        rows(prefix.in_grid, slots.in_grid),
+    )

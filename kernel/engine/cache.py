@@ -1,0 +1,98 @@
+"""The frozen model's work on a set of questions, done once for every arm, seed and step.
+
+It holds the hidden states entering each layer where some arm starts, and the keys and values of the layers
+that an arm with answer positions runs. What does not fit on the device goes to a memory-mapped temporary
+file, with the same values.
+"""
+
+import math
+import tempfile
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import platformdirs
+import torch
+from torch import Tensor
+
+from graphstore.errors import InputError
+from kernel.engine import hardware, trees
+from kernel.engine.attention import Attending, tree_mask
+from kernel.engine.backbone import Backbone, call_layer
+
+MEMORY_SHARE = 0.25  # of the device's free memory
+TREES_AT_ONCE = {"cpu": 8, "cuda": 64}
+
+
+class Needs(NamedTuple):
+    hidden: set[int]  # layers whose input to keep; the model's depth stands for the last one's output
+    memory: set[int]  # layers whose keys and values to keep
+
+    @property
+    def layers(self) -> int:
+        return max([*self.hidden, *(layer + 1 for layer in self.memory)], default=0)
+
+
+class Cache:
+    def __init__(self, backbone: Backbone, items: Sequence[trees.Item], needs: Needs) -> None:
+        self.backbone, self.needs = backbone, needs
+        self.forest = trees.grow(items)
+        if (length := int(self.forest.positions.max()) + 1) > backbone.longest:
+            raise InputError(
+                f"A question and its answer take {length} tokens, and the model attends over "
+                f"{backbone.longest}. Lower task.longest_name, or use another model."
+            )
+        self.places = trees.Places(*(part.to(backbone.device) for part in self.forest.places))
+        self.tokens = self.forest.tokens.flatten().to(backbone.device)
+        self.positions = self.forest.positions.flatten().to(backbone.device)
+        self.prefix_lengths = (self.forest.places.prefix >= 0).sum(1)
+        self.slot_counts = (self.forest.places.slots >= 0).sum(1)
+        self.hidden: dict[int, Tensor] = {}
+        self.memory: dict[int, Tensor] = {}
+        self.spilled = False
+
+    @torch.no_grad()
+    def fill(self, advance: Callable[[int], None]) -> None:
+        """`advance` is told how many tokens have been done."""
+        backbone, forest = self.backbone, self.forest
+        at_once, width = TREES_AT_ONCE[backbone.device.type], forest.tokens.shape[1]
+        self._room = MEMORY_SHARE * hardware.free_memory(backbone.device)
+        for start in range(0, len(forest.tokens), at_once):
+            tokens, positions, ends = (part[start : start + at_once].to(backbone.device) for part in forest[:3])
+            hidden, arguments = backbone.enter(tokens, positions)
+            bias = backbone.bias(tree_mask(ends))
+            for layer in range(self.needs.layers + 1):
+                if layer in self.needs.hidden:
+                    self._keep(self.hidden, layer, start * width, hidden)
+                if layer < self.needs.layers:
+                    record: list[Tensor] = []
+                    attending = Attending(bias, record=record)
+                    hidden = call_layer(backbone.layers[layer], hidden, arguments[layer], attending)
+                    if layer in self.needs.memory:
+                        self._keep(self.memory, layer, start * width, record[0])
+            advance(tokens.numel())
+
+    def _keep(self, tables: dict[int, Tensor], layer: int, start: int, rows: Tensor) -> None:
+        rows = rows.flatten(0, 1)
+        if layer not in tables:
+            tables[layer] = self._allocate((len(self.tokens), *rows.shape[1:]), rows.dtype)
+        tables[layer][start : start + len(rows)] = rows
+
+    def _allocate(self, shape: tuple[int, ...], dtype: torch.dtype) -> Tensor:
+        size = math.prod(shape) * dtype.itemsize
+        if size <= self._room:
+            self._room -= size
+            return torch.empty(shape, dtype=dtype, device=self.backbone.device)
+        self.spilled = True
+        with tempfile.TemporaryFile(dir=platformdirs.user_cache_dir("kg", ensure_exists=True)) as file:
+            # Writing the blocks now makes a full disk an error here, and not a bus error later.
+            for written in range(0, size, 1 << 24):
+                file.write(bytes(min(1 << 24, size - written)))
+            file.flush()
+            return torch.from_numpy(np.memmap(file, np.uint8, "r+", shape=size)).view(dtype).view(shape)
+
+
+def take(table: Tensor, places: Tensor) -> Tensor:
+    """Rows of a cached table, on the device of `places`. Padding gets the first row."""
+    rows = table.index_select(0, places.flatten().clamp(min=0).to(table.device))
+    return rows.to(places.device).unflatten(0, places.shape)

@@ -1,0 +1,61 @@
+"""A pack's state in one safetensors file, so that nothing is ever unpickled.
+
+Batches are a function of the seed and the step, and nothing else is random, so the step stands for the
+random streams.
+"""
+
+import hashlib
+import os
+from pathlib import Path
+
+import safetensors.torch
+import torch
+
+from kernel.engine.stepping import Division, Stage
+
+
+class DamagedCheckpointError(Exception):
+    pass
+
+
+def save(folder: Path, pack: int, stage: Stage) -> Path:
+    """The file is named for its content, which `restore` checks. It appears whole or not at all."""
+    place = torch.tensor([stage.warmup, stage.done, *stage.division])
+    tensors = stage.optimiser.state() | {"weights": stage.pack.weights, "place": place}
+    data = safetensors.torch.save({name: tensor.contiguous() for name, tensor in tensors.items()})
+    folder.mkdir(parents=True, exist_ok=True)
+    path = folder / f"pack-{pack}-{_digest(data)}.safetensors"
+    partial = path.with_suffix(".partial")
+    try:
+        with partial.open("wb") as file:
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        return partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def load(path: Path) -> dict[str, torch.Tensor]:
+    try:
+        data = path.read_bytes()
+    except OSError as error:
+        raise DamagedCheckpointError(f"The checkpoint {path} cannot be read ({error.strerror})") from error
+    if not path.stem.endswith(_digest(data)):
+        raise DamagedCheckpointError(f"The checkpoint {path} is damaged")
+    return safetensors.torch.load(data)
+
+
+def restore(saved: dict[str, torch.Tensor], stage: Stage) -> None:
+    warmup, done, *division = saved["place"].tolist()
+    stage.pack.weights.copy_(saved["weights"])
+    if stage.warmup and not warmup:
+        stage.done = stage.steps
+    elif stage.warmup == warmup:
+        stage.done, stage.division = done, Division(*division)
+        for name, tensor in stage.optimiser.state().items():
+            tensor.copy_(saved[name])
+
+
+def _digest(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()[:16]

@@ -1,0 +1,54 @@
+"""The device, its precision, and its memory."""
+
+import os
+import platform
+from importlib.metadata import version
+from typing import Any
+
+import psutil
+import torch
+
+from kernel.spec import Precision
+
+DTYPES = {"bf16": torch.bfloat16, "fp16": torch.float16, "fp32": torch.float32}
+
+
+def choose_device(wanted: str) -> torch.device:
+    if wanted == "auto":
+        wanted = "cuda" if torch.cuda.is_available() else "cpu"
+    device = torch.device(wanted)
+    if device.type == "cuda":
+        device = torch.device("cuda", device.index or 0)
+        torch.cuda.set_device(device)
+    return device
+
+
+def best_precision(device: torch.device) -> Precision:
+    if device.type == "cuda":
+        return "bf16" if torch.cuda.is_bf16_supported(including_emulation=False) else "fp16"
+    # oneDNN's own test also passes where bf16 is emulated, and several times slower than fp32.
+    return "bf16" if torch.cpu._is_avx512_bf16_supported() else "fp32"
+
+
+def make_deterministic() -> None:
+    os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
+    torch.use_deterministic_algorithms(True)
+    torch.utils.deterministic.fill_uninitialized_memory = False  # type: ignore[attr-defined]
+
+
+def free_memory(device: torch.device) -> int:
+    if device.type != "cuda":
+        return psutil.virtual_memory().available
+    free, total = torch.cuda.mem_get_info(device)
+    allowed = torch.cuda.get_per_process_memory_fraction(device) * total
+    return int(min(free + torch.cuda.memory_reserved(device), allowed) - torch.cuda.memory_allocated(device))
+
+
+def describe(device: torch.device, precision: Precision) -> dict[str, Any]:
+    cpu = f"CPU ({platform.machine()}, {torch.get_num_threads()} threads)"
+    return {
+        "device": torch.cuda.get_device_name(device) if device.type == "cuda" else cpu,
+        "precision": precision,
+        "libraries": {"python": platform.python_version()}
+        | {name: version(name) for name in ("torch", "transformers", "sentence-transformers", "numpy")},
+    }

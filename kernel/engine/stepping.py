@@ -1,0 +1,181 @@
+"""One stage of training for a pack: a mechanism's warm-up, or the steps through the model.
+
+A step reads its place in the schedule from the device and writes its metrics there, so on CUDA it is
+captured once and replayed with no input, and metrics come back without stalling it.
+"""
+
+import gc
+import time
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from kernel.engine.batches import Budget, schedule
+from kernel.engine.optimiser import Optimiser
+from kernel.engine.pack import Material, PackedRuns
+
+REPORT_SECONDS = 0.2
+LOG_STEPS = 1024  # the device's log is a ring of this many
+EAGER_STEPS = 2  # before capture, so that libraries have made their handles and compiled kernels
+
+
+class Division(NamedTuple):
+    """How a step is cut up to fit in memory. It changes the rounding, so a checkpoint records it."""
+
+    runs: int  # at once
+    items: int  # of each run at once
+
+    def halved(self) -> "Division | None":
+        if self.runs > 1:
+            return self._replace(runs=-(-self.runs // 2))
+        return self._replace(items=-(-self.items // 2)) if self.items > 1 else None
+
+
+class Report(NamedTuple):
+    first_step: int  # from 1
+    values: Tensor  # [runs, names, steps]
+
+
+class Stage:
+    def __init__(
+        self,
+        pack: PackedRuns,
+        material: Material,
+        seeds: Sequence[int],
+        learning_rates: Sequence[float],
+        *,
+        warmup: bool,
+    ) -> None:
+        self.pack, self.material, self.warmup = pack, material, warmup
+        arm, cache, self.device = pack.arm, material.cache, pack.backbone.device
+        self.steps, size = arm.train.steps, arm.train.batch_size
+        if warmup:
+            self.steps, size = arm.options["warmup_steps"], arm.options["warmup_batch_size"]
+        lengths = cache.slot_counts * (cache.prefix_lengths.max() + 1) + cache.prefix_lengths
+        self.schedule = torch.stack([schedule(lengths, seed, self.steps, size) for seed in seeds], 1)
+        self.done = 0
+        self.division = Division(len(seeds), size)
+
+        trained = slice(pack.mechanism_size if warmup else None)
+        run_rates = torch.tensor(learning_rates, device=self.device)[:, None]
+        scaled = pack.backbone.dtype == torch.float16 and not warmup
+        self.optimiser = Optimiser(pack.weights[:, trained], run_rates, pack.rates[trained], arm.train, scaled=scaled)
+        self.decays = warmup or arm.train.schedule == "linear"
+
+        self.loss_names = [] if warmup else ["loss"]
+        if pack.channel and pack.channel.mechanism.scores_nodes:
+            self.loss_names.append("node_loss")
+        gates = [f"gate/{layer}" for layer in arm.layers]
+        self.names = ["warmup/node_loss"] if warmup else [*self.loss_names, "grad_norm", *gates]
+
+        self._schedule = self.schedule.to(self.device)
+        self._at = torch.zeros(1, dtype=torch.long, device=self.device)
+        self._log = torch.zeros(LOG_STEPS, len(seeds), len(self.names), device=self.device)
+        self._graph: torch.cuda.CUDAGraph | None = None
+        self._budgets: dict[Division, Budget] = {}
+
+    def gradient(self, items: Tensor) -> tuple[Tensor, Tensor]:
+        """Of each run's scaled loss on `items` [runs, B], and the losses themselves [runs, names]."""
+        rows, division = self.optimiser.weights, self.division
+        tokens = (self.material.cache.places.slots[items] >= 0).sum((1, 2))
+        gradients, values = [], []
+        for start in range(0, len(rows), division.runs):
+            runs = slice(start, start + division.runs)
+            leaf = rows[runs].detach().requires_grad_()
+            total = torch.zeros(len(leaf), len(self.loss_names), device=self.device)
+            for part in items[runs].split(division.items, 1):
+                sums = self.pack.losses(leaf, runs, self.material, part, self._budget())
+                means = [sums[n] / (tokens[runs] if n == "loss" else items.shape[1]) for n in self.loss_names]
+                losses = torch.stack(means, 1)
+                (losses * self.optimiser.scale[runs]).sum().backward()
+                total += losses.detach()
+            assert leaf.grad is not None
+            gradients.append(leaf.grad)
+            values.append(total)
+        return gradients[0] if len(gradients) == 1 else torch.cat(gradients), torch.cat(values)
+
+    def _budget(self) -> Budget | None:
+        """One shape for all steps on CUDA, where the step is replayed; on the CPU, just what this one needs."""
+        if self.warmup:
+            return None
+        if self.device.type != "cuda" or self.division not in self._budgets:
+            items = self.schedule if self.device.type == "cuda" else self.schedule[self.done]
+            each = [Budget.of(self.material.cache, p, self.pack.live_prompt) for p in items.split(self.division.items, -1)]
+            self._budgets[self.division] = Budget(*map(max, zip(*each, strict=True)))
+        return self._budgets[self.division]
+
+    def _step(self) -> None:
+        gradient, losses = self.gradient(self._schedule[self._at][0])
+        factor = 1 - self._at / self.steps if self.decays else torch.ones_like(self._at)
+        norm = self.optimiser.step(gradient, factor)
+        if not self.warmup:
+            gates = self.pack.named(self.pack.weights).get("gates", losses[:, :0])
+            losses = torch.cat([losses, norm[:, None], gates], 1)
+        self._log[self._at % LOG_STEPS] = losses[None]
+        self._at += 1
+
+    def _advance(self, eager: bool) -> None:
+        while True:
+            try:
+                if eager:
+                    self._step()
+                    return
+                if self._graph is None:
+                    torch.cuda.empty_cache()
+                    graph = torch.cuda.CUDAGraph()
+                    with torch.cuda.graph(graph):
+                        self._step()
+                    self._graph = graph
+                self._graph.replay()
+                return
+            except torch.OutOfMemoryError:
+                # The optimiser allocates nothing large, so the weights are as they were.
+                if (smaller := self.division.halved()) is None:
+                    raise
+            self.division, eager = smaller, True
+            gc.collect()
+            torch.cuda.empty_cache()
+
+    def run(self, pause: Callable[[], bool]) -> Iterator[Report]:
+        """Train to the last step, or until `pause()`. Every step done is reported."""
+        self._at.fill_(self.done)
+        replays = self.device.type == "cuda" and not self.material.cache.spilled
+        pending: deque[tuple[torch.cuda.Event | None, Report]] = deque()
+        count = 1
+        eager_until = self.done + (EAGER_STEPS if self._graph is None else 0)
+        while self.done < self.steps:
+            start, began = self.done, time.monotonic()
+            for _ in range(min(count, self.steps - start, LOG_STEPS - start % LOG_STEPS)):
+                self._advance(eager=not replays or self.done < eager_until)
+                self.done += 1
+            values = self._log[start % LOG_STEPS :][: self.done - start].to("cpu", non_blocking=True, copy=True)
+            copied = torch.cuda.current_stream().record_event() if self.device.type == "cuda" else None
+            pending.append((copied, Report(start + 1, values.permute(1, 2, 0))))
+            stop = self.done == self.steps or pause()
+            # On CUDA the newest chunk stays in flight while the one before it is read.
+            while len(pending) > (0 if stop or copied is None else 1):
+                event, report = pending.popleft()
+                if event:
+                    event.synchronize()
+                yield report
+            if stop:
+                return
+            count = max(1, min(2 * count, int(count * REPORT_SECONDS / (time.monotonic() - began + 1e-9))))
+
+    def release(self) -> None:
+        """Free the captured step's memory."""
+        self._graph = None
+
+    def summary(self, run: int) -> dict[str, float]:
+        weights = self.pack.weights[run]
+        summary = {
+            "parameters": float((self.pack.rates > 0).sum()),
+            "weight_norm": float(weights.norm()),
+            "skipped_steps": float(self.optimiser.skipped[run]),
+        }
+        if self.pack.channel:
+            summary["gate"] = float(self.pack.named(weights[None])["gates"].abs().max())
+        return summary

@@ -1,0 +1,50 @@
+"""The original study's mechanism: h' = h + α·P(G(context)).
+
+G is a relational GNN over the retrieved subgraph, pooled into one vector. It sees which nodes the
+question names, but not what the question asks about them.
+"""
+
+from typing import ClassVar
+
+import torch
+from pydantic import Field
+from torch import nn
+from torch.nn import functional as F
+
+from kernel.mechanisms.mechanism import Context, Findings, Mechanism, Setting, incidence
+from kernel.settings import Settings
+
+MOST_NODE_EMBEDDINGS = 16_384  # nodes of a larger graph share rows; their features still differ
+
+
+class Pooled(Mechanism):
+    reads_features = True
+    rates: ClassVar = {"": 3.0}
+
+    class Options(Settings):
+        width: int = Field(64, ge=1, le=4096)
+        """Of a node's state."""
+        depth: int = Field(2, ge=1, le=8)
+        """Rounds of message passing."""
+
+    def __init__(self, options: Options, setting: Setting) -> None:
+        super().__init__(options, setting)
+        self.width, self.relations = options.width, setting.relations
+        self.node_embeddings = nn.Parameter(torch.zeros(min(setting.nodes, MOST_NODE_EMBEDDINGS), self.width))
+        self.relation_embeddings = nn.Parameter(torch.randn(options.depth, 2 * self.relations, self.width))
+        self.enter = nn.Linear(setting.feature_width + 2, self.width)
+        self.updates = nn.ModuleList(nn.Linear(2 * self.width, self.width) for _ in range(options.depth))
+        self.attention = nn.Linear(self.width, 1, bias=False)
+
+    def forward(self, context: Context) -> Findings:
+        edges = incidence(context, self.relations)
+        described = [context.features, context.activation[..., None], context.linked[..., None].float()]
+        state = self.enter(torch.cat(described, -1))  # [B, N, width]
+        state = state + F.embedding(context.nodes % len(self.node_embeddings), self.node_embeddings)
+        state = F.layer_norm(state, [self.width])
+        degree = edges.receiver.sum(-1, keepdim=True).clamp(min=1)
+        for update, relations in zip(self.updates, self.relation_embeddings, strict=True):
+            heard = edges.receiver @ ((edges.sender @ state) * (edges.relation @ relations)) / degree
+            state = F.layer_norm(state + update(torch.cat([state, heard], -1)).relu(), [self.width])
+        weights = self.attention(state).masked_fill(context.nodes[..., None] < 0, -1e9).softmax(1)
+        return {"vector": (weights * state).sum(1)}

@@ -1,0 +1,142 @@
+"""Pretrained models: pinning them at registration, and loading what was pinned."""
+
+import hashlib
+import zlib
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, TypeVar
+
+import huggingface_hub
+import torch
+import transformers
+from huggingface_hub.errors import EntryNotFoundError, HfHubHTTPError
+from torch import Tensor
+
+from graphstore.errors import InputError
+from graphstore.hashing import content_hash
+from kernel.spec import FRESH_TINY, HASHED, Backbone, Features
+
+Model = TypeVar("Model", Backbone, Features)
+HASHED_WIDTH = 128
+BUILT_IN = "built-in"
+
+transformers.logging.set_verbosity_error()
+transformers.logging.disable_progress_bar()
+
+
+def pin(model: Model, where: str) -> Model:
+    """Fix the revision: a hub commit, or the hash of a folder's files."""
+    if model.model == (FRESH_TINY if isinstance(model, Backbone) else HASHED):
+        return model.model_copy(update={"revision": BUILT_IN})
+    folder = Path(model.model).expanduser()
+    if model.model and folder.is_dir():
+        if not (folder / "config.json").is_file():
+            raise InputError(f"{where}: the folder {folder} has no config.json. Name one from save_pretrained().")
+        return model.model_copy(update={"model": str(folder.resolve()), "revision": _folder_hash(folder)})
+    try:
+        config = huggingface_hub.hf_hub_download(model.model, "config.json", revision=model.revision)
+    except (HfHubHTTPError, EntryNotFoundError, ValueError) as error:
+        revision = "" if model.revision == "main" else f" at revision {model.revision!r}"
+        raise InputError(
+            f"{where}: cannot find {model.model!r}{revision} as a folder, in the cache or on the Hugging Face "
+            "hub. Check the name and the network; a gated model needs `hf auth login`."
+        ) from error
+    return model.model_copy(update={"revision": Path(config).parent.name})
+
+
+def _folder_hash(folder: Path) -> str:
+    digests = {}
+    for path in folder.iterdir():
+        if path.suffix in (".json", ".safetensors", ".bin", ".model", ".txt"):
+            with path.open("rb") as file:
+                digests[path.name] = hashlib.file_digest(file, "sha256").hexdigest()
+    return content_hash(digests)
+
+
+def _revision(model: Backbone | Features) -> str | None:
+    """What to ask the hub for. A folder is instead checked against its pinned hash."""
+    if not Path(model.model).is_absolute():
+        return model.revision
+    if not Path(model.model).is_dir() or _folder_hash(Path(model.model)) != model.revision:
+        raise InputError(f"{model.model} has changed since registration. Restore it, or register a new id.")
+    return None
+
+
+def _fresh_tiny() -> Any:
+    return transformers.AutoConfig.for_model(
+        "llama",
+        vocab_size=256,
+        hidden_size=64,
+        intermediate_size=128,
+        num_hidden_layers=4,
+        num_attention_heads=4,
+        num_key_value_heads=2,
+        tie_word_embeddings=True,
+        initializer_range=0.1,
+    )
+
+
+def depth(backbone: Backbone) -> int:
+    """How many layers the model has, once its config and tokenizer have shown it to be a causal one."""
+    if backbone.model == FRESH_TINY:
+        return int(_fresh_tiny().num_hidden_layers)
+    try:
+        config = transformers.AutoConfig.from_pretrained(backbone.model, revision=backbone.revision)
+        Tokenizer(backbone)
+    except (OSError, ValueError) as error:
+        cause = str(error).strip().splitlines()[0]
+        raise InputError(f"backbone.model: transformers cannot load {backbone.model!r}: {cause}") from error
+    encoder = not getattr(config, "is_decoder", True) or config.is_encoder_decoder
+    if encoder or type(config) not in transformers.MODEL_FOR_CAUSAL_LM_MAPPING:
+        raise InputError(
+            f"backbone.model: {backbone.model!r} is not a decoder-only language model. "
+            f"Try {Backbone().model!r}."
+        )
+    return int(config.num_hidden_layers)
+
+
+class Tokenizer:
+    """Prompts and answers are tokenised apart, so that a name has the same tokens after every prompt."""
+
+    def __init__(self, backbone: Backbone) -> None:
+        self.pretrained = None
+        if backbone.model != FRESH_TINY:
+            self.pretrained = transformers.AutoTokenizer.from_pretrained(
+                backbone.model, revision=backbone.revision
+            )
+
+    def prompts(self, texts: Sequence[str]) -> list[list[int]]:
+        return self._encode(texts, special=True)
+
+    def answers(self, names: Sequence[str]) -> list[list[int]]:
+        """The newline ends a name, so that "perl" does not win merely by being the start of "perl-base"."""
+        return self._encode([f" {name}\n" for name in names], special=False)
+
+    def _encode(self, texts: Sequence[str], *, special: bool) -> list[list[int]]:
+        if self.pretrained is None or not texts:
+            return [list(text.encode()) for text in texts]
+        encoded = self.pretrained(list(texts), add_special_tokens=special, split_special_tokens=True)
+        return list(encoded["input_ids"])
+
+
+def load_model(backbone: Backbone, dtype: torch.dtype) -> Any:
+    if backbone.model == FRESH_TINY:
+        torch.manual_seed(0)
+        return transformers.AutoModelForCausalLM.from_config(_fresh_tiny(), dtype=dtype).eval()
+    return transformers.AutoModelForCausalLM.from_pretrained(
+        backbone.model, revision=_revision(backbone), dtype=dtype
+    ).eval()
+
+
+def embed(features: Features, texts: list[str], device: torch.device) -> Tensor:
+    """One unit vector per text: [texts, width]."""
+    if features.model == HASHED:
+        counts = torch.zeros(len(texts), HASHED_WIDTH)
+        for row, text in zip(counts.numpy(), texts, strict=True):
+            for start in range(len(text)):
+                row[zlib.crc32(text[start : start + 3].encode()) % HASHED_WIDTH] += 1
+        return torch.nn.functional.normalize(counts).to(device)
+    from sentence_transformers import SentenceTransformer  # a second to import, and most arms do without
+
+    model = SentenceTransformer(features.model, revision=_revision(features), device=str(device))
+    return torch.as_tensor(model.encode(texts, batch_size=128, normalize_embeddings=True), device=device)

@@ -1,0 +1,117 @@
+"""An experiment's spec with every default filled in: the form that is frozen, and that the engine reads.
+
+Nothing here loads torch. `kernel.resolution` gets from the TOML that a user wrote to this.
+"""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+from kernel.settings import Settings
+
+FRESH_TINY = "fresh-tiny"  # a small, seeded, untrained backbone that needs no download
+HASHED = "hashed"  # node features from character n-grams, which need none either
+PROBES = ("off", "swapped", "edited", "alone")
+
+Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]{0,99}$")]
+Layer = Annotated[int, Field(ge=0)]
+Precision = Literal["bf16", "fp16", "fp32"]
+
+
+class Backbone(Settings):
+    model: str = "HuggingFaceTB/SmolLM2-135M"
+    """A hub name, a local folder, or "fresh-tiny"."""
+    revision: str = "main"
+    """Pinned at registration to a commit, or to the hash of a folder's files."""
+    precision: Literal["auto"] | Precision = "auto"
+    """Of the frozen weights. "auto" is bf16 where the hardware has it, else fp16 on a GPU, else fp32."""
+
+
+class Features(Settings):
+    model: str = "sentence-transformers/all-MiniLM-L6-v2"
+    """A sentence-transformers name or folder, or "hashed" (the default beside "fresh-tiny")."""
+    revision: str = "main"
+    """Pinned at registration."""
+
+
+class Train(Settings):
+    steps: int = Field(200, ge=0, le=10_000_000)
+    """Optimiser steps through the model."""
+    batch_size: int = Field(16, ge=1, le=4096)
+    """Questions per step."""
+    learning_rate: float = Field(1e-3, gt=0)
+    """AdamW's base rate. Gates learn 20 times faster, and each mechanism scales its own parts."""
+    schedule: Literal["constant", "linear"] = "constant"
+    """"linear" takes the rate down to zero over the steps."""
+    weight_decay: float = Field(0.01, ge=0)
+    """AdamW's decoupled decay."""
+    clip: float = Field(1.0, gt=0)
+    """The largest gradient norm, per run."""
+
+
+class Arm(Settings):
+    mechanism: str
+    """How the graph reaches the model."""
+    control: str = "none"
+    """How the graph is corrupted first."""
+    channel: str = ""
+    """For an oracle: the arm whose channel is fed the gold answer."""
+    layers: list[Layer] = Field(default_factory=list)
+    """Inject before these layers, counted from 0. The default is the middle one."""
+    positions: Literal["all", "answer"] = "answer"
+    """Inject at every token, or only where an answer token is predicted, which is several times faster."""
+    gate: Literal["learned"] | float = "learned"
+    """Gates start at zero and learn, or are pinned at this number."""
+    unfreeze: list[Layer] = Field(default_factory=list)
+    """Layers that train too, on fp32 weights."""
+    probes: list[Literal["off", "swapped", "edited", "alone"]] = Field(default_factory=list)
+    """Ways to score a trained run again. "off", "alone" and those that a hypothesis names are added."""
+    train: Train = Train()
+    """Overrides of [train]. They may also stand directly in the arm."""
+    options: dict[str, Any] = Field(default_factory=dict)
+    """The mechanism's own settings. They may also stand directly in the arm."""
+
+    @property
+    def trains(self) -> bool:
+        return self.mechanism != "none" or bool(self.unfreeze)
+
+
+class Hypothesis(Settings):
+    claim: str = ""
+    """In words."""
+    arm: str
+    """An arm, or a probe such as "core:off"."""
+    versus: str = ""
+    """The arm or probe to compare with."""
+    test: Literal["greater", "not-worse", "equivalent", "at-most"] = "greater"
+    """"at-most" is against `bound`, and the others against `versus`."""
+    metric: Literal["accuracy", "loss", "gate"] = "accuracy"
+    """"loss" is per token of the right answer. "gate" is the largest gate's size, for "at-most" only."""
+    margin: float = Field(0.05, gt=0)
+    """The smallest difference that matters."""
+    bound: float | None = None
+    """For "at-most": no seed may exceed it."""
+    primary: bool = False
+    """Primary hypotheses share the 5% error rate. By default only the first is."""
+
+
+class Spec(Settings):
+    id: Name
+    """Names the experiment for good."""
+    title: str = ""
+    """One line for lists and reports."""
+    seeds: list[Annotated[int, Field(ge=0, lt=2**31)]] = Field([0, 1, 2], min_length=1, max_length=1000)
+    """Every arm runs at each. Hypotheses need at least three."""
+    graph: str = "canonical"
+    """The graph whose newest snapshot is frozen at registration."""
+    backbone: Backbone = Backbone()
+    features: Features = Features()
+    task: dict[str, Any]
+    train: Train = Train()
+    arms: dict[Name, Arm] = Field(min_length=1)
+    hypotheses: dict[Name, Hypothesis]
+
+    def channel_of(self, arm: str) -> Arm:
+        """The arm's settings, or for an oracle the same with its channel's mechanism."""
+        own = self.arms[arm]
+        return own.model_copy(update={"mechanism": self.arms[own.channel].mechanism}) if own.channel else own

@@ -1,0 +1,46 @@
+"""Specs as written: a user's TOML file or a built-in one, with a profile applied."""
+
+import tomllib
+from pathlib import Path
+from typing import Any
+
+from graphstore.errors import InputError, suggestion
+
+Written = dict[str, Any]
+BUILTIN = Path(__file__).parent / "builtin"
+LARGEST_FILE = 1_000_000  # bytes
+
+
+def builtin() -> dict[str, Path]:
+    return {path.stem: path for path in sorted(BUILTIN.glob("*.toml"))}
+
+
+def read(path: Path, profile: str | None = None) -> Written:
+    try:
+        if path.stat().st_size > LARGEST_FILE:
+            raise InputError(f"{path} is over {LARGEST_FILE:,} bytes, too large to be a spec.")
+        written = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from error
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"{path} is not valid TOML: {error}.") from error
+    profiles = written.pop("profiles", {})
+    if not isinstance(profiles, dict) or not all(isinstance(p, dict) for p in profiles.values()):
+        raise InputError(f"{path}: profiles holds one table for each profile, such as [profiles.cpu].")
+    if profile is None:
+        return written
+    if profile not in profiles:
+        raise InputError(f"{path.name} has no profile {profile!r}. {suggestion(profile, profiles)}")
+    renamed = {"id": f"{written['id']}.{profile}"} if "id" in written else {}
+    return merged(written, profiles[profile] | renamed)
+
+
+def merged(base: Written, overrides: Written) -> Written:
+    """Tables merge key by key; anything else is replaced."""
+    result = dict(base)
+    for key, value in overrides.items():
+        both_tables = isinstance(value, dict) and isinstance(base.get(key), dict)
+        result[key] = merged(base[key], value) if both_tables else value
+    return result

@@ -1,0 +1,50 @@
+"""Questions, and what every task that makes them has in common."""
+
+from abc import abstractmethod
+from typing import Any, Literal, NamedTuple
+
+from pydantic import Field
+
+from graphstore.errors import InputError
+from graphstore.graph import Graph
+from kernel.settings import Settings
+
+Split = Literal["train", "dev", "test"]
+
+
+class Question(NamedTuple):
+    """One item. A mechanism is shown `text` alone; the rest is for labels, shortcuts and probes."""
+
+    text: str
+    options: list[str]
+    answer: int  # the right one of `options`
+    source: int  # the node that it asks about, and the unit of the statistics
+    option_nodes: list[int]
+    true_nodes: list[int]  # every retrieved node that would be a right answer
+    path: list[int]  # the directed relations from the source to the answer
+
+
+class QuestionSet(NamedTuple):
+    splits: dict[Split, list[Question]]
+    summary: dict[str, Any]  # chance, coverage, and the shortcuts' scores on dev and test
+
+
+class TooFewQuestions(InputError):
+    def __init__(self, message: str, available: int) -> None:
+        super().__init__(message)
+        self.available = available
+
+
+class Task(Settings):
+    kind: str
+    train_items: int = Field(2000, ge=1, le=1_000_000)
+    """Training questions."""
+    eval_items: int = Field(400, ge=2, le=100_000)
+    """Test questions. The dev split has as many again."""
+    seed: int = Field(0, ge=0)
+    """Draws the questions and splits, which all arms and seeds share."""
+    retrieved_nodes: int = Field(32, ge=2, le=256)
+    """The most nodes that retrieval hands to a mechanism."""
+
+    @abstractmethod
+    def generate(self, graph: Graph) -> QuestionSet: ...
