@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-import numpy as np
 from numpy.random import Generator
 
 from graphstore.graph import Graph, Ints

@@ -36,8 +36,7 @@ class Database:
         self.path = path.resolve()
         if not create and not path.exists():
             raise InputError(
-                f"There is no database at {path}. Make one with `kg demo` or `kg graph build`, "
-                "or name yours with --db."
+                f"There is no database at {path}. Make one with `kg demo` or `kg graph build`, or name yours with --db."
             )
         try:
             self.connection = sqlite3.connect(path, timeout=60, isolation_level=None)
@@ -58,9 +57,7 @@ class Database:
         if owner != APPLICATION_ID and tables:
             raise InputError(f"{self.path} is another program's database. Name a new file with --db.")
         if version > FORMAT_VERSION:
-            raise InputError(
-                f"{self.path} has format {version}, and this kg reads up to {FORMAT_VERSION}. Upgrade kg."
-            )
+            raise InputError(f"{self.path} has format {version}, and this kg reads up to {FORMAT_VERSION}. Upgrade kg.")
         return int(version)
 
     def _migrate(self) -> None:

@@ -20,16 +20,14 @@ def save(db: Database, name: str, graph: Graph) -> None:
                 "INSERT INTO relations VALUES (?, ?, ?, ?)",
                 ((snapshot, i, *relation) for i, relation in enumerate(graph.relations)),
             )
-            sql.executemany(
-                "INSERT INTO edges VALUES (?, ?, ?, ?)", ((snapshot, *t) for t in graph.triples.tolist())
-            )
+            sql.executemany("INSERT INTO edges VALUES (?, ?, ?, ?)", ((snapshot, *t) for t in graph.triples.tolist()))
         sql.execute("INSERT OR REPLACE INTO graphs VALUES (?, ?)", [name, snapshot])
 
 
 def names(db: Database) -> dict[str, str]:
     """Each graph's name, with the hash of its newest snapshot."""
     rows = db.rows("SELECT name, hash FROM graphs JOIN snapshots ON snapshots.id = snapshot ORDER BY name")
-    return {name: digest for name, digest in rows}
+    return {row["name"]: row["hash"] for row in rows}
 
 
 def resolve(db: Database, name: str) -> str:

@@ -1,0 +1,1 @@
+"""The ledger of experiments, runs and verdicts; the queue; and the worker."""

@@ -89,8 +89,7 @@ def depth(backbone: Backbone) -> int:
     encoder = not getattr(config, "is_decoder", True) or config.is_encoder_decoder
     if encoder or type(config) not in transformers.MODEL_FOR_CAUSAL_LM_MAPPING:
         raise InputError(
-            f"backbone.model: {backbone.model!r} is not a decoder-only language model. "
-            f"Try {Backbone().model!r}."
+            f"backbone.model: {backbone.model!r} is not a decoder-only language model. Try {Backbone().model!r}."
         )
     return int(config.num_hidden_layers)
 
@@ -101,9 +100,7 @@ class Tokenizer:
     def __init__(self, backbone: Backbone) -> None:
         self.pretrained = None
         if backbone.model != FRESH_TINY:
-            self.pretrained = transformers.AutoTokenizer.from_pretrained(
-                backbone.model, revision=backbone.revision
-            )
+            self.pretrained = transformers.AutoTokenizer.from_pretrained(backbone.model, revision=backbone.revision)
 
     def prompts(self, texts: Sequence[str]) -> list[list[int]]:
         return self._encode(texts, special=True)

@@ -2,17 +2,15 @@
 
 import re
 from itertools import product
-from typing import Any
 
 from graphstore.controls import CONTROLS
 from graphstore.errors import InputError, suggestion
 from kernel import models
 from kernel.mechanisms import MECHANISMS
-from kernel.settings import Settings, parse
+from kernel.settings import Settings, choice, parse
 from kernel.spec import FRESH_TINY, HASHED, PROBES, Arm, Backbone, Features, Hypothesis, Spec, Train
 from kernel.specfiles import Written, merged
-from kernel.tasks import TASKS
-from kernel.tasks.questions import Task
+from kernel.tasks import task_of
 
 FEWEST_SEEDS = 3
 MOST_RUNS = 10_000
@@ -41,18 +39,6 @@ def resolve(written: Written) -> Spec:
     return _pinned(spec)
 
 
-def task_of(table: Written) -> Task:
-    kind = _choice(table.get("kind"), TASKS, "task.kind")
-    return parse(TASKS[kind], table, "task")
-
-
-def _choice(value: Any, known: Any, where: str) -> str:
-    if not isinstance(value, str) or value not in known:
-        problem = "is missing" if value is None else f"= {value!r} is unknown"
-        raise InputError(f"{where} {problem}. {suggestion(str(value), known)}")
-    return value
-
-
 def _arms(tables: Written, train: Train) -> dict[str, Arm]:
     def inherited(name: str, trail: tuple[str, ...] = ()) -> Written:
         """The arm's keys, flat, over those of the arm that it is `like` or the oracle of."""
@@ -66,13 +52,13 @@ def _arms(tables: Written, train: Train) -> dict[str, Arm]:
             if isinstance(own.get(key), dict):
                 own = own.pop(key) | own
         if own.get("mechanism") == "oracle" and "like" not in own:
-            channel = _choice(own.get("channel"), tables, f"arms.{name}.channel")
+            channel = choice(own.get("channel"), tables, f"arms.{name}.channel")
             parent = inherited(channel, (*trail, name))
             if "sweep" in parent or parent.get("mechanism") in ("none", "oracle"):
                 raise InputError(f"arms.{name}.channel must name one arm that injects a graph.")
             return parent | {"control": "none", "probes": []} | own
         if "like" in own:
-            return merged(inherited(_choice(own.pop("like"), tables, f"arms.{name}.like"), (*trail, name)), own)
+            return merged(inherited(choice(own.pop("like"), tables, f"arms.{name}.like"), (*trail, name)), own)
         return own
 
     flat: dict[str, Written] = {}
@@ -104,9 +90,9 @@ def _arm(name: str, tables: dict[str, Written], train: Train) -> Arm:
     known = [*Arm.model_fields, *Train.model_fields, "like", "sweep"]
     if "mechanism" not in table:
         parse(Arm, {k: v for k, v in table.items() if k not in Train.model_fields}, where, also_known=known)
-    mechanism = _choice(table["mechanism"], ["none", "oracle", *MECHANISMS], f"{where}.mechanism")
+    mechanism = choice(table["mechanism"], ["none", "oracle", *MECHANISMS], f"{where}.mechanism")
     if mechanism == "oracle":
-        mechanism = _choice(tables[table["channel"]].get("mechanism"), MECHANISMS, f"{where}.channel's mechanism")
+        mechanism = choice(tables[table["channel"]].get("mechanism"), MECHANISMS, f"{where}.channel's mechanism")
     elif table.get("channel"):
         raise InputError(f'{where}.channel is only for mechanism = "oracle".')
     own = {key: value for key, value in table.items() if key in Arm.model_fields}
@@ -118,7 +104,7 @@ def _arm(name: str, tables: dict[str, Written], train: Train) -> Arm:
         "options": parse(options, rest, where, also_known=known).model_dump(),
     }
     arm = parse(Arm, parts | own, where)
-    _choice(arm.control, CONTROLS, f"{where}.control")
+    choice(arm.control, CONTROLS, f"{where}.control")
     if mechanism == "none" and (arm.control != "none" or arm.layers or arm.gate != "learned"):
         raise InputError(f'{where} has mechanism = "none", so it takes no control, layers or gate.')
     return arm
@@ -150,16 +136,16 @@ def _check_size(spec: Spec) -> None:
 
 
 def _with_probes(spec: Spec) -> dict[str, Arm]:
-    wanted = {name: set(arm.probes) for name, arm in spec.arms.items()}
+    wanted: dict[str, set[str]] = {name: set(arm.probes) for name, arm in spec.arms.items()}
     for name, hypothesis in spec.hypotheses.items():
         for key, target in (("arm", hypothesis.arm), ("versus", hypothesis.versus)):
             if key == "versus" and not target:
                 continue
-            arm, colon, probe = target.partition(":")
-            _choice(arm, spec.arms, f"hypotheses.{name}.{key}")
+            named, colon, probe = target.partition(":")
+            choice(named, spec.arms, f"hypotheses.{name}.{key}")
             if colon:
-                wanted[arm].add(_choice(probe, PROBES, f"hypotheses.{name}.{key}'s probe"))
-            if hypothesis.metric == "gate" and (colon or spec.arms[arm].mechanism == "none"):
+                wanted[named].add(choice(probe, PROBES, f"hypotheses.{name}.{key}'s probe"))
+            if hypothesis.metric == "gate" and (colon or spec.arms[named].mechanism == "none"):
                 raise InputError(f"hypotheses.{name}: {target!r} has no gate. Name an arm that injects.")
             if hypothesis.metric == "loss" and probe == "alone":
                 raise InputError(f"hypotheses.{name}: {target!r} scores nodes, not tokens, so it has no loss.")

@@ -1,6 +1,6 @@
 """The base of every table in a spec, and the wording of what is wrong with one."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError
@@ -15,6 +15,13 @@ class Settings(BaseModel):
 
 
 S = TypeVar("S", bound=Settings)
+
+
+def choice(value: object, known: Collection[str], where: str) -> str:
+    if not isinstance(value, str) or value not in known:
+        problem = "is missing" if value is None else f"= {value!r} is unknown"
+        raise InputError(f"{where} {problem}. {suggestion(str(value), known)}")
+    return value
 
 
 def parse(kind: type[S], data: Any, where: str, *, also_known: Iterable[str] = ()) -> S:

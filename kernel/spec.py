@@ -35,17 +35,17 @@ class Features(Settings):
 
 
 class Train(Settings):
-    steps: int = Field(200, ge=0, le=10_000_000)
+    steps: int = Field(default=200, ge=0, le=10_000_000)
     """Optimiser steps through the model."""
-    batch_size: int = Field(16, ge=1, le=4096)
+    batch_size: int = Field(default=16, ge=1, le=4096)
     """Questions per step."""
-    learning_rate: float = Field(1e-3, gt=0)
+    learning_rate: float = Field(default=1e-3, gt=0)
     """AdamW's base rate. Gates learn 20 times faster, and each mechanism scales its own parts."""
     schedule: Literal["constant", "linear"] = "constant"
     """"linear" takes the rate down to zero over the steps."""
-    weight_decay: float = Field(0.01, ge=0)
+    weight_decay: float = Field(default=0.01, ge=0)
     """AdamW's decoupled decay."""
-    clip: float = Field(1.0, gt=0)
+    clip: float = Field(default=1.0, gt=0)
     """The largest gradient norm, per run."""
 
 
@@ -87,7 +87,7 @@ class Hypothesis(Settings):
     """"at-most" is against `bound`, and the others against `versus`."""
     metric: Literal["accuracy", "loss", "gate"] = "accuracy"
     """"loss" is per token of the right answer. "gate" is the largest gate's size, for "at-most" only."""
-    margin: float = Field(0.05, gt=0)
+    margin: float = Field(default=0.05, gt=0)
     """The smallest difference that matters."""
     bound: float | None = None
     """For "at-most": no seed may exceed it."""
@@ -100,7 +100,7 @@ class Spec(Settings):
     """Names the experiment for good."""
     title: str = ""
     """One line for lists and reports."""
-    seeds: list[Annotated[int, Field(ge=0, lt=2**31)]] = Field([0, 1, 2], min_length=1, max_length=1000)
+    seeds: list[Annotated[int, Field(ge=0, lt=2**31)]] = Field(default=[0, 1, 2], min_length=1, max_length=1000)
     """Every arm runs at each. Hypotheses need at least three."""
     graph: str = "canonical"
     """The graph whose newest snapshot is frozen at registration."""

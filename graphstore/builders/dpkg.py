@@ -61,7 +61,7 @@ def add_packages(builder: GraphBuilder, root: Path) -> None:
 
 def _named(package: Packages, field: str) -> list[str]:
     """Every package that a relationship field names, each alternative included."""
-    return [choice["name"] for alternatives in package.relations[field] for choice in alternatives]
+    return [choice["name"] for alternatives in package.relations[field] or [] for choice in alternatives]
 
 
 def _files(root: Path, package: Packages) -> list[str]:

@@ -22,7 +22,7 @@ CLASSIFIERS = {
 
 def add_packages(builder: GraphBuilder) -> None:
     installed = {canonicalize_name(d.name): d for d in metadata.distributions() if "Name" in d.metadata}
-    keys = {name: builder.node("package", name, d.metadata.get("Summary", "")) for name, d in installed.items()}
+    keys = {name: builder.node("package", name, _field(d, "Summary")) for name, d in installed.items()}
     for name, distribution in installed.items():
         key = keys[name]
         for line in distribution.requires or []:
@@ -39,11 +39,15 @@ def add_packages(builder: GraphBuilder) -> None:
                 builder.edge(key, SHIPS_FILE, builder.node("file", file.as_posix()))
         for script in distribution.entry_points.select(group="console_scripts"):
             builder.edge(key, SHIPS_COMMAND, builder.node("command", f"bin/{script.name}"))
-        if licence := distribution.metadata.get("License-Expression"):
+        if licence := _field(distribution, "License-Expression"):
             builder.edge(key, LICENSED, builder.node("licence", licence))
-        if versions := distribution.metadata.get("Requires-Python"):
+        if versions := _field(distribution, "Requires-Python"):
             builder.edge(key, NEEDS_PYTHON, builder.node("python", f"python{versions}"))
         for classifier in distribution.metadata.get_all("Classifier", []):
             group, value = classifier.partition(" :: ")[0], classifier.rpartition(" :: ")[2]
             if group in CLASSIFIERS:
                 builder.edge(key, CLASSIFIERS[group], builder.node(group.lower(), value))
+
+
+def _field(distribution: metadata.Distribution, name: str) -> str:
+    return str(distribution.metadata.get_all(name, [""])[0])

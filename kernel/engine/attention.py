@@ -6,6 +6,7 @@ registered with transformers in its place: it spreads the stream into one padded
 over the prompt's cached keys and the row, and collects the stream again.
 """
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import torch
@@ -30,6 +31,9 @@ class _Move(torch.autograd.Function):
         return torch.where(used[:, None], gradient.index_select(0, back), 0), None, None, None
 
 
+_move: Callable[[Tensor, Tensor, Tensor, Tensor], Tensor] = _Move.apply
+
+
 class Layout(NamedTuple):
     """The map between a padded grid [runs, S] and the flat stream [runs, T] of its real tokens.
 
@@ -51,14 +55,13 @@ class Layout(NamedTuple):
 
     def collect(self, grid: Tensor) -> Tensor:
         """[runs × S, width] to [runs, T, width]."""
-        stream: Tensor = _Move.apply(grid, self.to_stream.flatten(), self.to_grid.flatten(), self.in_grid.flatten())
-        return stream.unflatten(0, self.to_stream.shape)
+        stream = _move(grid, self.to_stream.flatten(), self.to_grid.flatten(), self.in_grid.flatten())
+        return stream.view(*self.to_stream.shape, -1)
 
     def spread(self, stream: Tensor) -> Tensor:
         """[runs, T, width] to [runs × S, width]."""
         picks, back = self.to_grid.flatten(), self.to_stream.flatten()
-        grid: Tensor = _Move.apply(stream.flatten(0, 1), picks, back, self.in_stream.flatten())
-        return grid
+        return _move(stream.flatten(0, 1), picks, back, self.in_stream.flatten())
 
     def run(self, index: int) -> "Layout":
         one = slice(index, index + 1)

@@ -95,4 +95,4 @@ class Cache:
 def take(table: Tensor, places: Tensor) -> Tensor:
     """Rows of a cached table, on the device of `places`. Padding gets the first row."""
     rows = table.index_select(0, places.flatten().clamp(min=0).to(table.device))
-    return rows.to(places.device).unflatten(0, places.shape)
+    return rows.to(places.device).view(*places.shape, *table.shape[1:])

@@ -19,7 +19,13 @@ GROWTH_INTERVAL = 200
 class Optimiser:
     def __init__(self, weights: Tensor, run_rates: Tensor, rates: Tensor, train: Train, *, scaled: bool) -> None:
         """Trains `weights` [runs, size] in place, at `run_rates` [runs, 1] times `rates` [size]."""
-        self.weights, self.run_rates, self.rates, self.train, self.scaled = weights, run_rates, rates, train, scaled
+        self.weights, self.run_rates, self.rates, self.train, self.scaled = (
+            weights,
+            run_rates,
+            rates,
+            train,
+            scaled,
+        )
         self.mean, self.square = torch.zeros_like(weights), torch.zeros_like(weights)
         self.count, self.skipped, self.streak = (torch.zeros_like(run_rates) for _ in range(3))
         self.scale = torch.full_like(run_rates, FIRST_SCALE if scaled else 1.0)

@@ -53,9 +53,7 @@ def token_losses(backbone: Backbone, hidden: Tensor, labels: Tensor) -> Tensor:
 
 
 class PackedRuns:
-    def __init__(
-        self, backbone: Backbone, arm: Arm, seeds: Sequence[int], setting: Setting, table: NodeTable
-    ) -> None:
+    def __init__(self, backbone: Backbone, arm: Arm, seeds: Sequence[int], setting: Setting, table: NodeTable) -> None:
         self.backbone, self.arm, self.table = backbone, arm, table
         self.first, self.live_prompt = first_layer(arm, backbone.depth), has_live_prompt(arm)
         channels = [Channel(arm, setting, seed) for seed in seeds] if arm.layers else []
@@ -94,9 +92,7 @@ class PackedRuns:
         parts = zip(self.shapes.items(), rows.split(self.sizes[:count], 1) if count else (), strict=False)
         return {name: part.view(len(rows), *shape) for (name, shape), part in parts}
 
-    def consult(
-        self, weights: Weights, cache: Cache, items: Tensor, subgraphs: Subgraphs, *, voiced: bool
-    ) -> Findings:
+    def consult(self, weights: Weights, cache: Cache, items: Tensor, subgraphs: Subgraphs, *, voiced: bool) -> Findings:
         """Each run's mechanism on its own questions. Everything returned has the runs first."""
         assert self.channel is not None
         prompt = torch.cat([cache.places.prefix[items], cache.places.slots[items][..., :1]], -1)

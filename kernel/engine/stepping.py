@@ -103,7 +103,9 @@ class Stage:
             return None
         if self.device.type != "cuda" or self.division not in self._budgets:
             items = self.schedule if self.device.type == "cuda" else self.schedule[self.done]
-            each = [Budget.of(self.material.cache, p, self.pack.live_prompt) for p in items.split(self.division.items, -1)]
+            each = [
+                Budget.of(self.material.cache, p, self.pack.live_prompt) for p in items.split(self.division.items, -1)
+            ]
             self._budgets[self.division] = Budget(*map(max, zip(*each, strict=True)))
         return self._budgets[self.division]
 
@@ -139,12 +141,12 @@ class Stage:
             gc.collect()
             torch.cuda.empty_cache()
 
-    def run(self, pause: Callable[[], bool]) -> Iterator[Report]:
-        """Train to the last step, or until `pause()`. Every step done is reported."""
+    def run(self, stopping: Callable[[], bool], seconds: float) -> Iterator[Report]:
+        """Train to the last step, until `stopping()`, or for about `seconds`. Every step done is reported."""
         self._at.fill_(self.done)
         replays = self.device.type == "cuda" and not self.material.cache.spilled
         pending: deque[tuple[torch.cuda.Event | None, Report]] = deque()
-        count = 1
+        count, due = 1, time.monotonic() + seconds
         eager_until = self.done + (EAGER_STEPS if self._graph is None else 0)
         while self.done < self.steps:
             start, began = self.done, time.monotonic()
@@ -154,7 +156,7 @@ class Stage:
             values = self._log[start % LOG_STEPS :][: self.done - start].to("cpu", non_blocking=True, copy=True)
             copied = torch.cuda.current_stream().record_event() if self.device.type == "cuda" else None
             pending.append((copied, Report(start + 1, values.permute(1, 2, 0))))
-            stop = self.done == self.steps or pause()
+            stop = self.done == self.steps or stopping() or time.monotonic() >= due
             # On CUDA the newest chunk stays in flight while the one before it is read.
             while len(pending) > (0 if stop or copied is None else 1):
                 event, report = pending.popleft()

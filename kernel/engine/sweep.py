@@ -1,6 +1,5 @@
 """A work order from start to finish: load, cache, then train and score one pack after another."""
 
-import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
@@ -57,7 +56,9 @@ class Sweep:
         needs = needs_of([self.arm_of(pack) for pack in order.packs if self.arm_of(pack).trains], depth)
         self.train = Cache(self.backbone, self._items(order.train, every_option=False), needs)
         self.held_out = Cache(
-            self.backbone, self._items(order.held_out, every_option=True), needs._replace(hidden={*needs.hidden, depth})
+            self.backbone,
+            self._items(order.held_out, every_option=True),
+            needs._replace(hidden={*needs.hidden, depth}),
         )
         self.lengths = (self.held_out.forest.places.option_tokens >= 0).sum(-1)
         self._layer_cost = 2 * sum(weight.numel() for weight in self.backbone.layers[0].parameters())
@@ -119,7 +120,11 @@ class Sweep:
         exhibits = [material.exhibits for material in (train, *held_out.values())]
         table = NodeTable(graph, exhibits, self.tokenizer, self.spec.features if reads_features else None, self.device)
         setting = Setting(
-            self.backbone.width, len(graph.nodes), len(graph.relations), table.features.shape[1], self.token_vectors
+            self.backbone.width,
+            len(graph.nodes),
+            len(graph.relations),
+            table.features.shape[1],
+            self.token_vectors,
         )
         seeds = [run.seed for run in pack.runs]
         rates = [self.spec.arms[run.arm].train.learning_rate for run in pack.runs]
@@ -159,8 +164,7 @@ class Sweep:
         compiled = self.device.type == "cuda" and not stage.warmup and stage.steps * cost > COMPILE_ABOVE
         with stage.pack.compiled(compiled):
             while stage.done < stage.steps and not self.stopping():
-                due = time.monotonic() + self.order.checkpoint_seconds
-                for report in stage.run(lambda due=due: self.stopping() or time.monotonic() >= due):
+                for report in stage.run(self.stopping, self.order.checkpoint_seconds):
                     self.emit(Metrics(ids, stage.names, report.first_step, report.values.tolist()))
                     advance(report.values.shape[2])
                 if self.order.checkpoints:

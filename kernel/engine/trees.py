@@ -90,7 +90,9 @@ def grow(items: Sequence[Item]) -> Forest:
     prefix, slots, ends, read, option_slots = zip(*described, strict=True)
     option_tokens = padded([padded(item.options) for item in items])
     places = Places(
-        *(torch.from_numpy(padded(part)) for part in (prefix, slots, ends)),
+        torch.from_numpy(padded(prefix)),
+        torch.from_numpy(padded(slots)),
+        torch.from_numpy(padded(ends)),
         torch.from_numpy(padded(read, at_least=(0, option_tokens.shape[2]))),
         torch.from_numpy(padded(option_slots)),
         torch.from_numpy(option_tokens),

@@ -28,13 +28,13 @@ class Core(Mechanism):
     rates: ClassVar = {"query": 1.0, "": 5.0}
 
     class Options(Settings):
-        width: int = Field(32, ge=2, le=1024)
+        width: int = Field(default=32, ge=2, le=1024)
         """Of a node's state."""
-        hops: int = Field(2, ge=1, le=8)
+        hops: int = Field(default=2, ge=1, le=8)
         """Rounds of message passing."""
-        warmup_steps: int = Field(400, ge=0, le=10_000_000)
+        warmup_steps: int = Field(default=400, ge=0, le=10_000_000)
         """Steps that train the core alone on the training answers, with no pass through the model."""
-        warmup_batch_size: int = Field(32, ge=1, le=4096)
+        warmup_batch_size: int = Field(default=32, ge=1, le=4096)
         """Questions per warm-up step."""
 
     def __init__(self, options: Options, setting: Setting) -> None:

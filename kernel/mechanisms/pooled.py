@@ -22,9 +22,9 @@ class Pooled(Mechanism):
     rates: ClassVar = {"": 3.0}
 
     class Options(Settings):
-        width: int = Field(64, ge=1, le=4096)
+        width: int = Field(default=64, ge=1, le=4096)
         """Of a node's state."""
-        depth: int = Field(2, ge=1, le=8)
+        depth: int = Field(default=2, ge=1, le=8)
         """Rounds of message passing."""
 
     def __init__(self, options: Options, setting: Setting) -> None:

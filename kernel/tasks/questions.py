@@ -37,13 +37,13 @@ class TooFewQuestions(InputError):
 
 class Task(Settings):
     kind: str
-    train_items: int = Field(2000, ge=1, le=1_000_000)
+    train_items: int = Field(default=2000, ge=1, le=1_000_000)
     """Training questions."""
-    eval_items: int = Field(400, ge=2, le=100_000)
+    eval_items: int = Field(default=400, ge=2, le=100_000)
     """Test questions. The dev split has as many again."""
-    seed: int = Field(0, ge=0)
+    seed: int = Field(default=0, ge=0)
     """Draws the questions and splits, which all arms and seeds share."""
-    retrieved_nodes: int = Field(32, ge=2, le=256)
+    retrieved_nodes: int = Field(default=32, ge=2, le=256)
     """The most nodes that retrieval hands to a mechanism."""
 
     @abstractmethod

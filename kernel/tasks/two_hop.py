@@ -37,12 +37,16 @@ class TwoHop(Task):
     """Keep a question only when its path and options are all among the retrieved nodes."""
     source_kinds: list[str] = Field(default_factory=list)
     """Kinds of node to ask about. Empty means all."""
-    longest_name: int = Field(40, ge=1, le=200)
+    longest_name: int = Field(default=40, ge=1, le=200)
     """Nodes with longer names, in characters, are never a source or an option."""
 
     def generate(self, graph: Graph) -> QuestionSet:
         asker = _Asker(self, graph)
-        wanted: dict[Split, int] = {"test": self.eval_items, "dev": self.eval_items, "train": self.train_items}
+        wanted: dict[Split, int] = {
+            "test": self.eval_items,
+            "dev": self.eval_items,
+            "train": self.train_items,
+        }
         total = sum(wanted.values())
         # Stopping at one source per question bounds the work on a large graph.
         by_source = list(islice(filter(None, map(asker.ask, asker.sources)), total))
@@ -78,9 +82,7 @@ class TwoHop(Task):
         )
 
 
-def _deal(
-    by_source: list[list[Question]], wanted: dict[Split, int], per_source: int
-) -> dict[Split, list[Question]]:
+def _deal(by_source: list[list[Question]], wanted: dict[Split, int], per_source: int) -> dict[Split, list[Question]]:
     """Give each source to the split that is furthest from full; then take from its sources in turn.
 
     Dev and test use at most `per_source` of a source's questions.

@@ -1,0 +1,76 @@
+import subprocess
+import sys
+from typing import NamedTuple
+
+import pytest
+import tomli_w
+from hypothesis import settings
+
+from graphstore import snapshots
+from graphstore.database import Database
+from jobs import worker
+from kg import cli
+from tests.samples import sample_graph, sample_spec
+
+settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=40)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def own_folder(tmp_path, monkeypatch):
+    """No test finds a real database, or leaves files among the user's."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("KG_DB", str(tmp_path / "experiments.sqlite"))
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
+
+
+@pytest.fixture
+def db(tmp_path):
+    """A database that holds the graph "sample". Any worker is stopped afterwards."""
+    with Database(tmp_path / "experiments.sqlite", create=True) as db:
+        snapshots.save(db, "sample", sample_graph())
+        yield db
+        worker.stop(db)
+
+
+@pytest.fixture
+def spec_file(tmp_path):
+    def write(**overrides):
+        written = sample_spec(**overrides)
+        path = tmp_path / f"{written['id']}.toml"
+        path.write_text(tomli_w.dumps(written))
+        return path
+
+    return write
+
+
+class Ran(NamedTuple):
+    code: int
+    out: str
+    err: str
+
+
+@pytest.fixture
+def kg(capsys, monkeypatch):
+    """Runs the command in this process, where torch is loaded already."""
+
+    def run(*arguments):
+        capsys.readouterr()
+        monkeypatch.setattr(sys, "argv", ["kg", *map(str, arguments)])
+        with pytest.raises(SystemExit) as ended:
+            cli.main()
+        return Ran(ended.value.code or 0, *capsys.readouterr())
+
+    return run
+
+
+@pytest.fixture
+def kg_process():
+    """Runs the command as a shell script would."""
+
+    def run(*arguments):
+        command = [sys.executable, "-P", "-m", "kg", *map(str, arguments)]
+        ended = subprocess.run(command, capture_output=True, text=True, timeout=600, check=False)
+        return Ran(ended.returncode, ended.stdout, ended.stderr)
+
+    return run

@@ -1,0 +1,71 @@
+from collections import defaultdict
+
+import pytest
+import torch
+import transformers
+from tokenizers import Tokenizer, models, pre_tokenizers, trainers
+
+from kernel import orders
+from kernel.engine import sweep
+from kernel.tasks import task_of
+from tests.samples import sample_graph, sample_spec
+
+GROUPED = {"intermediate_size": 48, "num_key_value_heads": 2}
+SHAPES = {"llama": GROUPED, "qwen2": GROUPED, "gpt2": {"bos_token_id": 0, "eos_token_id": 0}}
+
+
+@pytest.fixture(params=["cpu", "cuda"])
+def device(request):
+    if request.param == "cuda" and not torch.cuda.is_available():
+        pytest.skip("needs a CUDA device")
+    return request.param
+
+
+@pytest.fixture(scope="session")
+def model_folder(tmp_path_factory):
+    """Makes a small model of an architecture, with seeded random weights, as a user's local folder."""
+    questions = task_of(sample_spec()["task"]).generate(sample_graph()).splits["train"]
+    tokenizer = Tokenizer(models.BPE())
+    tokenizer.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
+    trainer = trainers.BpeTrainer(vocab_size=340, initial_alphabet=pre_tokenizers.ByteLevel.alphabet())
+    tokenizer.train_from_iterator([question.text for question in questions], trainer)
+    root = tmp_path_factory.mktemp("models")
+
+    def make(kind, **settings):
+        folder = root / kind
+        if not folder.exists():
+            sizes = {"vocab_size": 350, "hidden_size": 32, "num_hidden_layers": 4, "num_attention_heads": 4}
+            config = transformers.AutoConfig.for_model(
+                kind, initializer_range=0.2, **sizes | SHAPES.get(kind, settings)
+            )
+            torch.manual_seed(1)
+            transformers.AutoModelForCausalLM.from_config(config).save_pretrained(folder)
+            transformers.PreTrainedTokenizerFast(tokenizer_object=tokenizer).save_pretrained(folder)
+        return str(folder)
+
+    return make
+
+
+class Outcome:
+    """What a work order emitted, having been through the same JSON as on its way to the worker."""
+
+    def __init__(self, order, stopping=lambda outcome: False):
+        self.curves = defaultdict(lambda: defaultdict(list))
+        self.finished, self.checkpoints = {}, []
+        sweep.run(orders.WorkOrder.from_json(order.to_json()), self.take, lambda: stopping(self))
+
+    def take(self, event):
+        match orders.decode(orders.encode(event)):
+            case orders.Metrics(runs, names, _, values):
+                for run, of_run in zip(runs, values, strict=True):
+                    for name, series in zip(names, of_run, strict=True):
+                        self.curves[run][name] += series
+            case orders.Finished(run) as finished:
+                self.finished[run] = finished
+            case orders.Checkpointed() as checkpoint:
+                self.checkpoints.append(checkpoint)
+
+
+@pytest.fixture
+def carry_out():
+    return Outcome

@@ -1,0 +1,113 @@
+"""The engine against the plain loop, in fp32."""
+
+import pytest
+import torch
+from torch.testing import assert_close
+
+from graphstore.errors import InputError
+from kernel import models
+from kernel.engine.batches import Batch, Budget
+from kernel.engine.sweep import Sweep
+from tests.reference import Reference, pad
+from tests.samples import sample_spec, work_order
+
+CORE = {"mechanism": "core", "warmup_steps": 0}
+ARMS = {
+    "pooled-answer": {"mechanism": "pooled", "layers": [1, 3]},
+    "pooled-all": {"mechanism": "pooled", "positions": "all", "layers": [0, 2], "control": "randomized"},
+    "core-answer": CORE | {"layers": [1, 2], "control": "rewired"},
+    "core-all": CORE | {"positions": "all"},
+    "core-unfrozen": CORE | {"unfreeze": [1, 2]},
+    "pooled-all-unfrozen": {"mechanism": "pooled", "positions": "all", "unfreeze": [2], "gate": 0.3},
+    "only-unfrozen": {"mechanism": "none", "unfreeze": [3]},
+}
+
+
+def prepared(order):
+    sweep = Sweep(order, lambda event: None)
+    sweep.prepare()
+    return sweep
+
+
+def reference_for(order, run):
+    return Reference(order, run, models.load_model(order.spec.backbone, torch.float32), order.device)
+
+
+@pytest.mark.parametrize("shape", ["llama", "qwen2", "gpt2"])
+@pytest.mark.parametrize("arm", ARMS)
+def test_losses_and_gradients_match_the_plain_loop(model_folder, shape, arm, device):
+    written = sample_spec(backbone={"model": model_folder(shape)}, features={"model": "hashed"}, arms={"a": ARMS[arm]})
+    order = work_order(written | {"seeds": [0, 1]}, device=device)
+    runs, [stage], _ = prepared(order).assemble(order.packs[0])
+    if runs.channel:
+        runs.named(runs.weights)["gates"].fill_(0.3)  # closed gates would hide the mechanism's gradients
+    gradients, losses = stage.gradient(stage.schedule[0].to(device))
+
+    for index, run in enumerate(order.packs[0].runs):
+        plain = reference_for(order, run)
+        if plain.channel:
+            plain.channel.gates.data.fill_(0.3)
+        expected = torch.stack(list(plain.losses(plain.batches(1, 4)[0]).values()))
+        expected.sum().backward()
+        assert_close(losses[index], expected.detach(), rtol=1e-4, atol=1e-5)
+        for name, gradient in runs.named(gradients).items():
+            if plain.rates[name]:
+                assert plain.weights[name].grad.norm() > 0, name
+                assert_close(gradient[index], plain.weights[name].grad, rtol=1e-3, atol=2e-5, msg=name)
+
+
+@pytest.mark.parametrize(
+    "arm",
+    [
+        {"mechanism": "core", "warmup_steps": 5, "warmup_batch_size": 4},
+        {"mechanism": "pooled", "positions": "all", "schedule": "linear"},
+        {"mechanism": "pooled", "unfreeze": [2], "gate": 0.5},
+    ],
+)
+def test_a_whole_run_matches_the_plain_loop(carry_out, arm, device):
+    order = work_order(sample_spec(arms={"a": arm}, train={"steps": 6}), device=device)
+    outcome, run = carry_out(order), order.packs[0].runs[1]
+    plain = reference_for(order, run)
+    steps = [*(plain.steps(warmup=True) if "warmup_steps" in arm else []), *plain.steps()]
+    for name in {name for step in steps for name in step}:
+        assert outcome.curves[run.id][name] == pytest.approx([s[name] for s in steps if name in s], rel=1e-3)
+    scores = torch.tensor(outcome.finished[run.id].scores[""].options)
+    assert_close(scores, plain.score(order.held_out), rtol=1e-3, atol=1e-3)
+
+
+@pytest.mark.parametrize("arm", ["pooled-answer", "pooled-all", "core-answer", "core-all", "core-unfrozen"])
+def test_with_gates_at_zero_the_logits_are_the_untouched_models(arm, device):
+    order = work_order(sample_spec(arms={"a": ARMS[arm]}) | {"seeds": [0]}, device=device)
+    sweep = prepared(order)
+    runs, [stage], _ = sweep.assemble(order.packs[0])
+    items, (cache, exhibits) = torch.arange(5)[None], stage.material
+    batch = Batch.of(cache, items.to(device), Budget.of(cache, items, runs.live_prompt))
+    weights = runs.named(runs.weights)
+    found = runs.consult(weights, cache, items.to(device), exhibits.take(slice(1), items.to(device)), voiced=True)
+    logits = sweep.backbone.logits(runs.slots(weights, cache, batch, found["additions"]))
+    assert torch.equal(logits, sweep.backbone.logits(runs.slots(weights, cache, batch, None)))
+
+    untouched = models.load_model(order.spec.backbone, torch.float32)
+    expected = []
+    for question in order.train[:5]:
+        tokens = pad([list(f"{question.text} {question.options[question.answer]}".encode())])
+        expected.append(untouched(tokens).logits[0, len(question.text) - 1 :].detach())
+    assert_close(logits[0].cpu(), torch.cat(expected), rtol=1e-4, atol=1e-5)
+
+
+@pytest.mark.parametrize("shape", ["llama", "qwen2", "gpt2"])
+def test_the_base_arm_scores_options_as_the_untouched_model_does(carry_out, model_folder, shape, device):
+    written = sample_spec(backbone={"model": model_folder(shape)}, arms={"base": {"mechanism": "none"}})
+    order = work_order(written, device=device)
+    expected = reference_for(order, order.packs[0].runs[0]).score(order.held_out)
+    scores = carry_out(order).finished[0].scores[""]
+    assert_close(torch.tensor(scores.options), expected, rtol=1e-4, atol=1e-4)
+    assert scores.choices == expected.argmax(1).tolist()
+
+
+def test_a_model_that_the_engine_would_get_wrong_is_refused(model_folder):
+    capped = model_folder(
+        "gemma2", intermediate_size=48, num_key_value_heads=2, head_dim=8, final_logit_softcapping=1.0
+    )
+    with pytest.raises(InputError, match="gemma2 architecture is not a plain stack"):
+        prepared(work_order(sample_spec(backbone={"model": capped})))

@@ -1,0 +1,147 @@
+"""Runs in a pack are as they would be alone, on any precision, and across a checkpoint."""
+
+import math
+from dataclasses import replace
+
+import pytest
+import torch
+from torch.testing import assert_close
+
+from kernel.engine import cache, checkpoints, optimiser
+from kernel.engine.pack import PackedRuns
+from kernel.engine.stepping import Division
+from kernel.engine.sweep import Sweep
+from kernel.orders import Pack
+from tests.samples import sample_spec, work_order
+
+CORE = {"mechanism": "core", "warmup_steps": 3, "warmup_batch_size": 4}
+MIXED = {"a": CORE, "b": {"like": "a", "control": "rewired", "learning_rate": 0.003}}
+
+
+def first_gradient(order, pack, division=None):
+    sweep = Sweep(order, lambda event: None)
+    sweep.prepare()
+    runs, stages, _ = sweep.assemble(pack)
+    runs.named(runs.weights)["gates"].fill_(0.3)
+    stages[-1].division = division or stages[-1].division
+    return stages[-1].gradient(stages[-1].schedule[0].to(order.device))
+
+
+def test_arms_that_differ_only_in_evidence_or_rate_share_a_pack():
+    arms = MIXED | {"o": {"mechanism": "oracle", "channel": "a"}, "c": {"like": "a", "layers": [1]}}
+    packs = work_order(sample_spec(arms=arms)).packs
+    assert [{run.arm for run in pack.runs} for pack in packs] == [{"a", "b", "o"}, {"c"}]
+
+
+@pytest.mark.parametrize("extra", [{}, {"positions": "all", "unfreeze": [2]}])
+def test_a_run_is_the_same_alone_and_in_a_pack(carry_out, extra, device):
+    order = work_order(sample_spec(arms=MIXED | {"a": CORE | extra}), device=device)
+    [pack] = order.packs
+    alone = Pack(9, [pack.runs[4]])
+    for ours, theirs in zip(first_gradient(order, alone), first_gradient(order, pack), strict=True):
+        assert_close(ours[0], theirs[4], rtol=1e-4, atol=1e-5)
+    packed, single = carry_out(order).curves[4], carry_out(replace(order, packs=[alone])).curves[4]
+    assert packed.keys() == {"warmup/node_loss", "loss", "node_loss", "grad_norm", "gate/2"}
+    for name, curve in packed.items():
+        assert single[name] == pytest.approx(curve, rel=1e-3, abs=1e-5), name
+
+
+@pytest.mark.parametrize("precision", ["fp32", "bf16", "fp16"])
+def test_the_same_seed_and_pack_give_identical_metrics(carry_out, precision, device):
+    arms = {"core": CORE, "pooled": {"mechanism": "pooled", "positions": "all"}}
+    order = work_order(sample_spec(arms=arms, backbone={"precision": precision}), device=device)
+    first, second = carry_out(order), carry_out(order)
+    assert (first.curves, first.finished) == (second.curves, second.finished)
+    assert first.curves[0]["loss"] != first.curves[1]["loss"]
+
+
+@pytest.mark.parametrize("precision", ["bf16", "fp16"])
+def test_half_precision_follows_fp32(carry_out, precision, device):
+    arms = {"a": {"mechanism": "pooled", "unfreeze": [2]}}
+    half, full = (
+        carry_out(work_order(sample_spec(arms=arms, backbone={"precision": p}), device=device))
+        for p in (precision, "fp32")
+    )
+    assert half.curves[0]["loss"] == pytest.approx(full.curves[0]["loss"], rel=0.02)
+    assert half.curves[0]["grad_norm"] == pytest.approx(full.curves[0]["grad_norm"], rel=0.1)
+
+
+def test_fp16_overflow_skips_and_counts_steps_until_the_scale_fits(carry_out, monkeypatch, device):
+    monkeypatch.setattr(optimiser, "FIRST_SCALE", 2.0**24)
+    arms = {"a": {"mechanism": "pooled", "unfreeze": [2], "steps": 14}}
+    outcome = carry_out(work_order(sample_spec(arms=arms, backbone={"precision": "fp16"}), device=device))
+    skipped = int(outcome.finished[0].metrics["skipped_steps"])
+    assert 0 < skipped < 14
+    assert outcome.curves[0]["gate/2"][0] == 0 != outcome.curves[0]["gate/2"][-1]
+    assert sum(not math.isfinite(norm) for norm in outcome.curves[0]["grad_norm"]) == skipped
+    assert all(map(math.isfinite, outcome.curves[0]["loss"]))
+
+
+@pytest.mark.parametrize("positions", ["answer", "all"])
+def test_a_nan_in_one_run_never_reaches_another(carry_out, positions, device):
+    def outcome(rate):
+        arms = {"wild": {"mechanism": "pooled", "positions": positions, "learning_rate": rate}}
+        arms["calm"] = {"like": "wild", "learning_rate": 0.001}
+        return carry_out(work_order(sample_spec(arms=arms), device=device))
+
+    wild, tame = outcome(1e30), outcome(0.002)
+    assert math.isnan(wild.curves[0]["loss"][-1])
+    assert set(wild.finished[0].scores[""].choices) == {-1}
+    assert (wild.curves[3], wild.finished[3]) == (tame.curves[3], tame.finished[3])
+
+
+@pytest.mark.parametrize("division", [Division(4, 4), Division(1, 3)])
+def test_a_step_cut_up_to_fit_has_the_same_gradient(division, device):
+    order = work_order(sample_spec(arms=MIXED | {"a": CORE | {"positions": "all"}}), device=device)
+    whole, cut = first_gradient(order, order.packs[0]), first_gradient(order, order.packs[0], division)
+    assert_close(cut, whole, rtol=1e-4, atol=1e-5)
+
+
+def test_running_out_of_memory_splits_the_pack_then_the_batch_then_gives_up(carry_out, monkeypatch):
+    order = work_order(sample_spec(arms=MIXED))
+    roomy, losses, room = carry_out(order), PackedRuns.losses, 2
+
+    def cramped(self, rows, runs, material, items, budget):
+        if items.numel() > room:
+            raise torch.OutOfMemoryError
+        return losses(self, rows, runs, material, items, budget)
+
+    monkeypatch.setattr(PackedRuns, "losses", cramped)
+    assert carry_out(order).curves[5]["loss"] == pytest.approx(roomy.curves[5]["loss"], rel=1e-3)
+    room = 0
+    with pytest.raises(torch.OutOfMemoryError):
+        carry_out(order)
+
+
+def test_a_cache_that_spills_to_disk_gives_the_same_results(carry_out, monkeypatch, tmp_path, device):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    order = work_order(sample_spec(), device=device)
+    in_memory = carry_out(order)
+    assert not (tmp_path / "kg").exists()
+    monkeypatch.setattr(cache, "MEMORY_SHARE", 0)
+    assert carry_out(order).finished == in_memory.finished
+    assert list((tmp_path / "kg").iterdir()) == []
+
+
+@pytest.mark.parametrize("curve", ["warmup/node_loss", "loss"])
+def test_a_stopped_pack_resumes_to_the_result_that_it_would_have_had(carry_out, tmp_path, curve, device):
+    written = sample_spec(arms=MIXED | {"a": CORE | {"warmup_steps": 9, "steps": 9}})
+    order = work_order(written, device=device, checkpoints=str(tmp_path))
+    before = carry_out(order, stopping=lambda outcome: curve in outcome.curves[0])
+    assert not before.finished
+    assert 0 < len(before.curves[0][curve]) < 9
+    after = carry_out(replace(order, packs=[order.packs[0]._replace(checkpoint=before.checkpoints[-1].path)]))
+    undisturbed = carry_out(order)
+    assert after.finished == undisturbed.finished
+    for name, whole in undisturbed.curves[5].items():
+        assert before.curves[5][name] + after.curves[5][name] == whole
+
+
+def test_a_damaged_checkpoint_is_noticed(carry_out, tmp_path):
+    carry_out(work_order(sample_spec(arms={"a": {"mechanism": "pooled"}}), checkpoints=str(tmp_path)))
+    [path] = tmp_path.glob("*.safetensors")
+    data = bytearray(path.read_bytes())
+    data[-100] ^= 1
+    path.write_bytes(data)
+    with pytest.raises(checkpoints.DamagedCheckpointError):
+        checkpoints.load(path)

@@ -1,0 +1,178 @@
+"""The plain loop that the engine must agree with, and the benchmarks' baseline.
+
+One run at a time: the whole transformers model on a padded batch, hooks for the injection, torch's own
+AdamW and clipping, and one pass per option. It shares the mechanisms, the evidence and the batch order
+with the engine, and none of its caching, packing or layout.
+"""
+
+import copy
+
+import torch
+from torch.nn import functional as F
+from torch.nn.utils.rnn import pad_sequence
+
+from kernel import models
+from kernel.engine.batches import schedule
+from kernel.engine.channel import UNFROZEN_RATE, Channel
+from kernel.mechanisms import MECHANISMS
+from kernel.mechanisms.mechanism import Answer, Context, Setting
+from kernel.views import ORACLE, View, Viewer
+
+
+def pad(rows, value=-1, width=0):
+    padded = pad_sequence([torch.as_tensor(row) for row in rows], batch_first=True, padding_value=value)
+    return F.pad(padded, (0, max(0, width - padded.shape[1])), value=value) if padded.dim() == 2 else padded
+
+
+class Reference:
+    def __init__(self, order, run, model, device="cpu"):
+        self.order, self.run, self.device = order, run, torch.device(device)
+        self.arm = arm = order.spec.channel_of(run.arm)
+        self.model = (copy.deepcopy(model) if arm.unfreeze else model).to(device).requires_grad_(False)
+        self.dtype = model.dtype
+        self.tokenizer = models.Tokenizer(order.spec.backbone)
+        body = self.model.base_model
+        self.layers = body.layers if hasattr(body, "layers") else body.h
+        self.first = min([*arm.layers, *arm.unfreeze], default=0)
+
+        questions = [*order.train, *order.held_out]
+        view = View(ORACLE if arm.channel else arm.control, run.seed)
+        seen = Viewer(order.graph, order.spec.task["retrieved_nodes"]).see(view, questions)
+        self.evidence = {id(q): one.evidence for q, one in zip(questions, seen, strict=True)}
+        prompts = self.tokenizer.prompts([q.text for q in questions])
+        self.prompts = {id(q): prompt for q, prompt in zip(questions, prompts, strict=True)}
+        self.names = self.tokenizer.answers([node.name for node in order.graph.nodes])
+        self.features = torch.zeros(len(self.names), 0, device=device)
+        if arm.layers and MECHANISMS[arm.mechanism].reads_features:
+            texts = [f"{n.kind} {n.name}. {n.description}".strip() for n in order.graph.nodes]
+            self.features = models.embed(order.spec.features, texts, self.device)
+
+        self.channel, self.weights, self.rates = None, {}, {}
+        if arm.layers:
+            head = self.model.get_output_embeddings().weight
+            vectors = F.rms_norm(head - head.mean(0), head.shape[1:], eps=1e-8)
+            sizes = len(order.graph.nodes), len(order.graph.relations), self.features.shape[1]
+            self.channel = Channel(arm, Setting(head.shape[1], *sizes, vectors), run.seed).to(device)
+            self.weights = dict(self.channel.named_parameters())
+            self.rates = {name: self.channel.rate(name) for name in self.weights}
+        for index in arm.unfreeze:
+            for name, weight in self.layers[index].float().requires_grad_().named_parameters():
+                self.weights[f"layer{index}.{name}"], self.rates[f"layer{index}.{name}"] = (
+                    weight,
+                    UNFROZEN_RATE,
+                )
+
+    def context(self, questions, hidden):
+        evidence = [self.evidence[id(q)] for q in questions]
+        lengths = torch.tensor([len(self.prompts[id(q)]) for q in questions])
+        nodes = pad([e.nodes for e in evidence], width=1).to(self.device)
+        return Context(
+            hidden[:, : lengths.max()].float(),
+            (torch.arange(lengths.max()) < lengths[:, None]).to(self.device),
+            nodes,
+            (torch.arange(nodes.shape[1]) < torch.tensor([[e.linked] for e in evidence])).to(self.device),
+            pad([e.activation for e in evidence], 0, width=1).float().to(self.device),
+            self.features[nodes],
+            pad([e.edges for e in evidence]).to(self.device),
+        )
+
+    def answer(self, context, answers):
+        longest = max(map(len, answers))
+
+        def row(tokens):
+            return (tokens + [-1] * longest)[:longest]
+
+        read = [[row(answer[:count]) for count in range(longest)] for answer in answers]
+        names = [[row(self.names[n] if n >= 0 else []) for n in nodes] for nodes in context.nodes.tolist()]
+        return Answer(torch.tensor(read, device=self.device), torch.tensor(names, device=self.device))
+
+    def forward(self, questions, answers):
+        """Logits at every position, labels, and what the mechanism found."""
+        prompts = [self.prompts[id(q)] for q in questions]
+        tokens = pad([p + a[:-1] for p, a in zip(prompts, answers, strict=True)]).to(self.device)
+        labels = pad([[-1] * (len(p) - 1) + a for p, a in zip(prompts, answers, strict=True)]).to(self.device)
+        starts = torch.tensor([[len(p) - 1] for p in prompts], device=self.device)
+        slot = (torch.arange(tokens.shape[1], device=self.device) - starts).clamp(0, max(map(len, answers)) - 1)
+        found = {}
+
+        def consult(module, arguments):
+            found["context"] = context = self.context(questions, arguments[0])
+            found.update(self.channel(context, self.answer(context, answers)))
+
+        def inject(place):
+            def hook(module, arguments):
+                hidden, *rest = arguments
+                addition = found["additions"][place].take_along_dim(slot[..., None], 1)
+                if self.arm.positions == "answer":
+                    addition = addition * (labels >= 0)[..., None]
+                rms = hidden.float().square().mean(-1, keepdim=True).sqrt()
+                return (hidden + rms * addition).to(hidden.dtype), *rest
+
+            return hook
+
+        hooks = []
+        if self.channel:
+            hooks.append(self.layers[self.first].register_forward_pre_hook(consult))
+            hooks += [self.layers[at].register_forward_pre_hook(inject(i)) for i, at in enumerate(self.arm.layers)]
+        mixed = bool(self.arm.unfreeze) and self.dtype != torch.float32
+        with torch.autocast(self.device.type, self.dtype if mixed else None, enabled=mixed):
+            logits = self.model(tokens.clamp(min=0), attention_mask=tokens >= 0, use_cache=False).logits
+        for hook in hooks:
+            hook.remove()
+        return logits, labels, found
+
+    def gold(self, questions):
+        return [self.names[q.option_nodes[q.answer]] for q in questions]
+
+    def node_loss(self, questions, context, scores):
+        rows = zip(questions, context.nodes.tolist(), strict=True)
+        true = torch.tensor([[float(n in q.true_nodes) for n in nodes] for q, nodes in rows], device=self.device)
+        each = F.binary_cross_entropy_with_logits(scores.float(), true, reduction="none")
+        return (each * (context.nodes >= 0)).sum() / len(questions)
+
+    def losses(self, questions):
+        logits, labels, found = self.forward(questions, self.gold(questions))
+        losses = {"loss": F.cross_entropy(logits.flatten(0, 1).float(), labels.flatten(), ignore_index=-1)}
+        if "node_scores" in found:
+            losses["node_loss"] = self.node_loss(questions, found["context"], found["node_scores"])
+        return losses
+
+    def warmup_losses(self, questions):
+        tokens = pad([self.prompts[id(q)] for q in questions], 0).to(self.device)
+        hidden = self.model.base_model(tokens, output_hidden_states=True).hidden_states[self.first]
+        context = self.context(questions, hidden)
+        return {"warmup/node_loss": self.node_loss(questions, context, self.channel(context)["node_scores"])}
+
+    def batches(self, steps, size):
+        train = self.order.train
+        prompts = torch.tensor([len(self.prompts[id(q)]) - 1 for q in train])
+        lengths = torch.tensor([len(a) for a in self.gold(train)]) * (prompts.max() + 1) + prompts
+        return [[train[i] for i in items] for items in schedule(lengths, self.run.seed, steps, size).tolist()]
+
+    def steps(self, *, warmup=False):
+        """Yields each step's losses."""
+        train, options = self.arm.train, self.arm.options
+        sizes = (options["warmup_steps"], options["warmup_batch_size"]) if warmup else (train.steps, train.batch_size)
+        groups = [{"params": [w], "lr": train.learning_rate * self.rates[n]} for n, w in self.weights.items()]
+        optimiser = torch.optim.AdamW(groups, weight_decay=train.weight_decay, fused=True)
+        decays = warmup or train.schedule == "linear"
+        rates = torch.optim.lr_scheduler.LambdaLR(optimiser, lambda at: 1 - decays * at / max(sizes[0], 1))
+        for questions in self.batches(*sizes):
+            losses = self.warmup_losses(questions) if warmup else self.losses(questions)
+            optimiser.zero_grad()
+            sum(losses.values()).backward()
+            torch.nn.utils.clip_grad_norm_(self.weights.values(), train.clip)
+            optimiser.step()
+            rates.step()
+            yield {name: loss.item() for name, loss in losses.items()}
+
+    @torch.no_grad()
+    def score(self, questions, at_once=2):
+        """Each option's log-likelihood, [questions, options]."""
+        scores = []
+        for start in range(0, len(questions), at_once):
+            pairs = [(q, self.names[n]) for q in questions[start : start + at_once] for n in q.option_nodes]
+            logits, labels, _ = self.forward(*map(list, zip(*pairs, strict=True)))
+            each = F.cross_entropy(logits.flatten(0, 1).float(), labels.flatten(), ignore_index=-1, reduction="none")
+            scores.append(-each.view_as(labels).sum(1))
+        return torch.cat(scores).view(len(questions), -1).cpu()
