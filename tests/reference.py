@@ -42,6 +42,7 @@ class Reference:
         prompts = self.tokenizer.prompts([q.text for q in questions])
         self.prompts = {id(q): prompt for q, prompt in zip(questions, prompts, strict=True)}
         self.names = self.tokenizer.answers([node.name for node in order.graph.nodes])
+        self.name_table = pad([*self.names, [-1]]).to(device)
         self.features = torch.zeros(len(self.names), 0, device=device)
         if arm.layers and MECHANISMS[arm.mechanism].reads_features:
             texts = [f"{n.kind} {n.name}. {n.description}".strip() for n in order.graph.nodes]
@@ -78,13 +79,9 @@ class Reference:
 
     def answer(self, context, answers):
         longest = max(map(len, answers))
-
-        def row(tokens):
-            return (tokens + [-1] * longest)[:longest]
-
-        read = [[row(answer[:count]) for count in range(longest)] for answer in answers]
-        names = [[row(self.names[n] if n >= 0 else []) for n in nodes] for nodes in context.nodes.tolist()]
-        return Answer(torch.tensor(read, device=self.device), torch.tensor(names, device=self.device))
+        before = torch.ones(longest, longest, dtype=torch.bool).tril(-1)
+        read = torch.where(before, pad(answers)[:, None], -1).to(self.device)
+        return Answer(read, self.name_table[context.nodes, :longest])
 
     def forward(self, questions, answers):
         """Logits at every position, labels, and what the mechanism found."""

@@ -98,6 +98,14 @@ def bias_of(visible: Tensor, groups: int, dtype: torch.dtype) -> Tensor:
     return bias[:, :, None].expand(-1, -1, groups, -1).flatten(1, 2)[:, None]
 
 
+def _mix(queries: Tensor, keys: Tensor, values: Tensor, bias: Tensor, scale: float) -> Tensor:
+    if queries.is_cuda or not queries.requires_grad:
+        return F.scaled_dot_product_attention(queries, keys, values, bias, scale=scale)
+    # On rows this short, the backward pass of the CPU's fused kernel is several times slower than this.
+    scores = torch.add(bias, queries.float() @ keys.float().mT, alpha=scale)
+    return scores.softmax(-1).to(values.dtype) @ values
+
+
 def _attend(
     module: nn.Module,
     query: Tensor,  # [runs, heads, T, head width]
@@ -124,7 +132,7 @@ def _attend(
     keys, values = memory.permute(2, 0, 3, 1, 4)
     # Query heads that share a key head go in as extra queries, which saves copying the keys for each.
     queries = in_rows(query).unflatten(2, (key_heads, -1, width)).transpose(1, 2).flatten(2, 3)
-    mixed = F.scaled_dot_product_attention(queries, keys, values, attending.bias, scale=scaling)
+    mixed = _mix(queries, keys, values, attending.bias, scaling or width**-0.5)
     mixed = mixed.unflatten(2, (-1, heads // key_heads)).transpose(1, 2).reshape(-1, heads * width)
     return (layout.collect(mixed) if layout else mixed).view(len(query), -1, heads, width), None
 

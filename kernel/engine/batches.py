@@ -28,16 +28,30 @@ def schedule(lengths: Tensor, seed: int, steps: int, size: int) -> Tensor:
 
 
 class Budget(NamedTuple):
-    """How long each run's stream is."""
+    """The sizes of a batch's tensors."""
 
-    prefix: int  # prompt tokens that are computed afresh; 0 when they are cached
-    slots: int
+    prefix: int  # prompt tokens in a run's stream; 0 when they are cached
+    slots: int  # answer slots in a run's stream
+    row_prefix: int  # the most of each in one question's row
+    row_slots: int
 
     @classmethod
     def of(cls, cache: Cache, items: Tensor, live_prompt: bool) -> "Budget":
         """Enough for any row of `items` [..., B], which is on the CPU."""
-        slots = int(cache.slot_counts[items].sum(-1).max())
-        return cls(int(cache.prefix_lengths[items].sum(-1).max()) if live_prompt else 0, slots)
+        prefix, slots = cache.prefix_lengths[items], cache.slot_counts[items]
+        sizes = prefix.sum(-1) * live_prompt, slots.sum(-1), prefix, slots
+        return cls(*(int(size.max()) for size in sizes))
+
+    def cut(self, places: Places) -> Places:
+        slots = slice(self.row_slots)  # no option has more tokens than its question has slots
+        return Places(
+            places.prefix[:, : self.row_prefix],
+            places.slots[:, slots],
+            places.ends[:, slots],
+            places.read[:, slots, slots],
+            places.option_slots[..., slots],
+            places.option_tokens[..., slots],
+        )
 
 
 class Batch(NamedTuple):
@@ -54,7 +68,7 @@ class Batch(NamedTuple):
 
     @classmethod
     def of(cls, cache: Cache, items: Tensor, budget: Budget) -> "Batch":
-        places = Places(*(part[items] for part in cache.places))
+        places = Places(*(part[items] for part in budget.cut(cache.places)))
         prefix, slots = places.prefix >= 0, places.slots >= 0
         length, width = prefix.shape[-1], slots.shape[-1]
         slot_layout = Layout.of(slots.flatten(1), budget.slots)

@@ -1,5 +1,6 @@
 """The device, its precision, and its memory."""
 
+import ctypes
 import os
 import platform
 from importlib.metadata import version
@@ -34,6 +35,14 @@ def make_deterministic() -> None:
     os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
     torch.use_deterministic_algorithms(True)
     torch.utils.deterministic.fill_uninitialized_memory = False  # type: ignore[attr-defined]
+
+
+def keep_freed_memory() -> None:
+    """glibc hands large blocks back on every free, and faulting them in again costs a CPU step 30%."""
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, mmap_threshold = -1, -3
+        for setting in (trim_threshold, mmap_threshold):
+            ctypes.CDLL(None).mallopt(setting, 2**30)
 
 
 def free_memory(device: torch.device) -> int:

@@ -16,6 +16,8 @@ from kernel.engine.batches import Batch, Budget
 from kernel.engine.cache import Cache, Needs, take
 from kernel.engine.channel import UNFROZEN_RATE, Channel, unfrozen_weights
 from kernel.engine.evidence import Exhibits, NodeTable, Subgraphs
+from kernel.engine.losses import token_losses
+from kernel.engine.trees import Places
 from kernel.mechanisms.mechanism import Answer, Context, Findings, Setting
 from kernel.spec import Arm
 
@@ -46,10 +48,6 @@ def needs_of(arms: Sequence[Arm], depth: int) -> Needs:
 def inject(hidden: Tensor, addition: Tensor) -> Tensor:
     rms = hidden.float().square().mean(-1, keepdim=True).sqrt()
     return (hidden + rms * addition).to(hidden.dtype)
-
-
-def token_losses(backbone: Backbone, hidden: Tensor, labels: Tensor) -> Tensor:
-    return F.cross_entropy(backbone.logits(hidden).float(), labels, reduction="none", ignore_index=-1)
 
 
 class PackedRuns:
@@ -92,10 +90,12 @@ class PackedRuns:
         parts = zip(self.shapes.items(), rows.split(self.sizes[:count], 1) if count else (), strict=False)
         return {name: part.view(len(rows), *shape) for (name, shape), part in parts}
 
-    def consult(self, weights: Weights, cache: Cache, items: Tensor, subgraphs: Subgraphs, *, voiced: bool) -> Findings:
+    def consult(
+        self, weights: Weights, cache: Cache, places: Places, subgraphs: Subgraphs, *, voiced: bool
+    ) -> Findings:
         """Each run's mechanism on its own questions. Everything returned has the runs first."""
         assert self.channel is not None
-        prompt = torch.cat([cache.places.prefix[items], cache.places.slots[items][..., :1]], -1)
+        prompt = torch.cat([places.prefix, places.slots[..., :1]], -1)
         inputs: list[Any] = [
             Context(
                 take(cache.hidden[self.first], prompt).float(),
@@ -108,8 +108,7 @@ class PackedRuns:
             )
         ]
         if voiced:
-            read = cache.places.read[items]
-            inputs.append(Answer(read, self.table.names_of(subgraphs.nodes, read.shape[-1])))
+            inputs.append(Answer(places.read, self.table.names_of(subgraphs.nodes, places.read.shape[-1])))
         own = {name: weight for name, weight in weights.items() if not name.startswith("layer")}
         findings: Findings = torch.vmap(partial(functional_call, self.channel))(own, tuple(inputs))
         return findings
@@ -156,11 +155,12 @@ class PackedRuns:
     ) -> dict[str, Tensor]:
         """Each run's losses, summed over `items` [runs, B]. With no budget, the model is left out."""
         weights, cache, findings, losses = self.named(rows), material.cache, {}, {}
+        batch = Batch.of(cache, items, budget) if budget else None
         if self.channel:
             subgraphs = material.exhibits.take(runs, items)
-            findings = self.consult(weights, cache, items, subgraphs, voiced=budget is not None)
-        if budget:
-            batch = Batch.of(cache, items, budget)
+            places = batch.places if batch else Places(*(part[items] for part in cache.places))
+            findings = self.consult(weights, cache, places, subgraphs, voiced=batch is not None)
+        if batch:
             hidden = self.slots(weights, cache, batch, findings.get("additions"))
             layout = batch.slot_layout
             # A training item has one option, so its slots and its answer's tokens line up.

@@ -68,7 +68,7 @@ def score_run(
     for items, batch in _in_batches(cache, pack.live_prompt):
         findings = {}
         if graph and pack.channel:
-            findings = pack.consult(weights, cache, items, material.exhibits.take(one, items), voiced=True)
+            findings = pack.consult(weights, cache, batch.places, material.exhibits.take(one, items), voiced=True)
         hidden = pack.slots(weights, cache, batch, findings.pop("additions", None))
         options.append(_option_likelihoods(pack.backbone, hidden[0], batch))
         found.append(findings)

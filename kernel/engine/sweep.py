@@ -42,6 +42,7 @@ class Sweep:
         self.progress = Estimator(emit)
         self.progress.announce("loading the model")
         hardware.make_deterministic()
+        hardware.keep_freed_memory()
         self.device = hardware.choose_device(order.device)
         precision = self.spec.backbone.precision
         if precision == "auto":

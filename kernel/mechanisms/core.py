@@ -77,5 +77,5 @@ class Core(Mechanism):
         same = (tokens[..., None] == tokens[..., None, :]).float()
         shared = torch.einsum("bank,bknm->bamk", weights, same)
         weights = weights / shared.clamp(min=1)
-        spelt = F.embedding(answer.names.clamp(min=0), self.token_vectors).float()  # [B, N, K, D]
-        return weights.flatten(2) @ spelt.flatten(1, 2)
+        spelt = F.embedding(answer.names.clamp(min=0), self.token_vectors)  # [B, N, K, D]
+        return (weights.flatten(2).to(spelt.dtype) @ spelt.flatten(1, 2)).float()

@@ -83,7 +83,7 @@ def test_with_gates_at_zero_the_logits_are_the_untouched_models(arm, device):
     items, (cache, exhibits) = torch.arange(5)[None], stage.material
     batch = Batch.of(cache, items.to(device), Budget.of(cache, items, runs.live_prompt))
     weights = runs.named(runs.weights)
-    found = runs.consult(weights, cache, items.to(device), exhibits.take(slice(1), items.to(device)), voiced=True)
+    found = runs.consult(weights, cache, batch.places, exhibits.take(slice(1), items.to(device)), voiced=True)
     logits = sweep.backbone.logits(runs.slots(weights, cache, batch, found["additions"]))
     assert torch.equal(logits, sweep.backbone.logits(runs.slots(weights, cache, batch, None)))
 

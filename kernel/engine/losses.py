@@ -1,0 +1,33 @@
+"""Cross-entropy over a large vocabulary, without keeping an fp32 copy of the logits or their gradient."""
+
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from kernel.engine.backbone import Backbone
+
+CPU_ROWS = 16  # of fp32 logits at once, which then stay in the processor's cache
+
+
+class _CrossEntropy(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, logits: Tensor, labels: Tensor) -> Tensor:
+        rows = len(logits) if logits.is_cuda else CPU_ROWS
+        pieces = zip(logits.split(rows), labels[:, None].split(rows), strict=True)
+        losses = -torch.cat([piece.log_softmax(-1, dtype=torch.float32).gather(1, at) for piece, at in pieces])
+        ctx.save_for_backward(logits, labels, losses)
+        return losses[:, 0].clone()
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None]:
+        logits, labels, losses = ctx.saved_tensors
+        # p − 1 at the label comes from the fp32 loss: in half precision it would cancel to nothing.
+        errors = logits.softmax(-1).scatter_(1, labels[:, None], torch.expm1(-losses).to(logits.dtype))
+        return errors.mul_(gradient[:, None].to(logits.dtype)), None
+
+
+def token_losses(backbone: Backbone, hidden: Tensor, labels: Tensor) -> Tensor:
+    """From the last layer's output [T, D] to losses [T], which are 0 where the label is -1."""
+    losses: Tensor = _CrossEntropy.apply(backbone.logits(hidden), labels.clamp(min=0))  # type: ignore[no-untyped-call]
+    return losses * (labels >= 0)
