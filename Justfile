@@ -22,3 +22,11 @@ lint:
 # Time the engine beside the plain reference loop
 bench *args:
     ./run python -m benchmarks.engine "$@"
+
+# Run one of the other benchmarks: graphs, queue or tui
+bench-only name *args:
+    shift; ./run python -m benchmarks.{{name}} "$@"
+
+# Draw the README's screenshot again, from a real sweep
+screenshot *args:
+    ./run python -m benchmarks.screenshot "$@"

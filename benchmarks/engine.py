@@ -13,6 +13,7 @@ import statistics
 import sys
 import tempfile
 import time
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -118,7 +119,7 @@ def time_plain(order, dtype):
     for _, step in zip(range(PLAIN_STEPS[order.device]), plain.steps(), strict=False):
         losses.append(step["loss"])
         marks.append(time.perf_counter())
-    step = statistics.median(after - before for before, after in zip(marks[2:], marks[3:], strict=False))
+    step = statistics.median(after - before for before, after in pairwise(marks[2:]))
     questions, at_once = order.held_out[: PLAIN_QUESTIONS[order.device]], PLAIN_QUESTIONS_AT_ONCE[order.device]
     plain.score(questions[:at_once], at_once)
     scoring = time.perf_counter()

@@ -3,9 +3,9 @@
 from collections.abc import Callable
 
 from graphstore.database import Database
-from jobs import experiments, registration
-from jobs.experiments import Experiment
-from kernel import specfiles
+from jobs.ledger import experiments, registration
+from jobs.ledger.experiments import Experiment
+from kernel.specs import specfiles
 
 QUICKSTART = "quickstart"
 
@@ -16,7 +16,7 @@ def prepare(db: Database, say: Callable[[str], None]) -> Experiment:
 
     from graphstore import snapshots
     from graphstore.builders import build_canonical
-    from kernel.sizing import fit_to_graph
+    from kernel.specs.sizing import fit_to_graph
 
     written = specfiles.read(specfiles.builtin()[QUICKSTART])
     if written["graph"] not in snapshots.names(db):

@@ -14,7 +14,7 @@ from torch import Tensor
 
 from graphstore.errors import InputError
 from graphstore.hashing import content_hash
-from kernel.spec import FRESH_TINY, HASHED, Backbone, Features
+from kernel.specs.spec import FRESH_TINY, HASHED, Backbone, Features
 
 Model = TypeVar("Model", Backbone, Features)
 HASHED_WIDTH = 128
@@ -119,7 +119,10 @@ class Tokenizer:
 def load_model(backbone: Backbone, dtype: torch.dtype) -> Any:
     if backbone.model == FRESH_TINY:
         torch.manual_seed(0)
-        return transformers.AutoModelForCausalLM.from_config(_fresh_tiny(), dtype=dtype).eval()
+        model = transformers.AutoModelForCausalLM.from_config(_fresh_tiny())
+        for weight in model.parameters():  # drawn in fp32, so that every precision has the same model
+            weight.data = weight.data.to(dtype)
+        return model.eval()
     return transformers.AutoModelForCausalLM.from_pretrained(
         backbone.model, revision=_revision(backbone), dtype=dtype
     ).eval()

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Self
 
 from graphstore.graph import Graph
-from kernel.spec import Spec
+from kernel.specs.spec import Spec
 from kernel.tasks.questions import Question
 
 MOST_RUNS_IN_A_PACK = 16
@@ -32,6 +32,7 @@ class WorkOrder:
     train: list[Question]
     held_out: list[Question]  # the test split, or the dev split for a pilot
     packs: list[Pack]
+    progress_checks: int = 0  # how often in a run to log "dev/accuracy"; only ever for a pilot
     device: str = "auto"  # or "cpu", "cuda", "cuda:1"
     checkpoints: str | None = None  # the folder to write them to
     checkpoint_seconds: float = 60.0
@@ -66,7 +67,7 @@ def group_into_packs(spec: Spec, runs: Iterable[Run]) -> list[list[Run]]:
 
 @dataclass(frozen=True)
 class Started:
-    environment: dict[str, Any]  # device, precision and library versions
+    environment: dict[str, Any]  # code, libraries, device and precision
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ import sys
 import typer
 
 from graphstore.errors import InputError
-from jobs.worker import WorkerError
+from jobs.queueing.worker import WorkerError
 from kg import options
 from kg.commands import demo, exp, graph, jobs, worker
 from kg.output import say

@@ -1,6 +1,6 @@
 """An experiment's results as text."""
 
-from jobs.summaries import Summary
+from jobs.ledger.summaries import Summary
 from jobs.wording import figure
 from kg.output import show, show_paragraph, show_table
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import typer
 
 from graphstore.database import Database
-from jobs import queue
+from jobs.queueing import queue
 from jobs.wording import printable, time_left
 from kg.output import say
 

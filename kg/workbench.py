@@ -4,7 +4,8 @@ from pathlib import Path
 from typing import Self
 
 from graphstore.database import Database, locate
-from jobs import curves, queue, registration, summaries, worker
+from jobs.ledger import curves, registration, summaries
+from jobs.queueing import queue, worker
 
 
 class Workbench:

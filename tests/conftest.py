@@ -8,7 +8,7 @@ from hypothesis import settings
 
 from graphstore import snapshots
 from graphstore.database import Database
-from jobs import worker
+from jobs.queueing import worker
 from kg import cli
 from tests.samples import sample_graph, sample_spec
 

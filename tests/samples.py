@@ -4,9 +4,9 @@ from functools import cache
 from random import Random
 
 from graphstore.graph import GraphBuilder, Relation
-from kernel import resolution
 from kernel.orders import Pack, Run, WorkOrder, group_into_packs
-from kernel.specfiles import merged
+from kernel.specs import resolution
+from kernel.specs.specfiles import merged
 from kernel.tasks import task_of
 
 

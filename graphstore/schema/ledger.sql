@@ -16,6 +16,7 @@ CREATE TABLE questions (
 CREATE TABLE experiments (
     id TEXT PRIMARY KEY,
     hash TEXT NOT NULL,  -- of the spec, the snapshot and the questions
+    pilot INTEGER NOT NULL DEFAULT 0,  -- scored on the dev split, with no verdicts
     written TEXT NOT NULL,  -- JSON: the spec as its author wrote it
     spec TEXT NOT NULL,  -- JSON: with every default filled in and models pinned
     snapshot TEXT NOT NULL REFERENCES snapshots (hash),

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 
 from kernel.mechanisms import MECHANISMS
 from kernel.mechanisms.mechanism import Answer, Context, Findings, Setting
-from kernel.spec import Arm
+from kernel.specs.spec import Arm
 
 GATE_RATE = 20.0  # multiples of the learning rate
 PROJECTION_RATE = 0.3

@@ -11,7 +11,7 @@ from graphstore.controls import CONTROLS
 from graphstore.graph import Graph
 from kernel import models
 from kernel.engine.trees import padded
-from kernel.spec import Features
+from kernel.specs.spec import Features
 from kernel.tasks.questions import Question
 from kernel.views import ORACLE, Seen, View, Viewer
 

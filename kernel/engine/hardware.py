@@ -9,7 +9,8 @@ from typing import Any
 import psutil
 import torch
 
-from kernel.spec import Precision
+from kernel import provenance
+from kernel.specs.spec import Precision
 
 DTYPES = {"bf16": torch.bfloat16, "fp16": torch.float16, "fp32": torch.float32}
 
@@ -58,6 +59,7 @@ def describe(device: torch.device, precision: Precision) -> dict[str, Any]:
     return {
         "device": torch.cuda.get_device_name(device) if device.type == "cuda" else cpu,
         "precision": precision,
+        "code": provenance.code_version(),
         "libraries": {"python": platform.python_version()}
         | {name: version(name) for name in ("torch", "transformers", "sentence-transformers", "numpy")},
     }

@@ -7,7 +7,7 @@ one run never reaches another. Nothing is read back from the device, so a CUDA g
 import torch
 from torch import Tensor
 
-from kernel.spec import Train
+from kernel.specs.spec import Train
 
 BETAS = (0.9, 0.999)
 EPSILON = 1e-8

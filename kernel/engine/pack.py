@@ -1,7 +1,6 @@
 """Runs that go through the model together. Their weights are the rows of one fp32 matrix."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -19,7 +18,7 @@ from kernel.engine.evidence import Exhibits, NodeTable, Subgraphs
 from kernel.engine.losses import token_losses
 from kernel.engine.trees import Places
 from kernel.mechanisms.mechanism import Answer, Context, Findings, Setting
-from kernel.spec import Arm
+from kernel.specs.spec import Arm
 
 Weights = dict[str, Tensor]  # each [runs, ...]
 
@@ -50,6 +49,21 @@ def inject(hidden: Tensor, addition: Tensor) -> Tensor:
     return (hidden + rms * addition).to(hidden.dtype)
 
 
+class Kernels(NamedTuple):
+    """The parts of a step that are worth compiling. One compiled layer serves the whole stack."""
+
+    layer: Callable[..., Tensor] = call_layer
+    token_losses: Callable[..., Tensor] = token_losses
+    inject: Callable[..., Tensor] = inject
+
+    def compiled(self) -> "Kernels":
+        torch.compiler.reset()  # other packs' shapes would count towards the limit on recompiling
+        return Kernels(*(torch.compile(kernel, dynamic=False) for kernel in self))
+
+
+EAGER = Kernels()
+
+
 class PackedRuns:
     def __init__(self, backbone: Backbone, arm: Arm, seeds: Sequence[int], setting: Setting, table: NodeTable) -> None:
         self.backbone, self.arm, self.table = backbone, arm, table
@@ -70,19 +84,6 @@ class PackedRuns:
         rates = [channels[0].rate(name) if name in own else UNFROZEN_RATE for name in self.shapes]
         self.rates = torch.tensor(rates).repeat_interleave(torch.tensor(self.sizes, dtype=torch.long))
         self.rates = self.rates.to(backbone.device)
-        self.kernels = _Kernels(call_layer, token_losses, inject)
-
-    @contextmanager
-    def compiled(self, wanted: bool) -> Iterator[None]:
-        """Fuse the work between matrix products, for fixed shapes. One compiled layer serves the whole stack."""
-        plain = self.kernels
-        if wanted:
-            torch.compiler.reset()  # other packs' shapes would count towards the limit on recompiling
-            self.kernels = _Kernels(*(torch.compile(kernel, dynamic=False) for kernel in plain))
-        try:
-            yield
-        finally:
-            self.kernels = plain
 
     def named(self, rows: Tensor) -> Weights:
         """Views of the parameters in `rows`, which may stop after the mechanism's."""
@@ -113,7 +114,9 @@ class PackedRuns:
         findings: Findings = torch.vmap(partial(functional_call, self.channel))(own, tuple(inputs))
         return findings
 
-    def slots(self, weights: Weights, cache: Cache, batch: Batch, additions: Tensor | None) -> Tensor:
+    def slots(
+        self, weights: Weights, cache: Cache, batch: Batch, additions: Tensor | None, kernels: Kernels = EAGER
+    ) -> Tensor:
         """The last layer's output where an answer token is predicted: [runs, budget.slots, D]."""
         backbone = self.backbone
         _, arguments = backbone.enter(cache.tokens[batch.stream], cache.positions[batch.stream])
@@ -121,13 +124,13 @@ class PackedRuns:
         for layer in range(self.first, backbone.depth):
             if additions is not None and layer in self.arm.layers:
                 addition = self._in_stream(additions[:, self.arm.layers.index(layer)], batch)
-                hidden = self.kernels.inject(hidden, addition)
+                hidden = kernels.inject(hidden, addition)
             cached = None if self.live_prompt else take(cache.memory[layer], batch.places.prefix.flatten(0, 1))
             attending = Attending(bias, batch.layout, cached)
             if layer in self.arm.unfreeze:
                 hidden = self._unfrozen(weights, layer, hidden, arguments[layer], attending)
             else:
-                hidden = self.kernels.layer(backbone.layers[layer], hidden, arguments[layer], attending)
+                hidden = kernels.layer(backbone.layers[layer], hidden, arguments[layer], attending)
         return hidden[:, : batch.slot_layout.to_stream.shape[1]]
 
     def _in_stream(self, addition: Tensor, batch: Batch) -> Tensor:
@@ -151,7 +154,7 @@ class PackedRuns:
         return torch.cat(outputs)
 
     def losses(
-        self, rows: Tensor, runs: slice, material: Material, items: Tensor, budget: Budget | None
+        self, rows: Tensor, runs: slice, material: Material, items: Tensor, budget: Budget | None, kernels: Kernels
     ) -> dict[str, Tensor]:
         """Each run's losses, summed over `items` [runs, B]. With no budget, the model is left out."""
         weights, cache, findings, losses = self.named(rows), material.cache, {}, {}
@@ -161,19 +164,13 @@ class PackedRuns:
             places = batch.places if batch else Places(*(part[items] for part in cache.places))
             findings = self.consult(weights, cache, places, subgraphs, voiced=batch is not None)
         if batch:
-            hidden = self.slots(weights, cache, batch, findings.get("additions"))
+            hidden = self.slots(weights, cache, batch, findings.get("additions"), kernels)
             layout = batch.slot_layout
             # A training item has one option, so its slots and its answer's tokens line up.
             labels = batch.places.option_tokens.flatten()[layout.to_stream].masked_fill(~layout.in_stream, -1)
-            each = self.kernels.token_losses(self.backbone, hidden.flatten(0, 1), labels.flatten())
+            each = kernels.token_losses(self.backbone, hidden.flatten(0, 1), labels.flatten())
             losses["loss"] = each.view_as(labels).sum(1)
         if "node_scores" in findings:
             each = F.binary_cross_entropy_with_logits(findings["node_scores"], subgraphs.true.float(), reduction="none")
             losses["node_loss"] = (each * (subgraphs.nodes >= 0)).sum((1, 2))
         return losses
-
-
-class _Kernels(NamedTuple):
-    layer: Callable[..., Tensor]
-    token_losses: Callable[..., Tensor]
-    inject: Callable[..., Tensor]

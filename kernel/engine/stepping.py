@@ -15,7 +15,7 @@ from torch import Tensor
 
 from kernel.engine.batches import Budget, schedule
 from kernel.engine.optimiser import Optimiser
-from kernel.engine.pack import Material, PackedRuns
+from kernel.engine.pack import EAGER, Material, PackedRuns
 
 REPORT_SECONDS = 0.2
 LOG_STEPS = 1024  # the device's log is a ring of this many
@@ -57,6 +57,7 @@ class Stage:
         lengths = cache.slot_counts * (cache.prefix_lengths.max() + 1) + cache.prefix_lengths
         self.schedule = torch.stack([schedule(lengths, seed, self.steps, size) for seed in seeds], 1)
         self.done = 0
+        self.kernels = EAGER
         self.division = Division(len(seeds), size)
 
         trained = slice(pack.mechanism_size if warmup else None)
@@ -87,7 +88,7 @@ class Stage:
             leaf = rows[runs].detach().requires_grad_()
             total = torch.zeros(len(leaf), len(self.loss_names), device=self.device)
             for part in items[runs].split(division.items, 1):
-                sums = self.pack.losses(leaf, runs, self.material, part, self._budget())
+                sums = self.pack.losses(leaf, runs, self.material, part, self._budget(), self.kernels)
                 means = [sums[n] / (tokens[runs] if n == "loss" else items.shape[1]) for n in self.loss_names]
                 losses = torch.stack(means, 1)
                 (losses * self.optimiser.scale[runs]).sum().backward()
@@ -141,22 +142,22 @@ class Stage:
             gc.collect()
             torch.cuda.empty_cache()
 
-    def run(self, stopping: Callable[[], bool], seconds: float) -> Iterator[Report]:
-        """Train to the last step, until `stopping()`, or for about `seconds`. Every step done is reported."""
+    def run(self, last: int, stopping: Callable[[], bool], due: float) -> Iterator[Report]:
+        """Train to step `last`, until `stopping()`, or until `time.monotonic()` is `due`. Every step done is reported."""
         self._at.fill_(self.done)
         replays = self.device.type == "cuda" and not self.material.cache.spilled
         pending: deque[tuple[torch.cuda.Event | None, Report]] = deque()
-        count, due = 1, time.monotonic() + seconds
+        count = 1
         eager_until = self.done + (EAGER_STEPS if self._graph is None else 0)
-        while self.done < self.steps:
+        while self.done < last:
             start, began = self.done, time.monotonic()
-            for _ in range(min(count, self.steps - start, LOG_STEPS - start % LOG_STEPS)):
+            for _ in range(min(count, last - start, LOG_STEPS - start % LOG_STEPS)):
                 self._advance(eager=not replays or self.done < eager_until)
                 self.done += 1
             values = self._log[start % LOG_STEPS :][: self.done - start].to("cpu", non_blocking=True, copy=True)
             copied = torch.cuda.current_stream().record_event() if self.device.type == "cuda" else None
             pending.append((copied, Report(start + 1, values.permute(1, 2, 0))))
-            stop = self.done == self.steps or stopping() or time.monotonic() >= due
+            stop = self.done == last or stopping() or time.monotonic() >= due
             # On CUDA the newest chunk stays in flight while the one before it is read.
             while len(pending) > (0 if stop or copied is None else 1):
                 event, report = pending.popleft()

@@ -1,7 +1,10 @@
 """A work order from start to finish: load, cache, then train and score one pack after another."""
 
+import time
 from collections.abc import Callable, Sequence
+from operator import eq
 from pathlib import Path
+from statistics import fmean
 
 import torch
 from torch import Tensor
@@ -18,7 +21,7 @@ from kernel.engine.trees import Item
 from kernel.mechanisms import MECHANISMS
 from kernel.mechanisms.mechanism import Setting
 from kernel.orders import Checkpointed, Emit, Finished, Metrics, Pack, Run, Scores, Started, WorkOrder
-from kernel.spec import Arm
+from kernel.specs.spec import Arm
 from kernel.tasks.questions import Question
 from kernel.views import ORACLE, View, Viewer
 
@@ -94,7 +97,7 @@ class Sweep:
                 planned["train"] += 2 * questions * self._cost(arm, self.train)
                 warmup = arm.options.get("warmup_steps", 0) * arm.options.get("warmup_batch_size", 0)
                 planned["warmup"] += len(pack.runs) * warmup * WARMUP_COST
-                passes = sum(len(self._passes(run)) for run in pack.runs)
+                passes = sum(len(self._passes(run)) + self.order.progress_checks for run in pack.runs)
                 planned["score"] += passes * len(self.order.held_out) * self._cost(arm, self.held_out)
         caches = [cache for cache in (self.train, self.held_out) if cache.needs.hidden]
         planned["cache"] = sum(len(cache.tokens) * cache.needs.layers * self._layer_cost for cache in caches)
@@ -148,7 +151,7 @@ class Sweep:
                 checkpoints.restore(saved, stage)
         for stage in stages:
             self.progress.announce(f"{'warming up' if stage.warmup else 'training'} {names}", pack.id)
-            self._train(pack, stage)
+            self._train(pack, stage, held_out[""])
             if self.stopping():
                 return
         self.progress.announce(f"scoring {names}", pack.id)
@@ -156,23 +159,41 @@ class Sweep:
             scores, metrics = self._score(runs, index, run, held_out)
             self.emit(Finished(run.id, scores, metrics | stages[-1].summary(index)))
 
-    def _train(self, pack: Pack, stage: Stage) -> None:
+    def _train(self, pack: Pack, stage: Stage, held_out: Material) -> None:
         arm, ids = self.arm_of(pack), [run.id for run in pack.runs]
         kind, each = ("warmup", WARMUP_COST) if stage.warmup else ("train", 2 * self._cost(arm, self.train))
         cost = each * len(ids) * stage.schedule.shape[2]
         self.progress.planned[kind] -= stage.done * cost
         advance = self.progress.counter(kind, cost)
-        compiled = self.device.type == "cuda" and not stage.warmup and stage.steps * cost > COMPILE_ABOVE
-        with stage.pack.compiled(compiled):
-            while stage.done < stage.steps and not self.stopping():
-                for report in stage.run(self.stopping, self.order.checkpoint_seconds):
-                    self.emit(Metrics(ids, stage.names, report.first_step, report.values.tolist()))
-                    advance(report.values.shape[2])
-                if self.order.checkpoints:
-                    path = checkpoints.save(Path(self.order.checkpoints), pack.id, stage)
-                    steps = (stage.done, 0) if stage.warmup else (arm.options.get("warmup_steps", 0), stage.done)
-                    self.emit(Checkpointed(pack.id, str(path), *steps))
+        if self.device.type == "cuda" and not stage.warmup and stage.steps * cost > COMPILE_ABOVE:
+            stage.kernels = stage.kernels.compiled()
+        checks = 0 if stage.warmup else self.order.progress_checks
+        stops = {stage.steps * (i + 1) // checks for i in range(checks)}
+        due = time.monotonic() + self.order.checkpoint_seconds
+        while stage.done < stage.steps and not self.stopping():
+            last = min((stop for stop in stops if stop > stage.done), default=stage.steps)
+            for report in stage.run(last, self.stopping, due):
+                self.emit(Metrics(ids, stage.names, report.first_step, report.values.tolist()))
+                advance(report.values.shape[2])
+            if stage.done in stops:
+                accuracies = [[[self._accuracy(stage.pack, i, run, held_out)]] for i, run in enumerate(pack.runs)]
+                self.emit(Metrics(ids, ["dev/accuracy"], stage.done, accuracies))
+            if stage.done == stage.steps or self.stopping() or time.monotonic() >= due:
+                self._checkpoint(pack, stage)
+                due = time.monotonic() + self.order.checkpoint_seconds
         stage.release()
+
+    def _checkpoint(self, pack: Pack, stage: Stage) -> None:
+        if self.order.checkpoints:
+            path = checkpoints.save(Path(self.order.checkpoints), pack.id, stage)
+            steps = (stage.done, 0) if stage.warmup else (stage.pack.arm.options.get("warmup_steps", 0), stage.done)
+            self.emit(Checkpointed(pack.id, str(path), *steps))
+
+    def _accuracy(self, runs: PackedRuns, index: int, run: Run, held_out: Material) -> float:
+        advance = self.progress.counter("score", self._cost(runs.arm, self.held_out))
+        options = scoring.score_run(runs, index, held_out, advance).options
+        scores = scoring.judge(options, [question.answer for question in self.order.held_out], None, run.seed)
+        return fmean(map(eq, scores.choices, scores.answers))
 
     def _score(
         self, runs: PackedRuns, index: int, run: Run, held_out: dict[str, Material]

@@ -18,7 +18,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from kernel.mechanisms.mechanism import Answer, Context, Findings, Mechanism, Setting, incidence, one_hot
-from kernel.settings import Settings
+from kernel.specs.settings import Settings
 
 HEADS = 2  # per hop
 

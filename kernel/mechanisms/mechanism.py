@@ -13,7 +13,7 @@ from typing import ClassVar, NamedTuple
 import torch
 from torch import Tensor, nn
 
-from kernel.settings import Settings
+from kernel.specs.settings import Settings
 
 
 class Setting(NamedTuple):

@@ -12,7 +12,7 @@ from torch import nn
 from torch.nn import functional as F
 
 from kernel.mechanisms.mechanism import Context, Findings, Mechanism, Setting, incidence
-from kernel.settings import Settings
+from kernel.specs.settings import Settings
 
 MOST_NODE_EMBEDDINGS = 16_384  # nodes of a larger graph share rows; their features still differ
 

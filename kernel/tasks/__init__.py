@@ -1,7 +1,7 @@
 """Tasks turn a graph into questions. A new one is one file and one line here."""
 
-from kernel.settings import choice, parse
-from kernel.specfiles import Written
+from kernel.specs.settings import choice, parse
+from kernel.specs.specfiles import Written
 from kernel.tasks.questions import Task
 from kernel.tasks.two_hop import TwoHop
 

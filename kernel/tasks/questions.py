@@ -7,7 +7,7 @@ from pydantic import Field
 
 from graphstore.errors import InputError
 from graphstore.graph import Graph
-from kernel.settings import Settings
+from kernel.specs.settings import Settings
 
 Split = Literal["train", "dev", "test"]
 

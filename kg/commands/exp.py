@@ -2,7 +2,7 @@ from typing import Annotated
 
 import typer
 
-from jobs import registration, summaries
+from jobs.ledger import registration, summaries
 from kg import output
 from kg.options import Db, Json, Profile, database, database_path
 from kg.results import show_experiment

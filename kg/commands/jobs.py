@@ -2,7 +2,8 @@ from typing import Annotated
 
 import typer
 
-from jobs import queue, registration, worker
+from jobs.ledger import registration
+from jobs.queueing import queue, worker
 from jobs.wording import time_left
 from kg import output
 from kg.options import Db, Json, Profile, database

@@ -1,6 +1,6 @@
 import typer
 
-from jobs import worker
+from jobs.queueing import worker
 from kg.options import Db, Json, database, database_path
 from kg.output import say, show, show_json
 
@@ -35,6 +35,6 @@ def status(db: Db = None, as_json: Json = False) -> None:
 @app.command()
 def run(db: Db = None) -> None:
     """Run the worker in the foreground, for systemd or tmux."""
-    from jobs import consumer
+    from jobs.queueing import consumer
 
     consumer.run(database_path(db))

@@ -101,10 +101,10 @@ def test_running_out_of_memory_splits_the_pack_then_the_batch_then_gives_up(carr
     order = work_order(sample_spec(arms=MIXED))
     roomy, losses, room = carry_out(order), PackedRuns.losses, 2
 
-    def cramped(self, rows, runs, material, items, budget):
+    def cramped(self, rows, runs, material, items, *rest):
         if items.numel() > room:
             raise torch.OutOfMemoryError
-        return losses(self, rows, runs, material, items, budget)
+        return losses(self, rows, runs, material, items, *rest)
 
     monkeypatch.setattr(PackedRuns, "losses", cramped)
     assert carry_out(order).curves[5]["loss"] == pytest.approx(roomy.curves[5]["loss"], rel=1e-3)

@@ -7,9 +7,9 @@ from graphstore.controls import CONTROLS
 from graphstore.errors import InputError, suggestion
 from kernel import models
 from kernel.mechanisms import MECHANISMS
-from kernel.settings import Settings, choice, parse
-from kernel.spec import FRESH_TINY, HASHED, PROBES, Arm, Backbone, Features, Hypothesis, Spec, Train
-from kernel.specfiles import Written, merged
+from kernel.specs.settings import Settings, choice, parse
+from kernel.specs.spec import FRESH_TINY, HASHED, PROBES, Arm, Backbone, Features, Hypothesis, Spec, Train
+from kernel.specs.specfiles import Written, merged
 from kernel.tasks import task_of
 
 FEWEST_SEEDS = 3

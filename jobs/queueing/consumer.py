@@ -1,4 +1,4 @@
-"""The worker process: a huey consumer that starts a trainer for each job. `python -m jobs.consumer DB`.
+"""The worker process: a huey consumer that starts a trainer for each job. `python -m jobs.queueing.consumer DB`.
 
 huey deletes a message before it runs it, so the `jobs` table is the truth, and any queued job that has no
 message is sent one again.
@@ -17,7 +17,7 @@ from pathlib import Path
 from graphstore import locks
 from graphstore.database import Database
 from graphstore.errors import InputError
-from jobs.messages import Messages
+from jobs.queueing.messages import Messages
 
 POLL_SECONDS = 0.1
 RESEND_SECONDS = 1.0
@@ -31,7 +31,7 @@ def run(path: Path) -> None:
         signal.signal(number, lambda *_: stopping.set())
 
     def handle(job_id: int) -> None:
-        from jobs.attempts import attempt  # after the lock is held, so that `worker.start` returns sooner
+        from jobs.queueing.attempts import attempt  # after the lock is held, so that `worker.start` returns sooner
 
         with Database(path) as own:
             attempt(own, job_id, stopping)

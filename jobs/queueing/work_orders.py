@@ -4,9 +4,11 @@ from collections import defaultdict
 
 from graphstore import snapshots
 from graphstore.database import Database
-from jobs import curves, experiments, question_sets
+from jobs.ledger import curves, experiments, question_sets
 from kernel.orders import Pack, Run, WorkOrder, group_into_packs
-from kernel.spec import Spec
+from kernel.specs.spec import Spec
+
+PILOT_CHECKS = 4
 
 
 def prepare(db: Database, experiment_id: str) -> WorkOrder:
@@ -17,8 +19,9 @@ def prepare(db: Database, experiment_id: str) -> WorkOrder:
         spec,
         snapshots.load(db, experiment.snapshot),
         question_sets.load(db, experiment.question_set, "train"),
-        question_sets.load(db, experiment.question_set, "test"),
+        question_sets.load(db, experiment.question_set, "dev" if experiment.pilot else "test"),
         _unfinished_packs(db, spec),
+        progress_checks=PILOT_CHECKS if experiment.pilot else 0,
         checkpoints=str(db.beside("checkpoints")),
     )
 

@@ -7,7 +7,7 @@ from typing import Any
 from graphstore.errors import InputError, suggestion
 
 Written = dict[str, Any]
-BUILTIN = Path(__file__).parent / "builtin"
+BUILTIN = Path(__file__).parents[1] / "builtin"
 LARGEST_FILE = 1_000_000  # bytes
 
 

@@ -6,11 +6,11 @@ from statistics import fmean
 from typing import Any
 
 from graphstore.database import Database
-from jobs import experiments, question_sets
+from jobs.ledger import experiments, question_sets
 from jobs.numbers import stored, valid_json
-from kernel import verdicts
+from kernel.analysis import verdicts
 from kernel.orders import Finished, Scores
-from kernel.spec import Spec
+from kernel.specs.spec import Spec
 
 
 def record(db: Database, finished: Finished, environment: dict[str, Any]) -> None:

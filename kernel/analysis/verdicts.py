@@ -6,9 +6,9 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from kernel import statistics
+from kernel.analysis import statistics
 from kernel.orders import Scores
-from kernel.spec import Hypothesis, Spec
+from kernel.specs.spec import Hypothesis, Spec
 
 ALPHA = 0.05
 

@@ -5,14 +5,15 @@ from typing import Any, NamedTuple
 
 from graphstore.database import Database
 from graphstore.errors import InputError, suggestion
-from kernel import specfiles
+from kernel.specs import specfiles
 
 
 class Experiment(NamedTuple):
     id: str
     hash: str
+    pilot: bool
     written: specfiles.Written
-    spec: dict[str, Any]  # a `kernel.spec.Spec`, as plain data
+    spec: dict[str, Any]  # a `kernel.specs.spec.Spec`, as plain data
     snapshot: str
     question_set: str
     registered_at: str
@@ -26,7 +27,9 @@ def find(db: Database, experiment_id: str) -> Experiment | None:
     row = db.row(f"SELECT {', '.join(Experiment._fields)} FROM experiments WHERE id = ?", [experiment_id])
     if row is None:
         return None
-    return Experiment(*row)._replace(written=json.loads(row["written"]), spec=json.loads(row["spec"]))
+    return Experiment(*row)._replace(
+        pilot=bool(row["pilot"]), written=json.loads(row["written"]), spec=json.loads(row["spec"])
+    )
 
 
 def get(db: Database, experiment_id: str) -> Experiment:

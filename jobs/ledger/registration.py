@@ -6,9 +6,9 @@ from pathlib import Path
 from graphstore.database import Database
 from graphstore.errors import InputError, suggestion
 from graphstore.hashing import content_hash
-from jobs import experiments
-from jobs.experiments import Experiment
-from kernel import specfiles
+from jobs.ledger import experiments
+from jobs.ledger.experiments import Experiment
+from kernel.specs import specfiles
 
 
 def register_named(db: Database, name: str, profile: str | None = None) -> Experiment:
@@ -34,8 +34,8 @@ def register(db: Database, written: specfiles.Written) -> Experiment:
 
     # These load torch, which submitting an unchanged spec must not.
     from graphstore import snapshots
-    from jobs import question_sets
-    from kernel import resolution
+    from jobs.ledger import question_sets
+    from kernel.specs import resolution
     from kernel.tasks import task_of
 
     spec = resolution.resolve(written)

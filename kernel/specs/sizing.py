@@ -1,7 +1,7 @@
 """Cutting a task down to the questions that a graph can give."""
 
 from graphstore.graph import Graph
-from kernel.specfiles import Written
+from kernel.specs.specfiles import Written
 from kernel.tasks import task_of
 from kernel.tasks.questions import TooFewQuestions
 

@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from graphstore.database import Database
-from jobs import curves, queue, results, work_orders
+from jobs.ledger import curves, results
+from jobs.queueing import queue, work_orders
 from kernel import orders
 
 MOST_ATTEMPTS = 3

@@ -1,13 +1,13 @@
 """An experiment's spec with every default filled in: the form that is frozen, and that the engine reads.
 
-Nothing here loads torch. `kernel.resolution` gets from the TOML that a user wrote to this.
+Nothing here loads torch. `kernel.specs.resolution` gets from the TOML that a user wrote to this.
 """
 
 from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from kernel.settings import Settings
+from kernel.specs.settings import Settings
 
 FRESH_TINY = "fresh-tiny"  # a small, seeded, untrained backbone that needs no download
 HASHED = "hashed"  # node features from character n-grams, which need none either
@@ -100,6 +100,8 @@ class Spec(Settings):
     """Names the experiment for good."""
     title: str = ""
     """One line for lists and reports."""
+    supersedes: str = ""
+    """The id of an experiment that this one corrects or extends. That one stays as it is."""
     seeds: list[Annotated[int, Field(ge=0, lt=2**31)]] = Field(default=[0, 1, 2], min_length=1, max_length=1000)
     """Every arm runs at each. Hypotheses need at least three."""
     graph: str = "canonical"

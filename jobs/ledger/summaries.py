@@ -7,8 +7,9 @@ from collections import defaultdict
 from typing import Any
 
 from graphstore.database import Database
-from jobs import experiments, queue
-from kernel import specfiles
+from jobs.ledger import experiments
+from jobs.queueing import queue
+from kernel.specs import specfiles
 
 Summary = dict[str, Any]
 

@@ -33,7 +33,7 @@ def start(db: Database) -> bool:
         with db.beside("worker.log").open("ab") as log:
             # -P, because a researcher's folder often holds a jobs.py or kernel.py of its own.
             process = subprocess.Popen(
-                [sys.executable, "-P", "-m", "jobs.consumer", str(db.path)],
+                [sys.executable, "-P", "-m", "jobs.queueing.consumer", str(db.path)],
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from graphstore.database import Database
 from graphstore.errors import InputError
-from jobs import worker
+from jobs.queueing import worker
 
 OPEN = ("queued", "running")
 
@@ -55,7 +55,7 @@ def submit(db: Database, experiment_id: str) -> Job:
             return job
         job_id = sql.execute("INSERT INTO jobs (experiment) VALUES (?)", [experiment_id]).lastrowid
     assert job_id is not None
-    from jobs.messages import Messages  # only a new job needs huey
+    from jobs.queueing.messages import Messages  # only a new job needs huey
 
     with Messages(db) as messages:
         messages.send(job_id)

@@ -1,0 +1,1 @@
+"""What was registered and what came of it: experiments, questions, runs, metrics and verdicts."""

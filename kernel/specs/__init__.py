@@ -1,0 +1,1 @@
+"""Specs: as written, checked, and frozen."""
