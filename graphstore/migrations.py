@@ -12,7 +12,7 @@ migrations = sqlite_utils.Migrations("kg")
 
 @migrations()
 def format_1(db: sqlite_utils.Database) -> None:
-    for part in ("graphs", "ledger", "queue"):
+    for part in ("graphs", "ledger", "curves", "queue"):
         db.executescript((files("graphstore") / "schema" / f"{part}.sql").read_text(encoding="utf-8"))
     db.execute(f"PRAGMA application_id = {APPLICATION_ID}")
     db.execute("PRAGMA user_version = 1")

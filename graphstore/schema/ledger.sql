@@ -36,15 +36,6 @@ CREATE TABLE runs (
     UNIQUE (experiment, arm, seed)
 );
 
--- Curves.
-CREATE TABLE metrics (
-    run INTEGER NOT NULL REFERENCES runs,
-    name TEXT NOT NULL,
-    step INTEGER NOT NULL,
-    value REAL NOT NULL,
-    PRIMARY KEY (run, name, step)
-) WITHOUT ROWID;
-
 -- A run on each held-out question. The probe '' is the run itself.
 CREATE TABLE scores (
     run INTEGER NOT NULL REFERENCES runs,
