@@ -1,56 +1,118 @@
-"""A graph in memory: immutable, and in one canonical order, so that equal content has an equal hash."""
+"""A graph in memory: immutable, and in one canonical order, so that equal content has an equal hash.
 
+Edges are one integer array. `triples` leaves the refuted ones out, so nothing that reads it can take them for facts.
+"""
+
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple, Self
+from hashlib import sha256
+from typing import Any, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from graphstore.hashing import content_hash
+from graphstore.records import (
+    EMPTY,
+    ESTABLISHED,
+    REFUTED,
+    STATUSES,
+    Claim,
+    Edge,
+    Node,
+    Relation,
+    Side,
+    Source,
+    frozen,
+)
+
+__all__ = ["Claim", "Edge", "Graph", "GraphBuilder", "Ints", "Node", "Relation", "Side", "Source", "with_inverses"]
 
 Ints = NDArray[np.int64]
-
-
-class Node(NamedTuple):
-    key: str  # unique in its graph
-    name: str  # what a question calls it
-    kind: str = "node"
-    description: str = ""
-
-
-class Relation(NamedTuple):
-    name: str  # read as "HEAD name TAIL"
-    inverse: str  # read as "TAIL inverse HEAD"
+Floats = NDArray[np.float64]
+Item = TypeVar("Item", str, Side)
 
 
 @dataclass(frozen=True, eq=False)
 class Graph:
     nodes: list[Node]
     relations: list[Relation]
-    triples: Ints  # [edges, 3] of (head, relation, tail), without inverses
+    edges: Ints  # [edges, 4] of (head, relation, tail, claim), refuted ones too, without inverses
+    claims: list[Claim]
+    sources: list[Source]
 
     @cached_property
     def hash(self) -> str:
-        return content_hash(self.to_json())
+        edges = sha256(self.edges.astype("<i8").tobytes()).hexdigest()
+        return content_hash([self.nodes, self.relations, edges, self.claims, self.sources])
+
+    @cached_property
+    def facts(self) -> Ints:
+        """The rows of `edges` that are not refuted."""
+        standing = np.array([claim.status != REFUTED for claim in self.claims], dtype=bool)
+        return self.edges[standing[self.edges[:, 3]]]
+
+    @cached_property
+    def triples(self) -> Ints:
+        """[facts, 3] of (head, relation, tail)."""
+        return np.ascontiguousarray(self.facts[:, :3])
+
+    @property
+    def confidence(self) -> Floats:
+        """For each row of `triples`."""
+        return np.array([claim.confidence for claim in self.claims], dtype=np.float64)[self.facts[:, 3]]
+
+    def in_split(self, split: str) -> NDArray[np.bool_]:
+        """Which rows of `triples` an import put in "train", "valid" or "test"."""
+        return np.array([claim.split == split for claim in self.claims], dtype=bool)[self.facts[:, 3]]
 
     @property
     def wordings(self) -> list[str]:
         """The words for each directed relation. Relation r's inverse is r + len(relations)."""
         return [r.name for r in self.relations] + [r.inverse for r in self.relations]
 
+    @cached_property
+    def lenses(self) -> list[str]:
+        return sorted({lens for node in self.nodes for lens in node.lenses})
+
+    @cached_property
+    def index(self) -> dict[str, int]:
+        """Each node's place, by its key."""
+        return {node.key: i for i, node in enumerate(self.nodes)}
+
+    def each_edge(self, rows: Ints | None = None) -> Iterator[Edge]:
+        """All of `edges`, or these rows taken from it, with their records looked up."""
+        for head, relation, tail, claim in zip(*(self.edges if rows is None else rows).T.tolist(), strict=True):
+            yield Edge(self.nodes[head], self.relations[relation], self.nodes[tail], self.claims[claim])
+
+    def keeping(self, rows: NDArray[np.bool_] | Ints) -> Self:
+        """The same nodes and relations, with only these rows of `triples`."""
+        return replace(self, edges=self.facts[rows])
+
     def with_triples(self, triples: Ints) -> Self:
-        return replace(self, triples=triples)
+        """Put these in place of `triples`: row for row, keeping the claims, or else as plain facts."""
+        if len(triples) == len(self.facts):
+            return replace(self, edges=np.column_stack([triples, self.facts[:, 3]]))
+        return replace(self, edges=np.pad(triples, ((0, 0), (0, 1))), claims=[Claim()])
 
     def to_json(self) -> dict[str, Any]:
-        return {"nodes": self.nodes, "relations": self.relations, "triples": self.triples.tolist()}
+        return {
+            "nodes": self.nodes,
+            "relations": self.relations,
+            "edges": self.edges.T.tolist(),
+            "claims": self.claims,
+            "sources": self.sources,
+        }
 
     @classmethod
-    def from_json(cls, data: dict[str, Any]) -> Self:
+    def from_json(cls, data: Mapping[str, Any]) -> Self:
         return cls(
-            [Node(*node) for node in data["nodes"]],
-            [Relation(*relation) for relation in data["relations"]],
-            np.array(data["triples"], dtype=np.int64).reshape(-1, 3),
+            [Node.from_json(node) for node in data["nodes"]],
+            [Relation.from_json(relation) for relation in data["relations"]],
+            np.ascontiguousarray(np.asarray(data["edges"], dtype=np.int64).reshape(4, -1).T),
+            [Claim.from_json(claim) for claim in data["claims"]],
+            [Source(*source) for source in data["sources"]],
         )
 
 
@@ -59,26 +121,162 @@ def with_inverses(triples: Ints, relations: int) -> Ints:
 
 
 class GraphBuilder:
-    """Collects nodes and edges in any order. Repeats count once."""
+    """Collects nodes and edges in any order, on top of an existing graph if given one.
 
-    def __init__(self) -> None:
+    A node added twice is merged. An edge added twice counts once, with the sources of both; one that differs
+    in anything but its sources is a parallel edge.
+    """
+
+    def __init__(self, start: Graph | None = None) -> None:
         self.nodes: dict[str, Node] = {}
-        self.edges: set[tuple[str, Relation, str]] = set()
+        self.sources: dict[str, Source] = {}
+        # (head, relation, tail, its claim without sources, which copy of it) -> its sources
+        self.edges: dict[tuple[str, Relation, str, Claim, int], tuple[str, ...]] = {}
+        self._copies: dict[tuple[str, Relation, str, Claim], int] = {}
+        if start:
+            self.nodes = {node.key: node for node in start.nodes}
+            self.sources = {source.key: source for source in start.sources}
+            for head, relation, tail, claim in start.each_edge():
+                self.add_edge(head.key, relation, tail.key, claim._replace(sources=()), claim.sources, parallel=True)
 
-    def node(self, kind: str, name: str, description: str = "") -> str:
-        """Add a node and return its key."""
-        key = f"{kind}:{name}"
-        if description or key not in self.nodes:
-            self.nodes[key] = Node(key, name, kind, description)
+    def source(self, key: str, citation: str = "", **details: str) -> str:
+        """Add a source, with any of url, doi, licence and credit, and return its key."""
+        source = Source(key, citation, **details)
+        self.sources[key] = Source._make(map(_fuller, source, self.sources.get(key, source)))
         return key
 
-    def edge(self, head: str, relation: Relation, tail: str) -> None:
-        self.edges.add((head, relation, tail))
+    def node(
+        self,
+        kind: str,
+        name: str,
+        description: str = "",
+        *,
+        key: str | None = None,
+        half: str = "",
+        region: str = "",
+        cluster: str = "",
+        status: str = ESTABLISHED,
+        aliases: Iterable[str] = (),
+        sources: Iterable[str] = (),
+        sides: Iterable[Side] = (),
+        lenses: Mapping[str, float] = EMPTY,
+        attributes: Mapping[str, str] = EMPTY,
+    ) -> str:
+        """Add a node and return its key, which is "KIND:NAME" unless given."""
+        key = f"{kind}:{name}" if key is None else key
+        node = Node(
+            *(key, name, kind, description, half, region, cluster, _checked(status)),
+            aliases=_ordered({*aliases} - {name}),
+            sources=_ordered(sources),
+            sides=_ordered_sides(sides),
+            lenses=frozen({lens: _share(weight, "lens weight") for lens, weight in lenses.items()}),
+            attributes=frozen(attributes),
+        )
+        self.nodes[key] = _merged(self.nodes[key], node) if key in self.nodes else node
+        return key
+
+    def edge(
+        self,
+        head: str,
+        relation: Relation,
+        tail: str,
+        *,
+        confidence: float = 1.0,
+        status: str = ESTABLISHED,
+        split: str = "",
+        sources: Iterable[str] = (),
+        sides: Iterable[Side] = (),
+        attributes: Mapping[str, str] = EMPTY,
+        parallel: bool = False,
+    ) -> None:
+        """Add an edge between two keys. With `parallel`, it is kept even beside an equal one."""
+        claim = Claim(
+            _share(confidence, "confidence"), _checked(status), split, (), _ordered_sides(sides), frozen(attributes)
+        )
+        self.add_edge(head, relation, tail, claim, _ordered(sources), parallel=parallel)
+
+    def add_edge(
+        self, head: str, relation: Relation, tail: str, claim: Claim, sources: tuple[str, ...], *, parallel: bool
+    ) -> None:
+        """`edge` without its checks and sorting, for a caller with very many. `claim` holds no sources."""
+        key = (head, relation, tail, claim, 0)
+        if (known := self.edges.get(key)) is None:
+            self.edges[key] = sources
+        elif parallel:
+            copy = self._copies[key[:4]] = self._copies.get(key[:4], 0) + 1
+            self.edges[head, relation, tail, claim, copy] = sources
+        else:
+            self.edges[key] = _ordered(known + sources)
 
     def build(self) -> Graph:
-        nodes = sorted(self.nodes.values())
-        relations = sorted({relation for _, relation, _ in self.edges})
+        nodes = [self.nodes[key] for key in sorted(self.nodes)]
         node_at = {node.key: i for i, node in enumerate(nodes)}
-        relation_at = {relation: i for i, relation in enumerate(relations)}
-        triples = sorted((node_at[h], relation_at[r], node_at[t]) for h, r, t in self.edges)
-        return Graph(nodes, relations, np.array(triples, dtype=np.int64).reshape(-1, 3))
+        # Numbered as met, in one pass, and renumbered in canonical order afterwards.
+        met_relations: dict[Relation, int] = {}
+        met_claims: dict[tuple[Claim, tuple[str, ...]], int] = {}
+        rows = (
+            (
+                node_at[head],
+                met_relations.setdefault(relation, len(met_relations)),
+                node_at[tail],
+                met_claims.setdefault((claim, sources), len(met_claims)),
+            )
+            for (head, relation, tail, claim, _), sources in self.edges.items()
+        )
+        try:
+            edges = np.fromiter(rows, dtype=np.dtype((np.int64, 4)), count=len(self.edges))
+        except KeyError as error:
+            raise ValueError(f"An edge ends at {error}, which is no node's key.") from error
+        relations, claims = list(met_relations), [claim._replace(sources=sources) for claim, sources in met_claims]
+        relation_order = sorted(range(len(relations)), key=relations.__getitem__)
+        claim_order = sorted(range(len(claims)), key=lambda i: (claims[i][:-1], *claims[i].attributes.items()))
+        edges[:, 1] = np.argsort(relation_order)[edges[:, 1]]
+        edges[:, 3] = np.argsort(claim_order)[edges[:, 3]]
+        return Graph(
+            nodes,
+            [relations[i] for i in relation_order],
+            edges[np.lexsort(edges.T[::-1])],
+            [claims[i] for i in claim_order],
+            sorted(self.sources.values()),
+        )
+
+
+def _merged(a: Node, b: Node) -> Node:
+    """Symmetric, so that the order of insertion cannot show."""
+    key, name, kind, description, half, region, cluster = map(_fuller, a[:7], b[:7])
+    return Node(
+        *(key, name, kind, description, half, region, cluster, max(a.status, b.status, key=STATUSES.index)),
+        aliases=_ordered({*a.aliases, *b.aliases, a.name, b.name} - {name}),
+        sources=_ordered(a.sources + b.sources),
+        sides=_ordered(a.sides + b.sides),
+        lenses=frozen({k: max(a.lenses.get(k, 0.0), b.lenses.get(k, 0.0)) for k in {*a.lenses, *b.lenses}}),
+        attributes=frozen(
+            {k: _fuller(a.attributes.get(k, ""), b.attributes.get(k, "")) for k in {*a.attributes, *b.attributes}}
+        ),
+    )
+
+
+def _fuller(a: str, b: str) -> str:
+    return a if (len(a), a) > (len(b), b) else b
+
+
+def _ordered(items: Iterable[Item]) -> tuple[Item, ...]:
+    if isinstance(items, str):
+        raise TypeError(f"Give a list, not the one string {items!r}.")
+    return tuple(sorted(set(items))) if items else ()
+
+
+def _ordered_sides(sides: Iterable[Side]) -> tuple[Side, ...]:
+    return _ordered([side._replace(sources=_ordered(side.sources)) for side in sides])
+
+
+def _checked(status: str) -> str:
+    if status not in STATUSES:
+        raise ValueError(f"a status is one of {', '.join(STATUSES)}, not {status!r}")
+    return status
+
+
+def _share(value: float, what: str) -> float:
+    if not 0 <= value <= 1:
+        raise ValueError(f"a {what} is from 0 to 1, not {value}")
+    return abs(float(value))  # -0.0 would hash differently

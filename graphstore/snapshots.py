@@ -1,52 +1,139 @@
-"""Graphs in the database. A snapshot is named by the hash of its content and never changes."""
+"""Graphs in the database. A snapshot is named by the hash of its content and never changes.
 
+A snapshot is staged in short transactions and published by the last, so a large one neither holds up a worker
+nor is ever seen half-written.
+"""
+
+import json
+from collections.abc import Callable, Iterator, Sequence
+from itertools import chain
+from typing import TYPE_CHECKING, Any
+
+from graphstore import locks
 from graphstore.database import Database
 from graphstore.errors import InputError, suggestion
-from graphstore.graph import Graph
+from graphstore.hashing import canonical_json
+from graphstore.records import Claim, Node, Relation, Source
+
+if TYPE_CHECKING:
+    from graphstore.graph import Graph
+
+CHUNK = 20_000  # rows in one transaction
+SHORTEST_HASH = 8
+COLUMNS = {
+    "sources": Source._fields,
+    "relations": Relation._fields,
+    "claims": Claim._fields,
+    "nodes": Node._fields,
+    "edges": ("head", "relation", "tail", "claim"),
+}
+JSON_COLUMNS = {"aliases", "sources", "sides", "lenses", "attributes", "heads", "tails"}
 
 
-def save(db: Database, name: str, graph: Graph) -> None:
-    """Store the graph unless it is there already, and point `name` at it."""
+def save(db: Database, name: str, graph: "Graph", progress: Callable[[int, int], None] | None = None) -> None:
+    """Store the graph unless it is there already, and point `name` at it. `progress` gets rows done and in all."""
     digest = graph.hash
+    # One save at a time, so whatever is unpublished was left by a process that died.
+    with locks.exclusive(db.beside("graphs.lock")):
+        _discard_unpublished(db)
+        try:
+            if not db.row("SELECT 1 FROM snapshots WHERE hash = ?", [digest]):
+                _stage(db, graph, progress)
+            with db.write() as sql:
+                sql.execute("UPDATE snapshots SET published = 1 WHERE hash = ? AND NOT published", [digest])
+                sql.execute("INSERT OR REPLACE INTO graphs SELECT ?, id FROM snapshots WHERE hash = ?", [name, digest])
+        finally:
+            _discard_unpublished(db)
+
+
+def _stage(db: Database, graph: "Graph", progress: Callable[[int, int], None] | None) -> None:
     with db.write() as sql:
-        added = sql.execute("INSERT OR IGNORE INTO snapshots (hash) VALUES (?)", [digest]).rowcount
-        [snapshot] = db.column("SELECT id FROM snapshots WHERE hash = ?", [digest])
-        if added:
-            sql.executemany(
-                "INSERT INTO nodes VALUES (?, ?, ?, ?, ?, ?)",
-                ((snapshot, i, *node) for i, node in enumerate(graph.nodes)),
-            )
-            sql.executemany(
-                "INSERT INTO relations VALUES (?, ?, ?, ?)",
-                ((snapshot, i, *relation) for i, relation in enumerate(graph.relations)),
-            )
-            sql.executemany("INSERT INTO edges VALUES (?, ?, ?, ?)", ((snapshot, *t) for t in graph.triples.tolist()))
-        sql.execute("INSERT OR REPLACE INTO graphs VALUES (?, ?)", [name, snapshot])
+        snapshot = sql.execute(
+            "INSERT INTO snapshots (hash, nodes, edges, relations) VALUES (?, ?, ?, ?)",
+            [graph.hash, len(graph.nodes), len(graph.edges), len(graph.relations)],
+        ).lastrowid
+    done, total = 0, sum(len(getattr(graph, table)) for table in COLUMNS)
+    for table, columns in COLUMNS.items():
+        for rows in _chunks(getattr(graph, table), columns):
+            with db.write() as sql:
+                sql.executemany(f"INSERT INTO {table} VALUES ({snapshot}, ?{', ?' * len(columns)})", rows)
+            done += len(rows)
+            if progress:
+                progress(done, total)
+
+
+def _chunks(records: Any, columns: Sequence[str]) -> Iterator[list[tuple[Any, ...]]]:
+    for start in range(0, len(records), CHUNK):
+        chunk = records[start : start + CHUNK]
+        values = list(zip(*chunk, strict=True)) if isinstance(chunk, list) else chunk.T.tolist()
+        for i, column in enumerate(columns):
+            if column in JSON_COLUMNS:
+                texts = {value: canonical_json(value) for value in set(values[i])}
+                values[i] = [texts[value] for value in values[i]]
+        yield list(zip(range(start, start + len(chunk)), *values, strict=True))
+
+
+def _discard_unpublished(db: Database) -> None:
+    for snapshot in db.column("SELECT id FROM snapshots WHERE NOT published"):
+        for table in COLUMNS:
+            [last] = db.column(f"SELECT coalesce(max(id), -1) FROM {table} WHERE snapshot = ?", [snapshot])
+            for start in reversed(range(0, last + 1, CHUNK)):
+                with db.write() as sql:
+                    sql.execute(f"DELETE FROM {table} WHERE snapshot = ? AND id >= ?", [snapshot, start])
+        with db.write() as sql:
+            sql.execute("DELETE FROM snapshots WHERE id = ?", [snapshot])
+
+
+def listing(db: Database) -> list[dict[str, Any]]:
+    """Each graph's name, with the hash, size and date of its newest snapshot."""
+    rows = db.rows(
+        "SELECT name, hash, nodes, edges, relations, created_at"
+        " FROM graphs JOIN snapshots ON snapshots.id = snapshot ORDER BY name"
+    )
+    return [dict(row) for row in rows]
 
 
 def names(db: Database) -> dict[str, str]:
     """Each graph's name, with the hash of its newest snapshot."""
-    rows = db.rows("SELECT name, hash FROM graphs JOIN snapshots ON snapshots.id = snapshot ORDER BY name")
-    return {row["name"]: row["hash"] for row in rows}
+    return {row["name"]: row["hash"] for row in listing(db)}
 
 
 def resolve(db: Database, name: str) -> str:
+    """The hash that a graph's name points at. The start of a hash names an older snapshot."""
     known = names(db)
-    if name not in known:
-        offer = f" {suggestion(name, known)}" if known else ""
-        raise InputError(f"There is no graph named {name!r}.{offer} `kg graph build` makes the canonical one.")
-    return known[name]
-
-
-def load(db: Database, digest: str) -> Graph:
-    def select(columns: str, table: str) -> list[tuple[object, ...]]:
-        where = "snapshot = (SELECT id FROM snapshots WHERE hash = ?)"
-        return [tuple(row) for row in db.rows(f"SELECT {columns} FROM {table} WHERE {where}", [digest])]
-
-    return Graph.from_json(
-        {
-            "nodes": select("key, name, kind, description", "nodes"),
-            "relations": select("name, inverse", "relations"),
-            "triples": select("head, relation, tail", "edges"),
-        }
+    if name in known:
+        return known[name]
+    if len(name) >= SHORTEST_HASH:
+        found = db.column("SELECT hash FROM snapshots WHERE published AND instr(hash, ?) = 1", [name])
+        if len(found) == 1:
+            return str(found[0])
+    offer = f" {suggestion(name, known)}" if known else ""
+    raise InputError(
+        f"There is no graph named {name!r}.{offer} `kg graph build` makes the canonical one, "
+        "and `kg graph import` reads yours."
     )
+
+
+def load(db: Database, digest: str) -> "Graph":
+    import numpy as np
+
+    from graphstore.graph import Graph
+
+    snapshot = db.row("SELECT id FROM snapshots WHERE hash = ? AND published", [digest])
+    if snapshot is None:
+        raise InputError(f"{db.path} has no snapshot {digest[:12]}. `kg graph list` shows its graphs.")
+    cursor = db.connection.cursor()
+    cursor.row_factory = None
+    data: dict[str, Any] = {}
+    for table, columns in COLUMNS.items():
+        cursor.execute(f"SELECT {', '.join(columns)} FROM {table} WHERE snapshot = ? ORDER BY id", [snapshot["id"]])
+        if table == "edges":
+            data[table] = np.fromiter(chain.from_iterable(cursor), dtype=np.int64).reshape(-1, 4).T
+            continue
+        values: list[Sequence[Any]] = list(zip(*cursor, strict=True))
+        for i, texts in enumerate(values):
+            if columns[i] in JSON_COLUMNS:
+                parsed = {text: json.loads(text) for text in set(texts)}
+                values[i] = [parsed[text] for text in texts]
+        data[table] = zip(*values, strict=True)
+    return Graph.from_json(data)
