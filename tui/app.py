@@ -1,0 +1,128 @@
+"""The app: five pages on one database, and the watch that keeps them current."""
+
+import sqlite3
+from collections.abc import Callable, Coroutine, Iterable
+from functools import partial
+from importlib import import_module
+from typing import Any, ClassVar
+
+from rich.text import Text
+from textual.app import App, SystemCommand
+from textual.binding import Binding, BindingType
+from textual.dom import DOMNode
+from textual.notifications import SeverityLevel
+from textual.screen import ModalScreen, Screen
+from textual.theme import Theme
+
+from graphstore.database import Database
+from graphstore.errors import InputError
+from jobs.queueing.worker import WorkerError
+from jobs.wording import printable
+from tui import keys
+from tui.dialogs import Reading
+from tui.news import News
+from tui.pages.page import Page
+from tui.store import Store
+from tui.text import ACCENT, BAD, GOOD, WARNING
+from tui.widgets.top_bar import PAGES, TopBar
+
+POLL_SECONDS = 0.1
+THEME = Theme(
+    "kg",
+    primary="#005f87",
+    accent=ACCENT,
+    success=GOOD,
+    warning=WARNING,
+    error=BAD,
+    foreground="#e4e4e4",
+    background="#121212",
+    surface="#1c1c1c",
+    panel="#303030",
+)
+
+
+def _page(name: str) -> Screen[Any]:
+    """Imported when first shown, so that the first screen waits for neither numpy nor the graph."""
+    page: Page = getattr(import_module(f"tui.pages.{name}"), f"{PAGES[name]}Page")()
+    return page
+
+
+class Workbench(App[None]):
+    TITLE = "kgtui"
+    CSS_PATH = "app.tcss"
+    MODES: ClassVar[dict[str, str | Callable[[], Screen[Any]]]] = {name: partial(_page, name) for name in PAGES}
+    DEFAULT_MODE = "experiments"
+    BINDINGS: ClassVar[list[BindingType]] = [
+        *(
+            Binding(str(number), f"go('{page}')", f"Go to {title}", show=False)
+            for number, (page, title) in enumerate(PAGES.items(), 1)
+        ),
+        Binding("question_mark", "help", "Help"),
+        Binding("q", "quit", "Quit", tooltip="Quit. Jobs carry on."),
+    ]
+
+    def __init__(self, db: Database) -> None:
+        super().__init__()
+        self.register_theme(THEME)
+        self.theme, self.animation_level = THEME.name, "none"  # each frame of an animation crosses the network
+        self.store, self.news = Store(db), News()
+        self.experiment: str | None = None  # the one that Sweep and Results show
+        self.status = Text()
+        self._watching = False
+
+    @property
+    def page(self) -> Page | None:
+        return next((screen for screen in reversed(self.screen_stack) if isinstance(screen, Page)), None)
+
+    def on_mount(self) -> None:
+        self.set_interval(POLL_SECONDS, self._poll)
+
+    def _poll(self) -> None:
+        if not self._watching and self.page and self.store.changed():
+            self._watching = True
+            self.page.reload()
+            self.attempt(self._read_news())
+
+    async def _read_news(self) -> None:
+        try:
+            self.status, items = await self.store.call(self.news.read)
+        finally:
+            self._watching = False
+        for bar in self.page.query(TopBar) if self.page else ():
+            bar.show(self.status)
+        for item in items:
+            self.tell(*item)
+
+    def tell(self, message: str, severity: SeverityLevel = "information") -> None:
+        self.notify(printable(message), severity=severity, markup=False, timeout=4 if severity == "information" else 12)
+
+    def attempt(self, work: Coroutine[Any, Any, object], owner: DOMNode | None = None) -> None:
+        """Carry it out in the background. What is the user's or the machine's to mend is shown, and the app goes on."""
+
+        async def guarded() -> None:
+            try:
+                await work
+            except (InputError, WorkerError, OSError, sqlite3.Error) as error:
+                if not any(shown.message == printable(error) for shown in self._notifications):
+                    self.tell(str(error), "error")
+
+        (owner or self).run_worker(guarded)
+
+    async def action_go(self, page: str, experiment: str | None = None) -> None:
+        self.experiment = experiment or self.experiment
+        await self.switch_mode(page)
+        if experiment and self.page:
+            self.page.reload()
+
+    def action_help(self) -> None:
+        if self.page and not isinstance(self.screen, ModalScreen):
+            self.push_screen(Reading(f"Help: {PAGES[self.page.TAB]}", keys.help_for(self.page)))
+
+    def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
+        if not isinstance(screen, Page):
+            return
+        for key, description, node, action in keys.of(screen):
+            yield SystemCommand(description, key, partial(self.run_action, action, node))
+        for name in self.news.experiments:
+            yield SystemCommand(f"Watch {name}", "", partial(self.action_go, "sweep", name), discover=False)
+            yield SystemCommand(f"Results of {name}", "", partial(self.action_go, "results", name), discover=False)

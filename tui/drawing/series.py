@@ -1,0 +1,65 @@
+"""Curves between the database and the chart: kept up to date, averaged and smoothed."""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from graphstore.database import Database
+from jobs.ledger import curves
+from jobs.ledger.curves import Curve
+
+Key = tuple[int, str]  # a run and a metric
+
+
+class Followed:
+    """The curves on screen and no others. Each refresh reads only the points that are new."""
+
+    def __init__(self) -> None:
+        self._curves: dict[Key, Curve] = {}
+
+    def refresh(self, db: Database, keys: Iterable[Key]) -> dict[Key, Curve]:
+        self._curves = {key: self._extended(db, key) for key in keys}
+        return self._curves
+
+    def _extended(self, db: Database, key: Key) -> Curve:
+        known = self._curves.get(key)
+        if known is None or not len(known.steps):
+            return curves.arrays(db, *key)
+        # The last known point is read again: if it has gone or changed, the run went back to a checkpoint.
+        new = curves.arrays(db, *key, after=int(known.steps[-1]) - 1)
+        if not all(np.array_equal(old[-1:], now[:1], equal_nan=True) for old, now in zip(known, new, strict=True)):
+            return curves.arrays(db, *key)
+        if len(new.steps) == 1:
+            return known
+        return Curve(np.append(known.steps, new.steps[1:]), np.append(known.values, new.values[1:]))
+
+
+def mean(seeds: Sequence[Curve]) -> Curve:
+    """At each step, over the seeds that have reached it. One NaN makes it NaN: divergence is never averaged away."""
+    steps = max((curve.steps for curve in seeds), key=len)
+    aligned = all(np.array_equal(curve.steps, steps[: len(curve.steps)]) for curve in seeds)
+    if not aligned:
+        steps = np.unique(np.concatenate([curve.steps for curve in seeds]))
+    total, count = np.zeros(len(steps)), np.zeros(len(steps))
+    with np.errstate(invalid="ignore", over="ignore"):
+        for curve in seeds:
+            places = slice(len(curve.steps)) if aligned else np.searchsorted(steps, curve.steps)
+            total[places] += curve.values
+            count[places] += 1
+    return Curve(steps, total / count)
+
+
+def smoothed(curve: Curve, window: int) -> Curve:
+    """The mean of the last `window` finite points. The others stay as they are, to be marked."""
+    finite = np.isfinite(curve.values)
+    if window <= 1 or not finite.any():
+        return curve
+    # Sums restart in each stretch of `window` points. One running sum would lose all that follows a huge spike.
+    count = int(finite.sum())
+    stretches = np.append(curve.values[finite], np.zeros(-count % window)).reshape(-1, window) / window
+    sums = stretches.cumsum(1)
+    sums[1:, :-1] += stretches[:-1, :0:-1].cumsum(1)[:, ::-1]
+    sums[0] *= window / np.arange(1, window + 1)
+    values = curve.values.copy()
+    values[finite] = sums.ravel()[:count]
+    return Curve(curve.steps, values)

@@ -1,0 +1,33 @@
+"""The `kgtui` command: find the database, or ask which, and open the app on it."""
+
+import argparse
+import sys
+from pathlib import Path
+
+from graphstore.database import Database, locate
+from graphstore.errors import InputError
+from jobs.wording import printable
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="kgtui", description="Run experiments, watch them and explore the graph.")
+    parser.add_argument(
+        "--db", type=Path, metavar="FILE", help="The database. Default: $KG_DB, else the nearest experiments.sqlite."
+    )
+    try:
+        sys.exit(_run(parser.parse_args().db))
+    except InputError as error:
+        print(printable(f"kgtui: {error}"), file=sys.stderr)
+        sys.exit(2)
+
+
+def _run(given: Path | None) -> int:
+    path = locate(given)
+    with Database(path) as db:
+        if not (sys.stdin.isatty() and sys.stdout.isatty()):
+            raise InputError("It needs a terminal. Over SSH, use `ssh -t`; in a script, use `kg` with --json.")
+        from tui.app import Workbench
+
+        app = Workbench(db)
+        app.run()
+    return app.return_code or 0

@@ -1,0 +1,69 @@
+"""What the pages share: the frame, and loading again whenever the database or the view changes."""
+
+from typing import TYPE_CHECKING, ClassVar, cast
+
+from textual.app import ComposeResult
+from textual.screen import Screen
+from textual.widgets import Footer
+
+from tui.widgets.top_bar import TopBar
+
+if TYPE_CHECKING:
+    from tui.app import Workbench
+
+WIDE = 130  # columns from which panels stand side by side
+
+
+class Page(Screen[None]):
+    HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (WIDE, "-wide")]  # noqa: RUF012
+    TAB: ClassVar[str]
+    GUIDE: ClassVar[str]  # what `?` says above the keys
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._stale = self.loading_now = False
+
+    @property
+    def bench(self) -> "Workbench":
+        return cast("Workbench", self.app)
+
+    @property
+    def wide(self) -> bool:
+        return self.size.width >= WIDE
+
+    def compose(self) -> ComposeResult:
+        yield TopBar(self.TAB)
+        yield from self.body()
+        yield Footer(show_command_palette=False, compact=True)
+
+    def body(self) -> ComposeResult:
+        raise NotImplementedError
+
+    async def load(self) -> None:
+        """Read what the page shows, and show it."""
+        raise NotImplementedError
+
+    def reload(self) -> None:
+        """Requests that come during a load are answered together by one more, so a busy worker builds no backlog."""
+        self._stale = True
+        if not self.loading_now:
+            self.loading_now = True
+            self.bench.attempt(self._load_until_fresh(), self)
+
+    async def _load_until_fresh(self) -> None:
+        try:
+            while self._stale:
+                self._stale = False
+                await self.load()
+        finally:
+            self.loading_now = False
+
+    def on_screen_resume(self) -> None:
+        self.query_one(TopBar).show(self.bench.status)
+        self.reload()
+
+    def on_resize(self) -> None:
+        self.reload()
+
+    def on_picture_resized(self) -> None:
+        self.reload()

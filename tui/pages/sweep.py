@@ -1,0 +1,203 @@
+"""Sweep: the arms × seeds grid of one experiment, and its curves as they grow."""
+
+from typing import Any, ClassVar, NamedTuple
+
+from rich.text import Text
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.geometry import Offset
+
+from graphstore.database import Database
+from jobs.ledger import curves, summaries
+from jobs.ledger.summaries import Summary
+from jobs.queueing import queue
+from jobs.wording import figure, time_left
+from tui import alerts, findings
+from tui.drawing import chart, sweep_charts
+from tui.drawing.series import Followed
+from tui.drawing.sweep_charts import Drawn, View
+from tui.pace import Pace, Position, position
+from tui.pages.page import Page
+from tui.text import BAD, FAINT, MUTED, Look, bar, joined, line, looks, plain, stacked, word
+from tui.widgets.label import Label
+from tui.widgets.picture import Picture
+from tui.widgets.table import Table
+
+NOTHING_CHOSEN = "Choose a registered experiment in Experiments (1), or submit one there."
+SMOOTHINGS = [1, 5, 20, 100, 1000]
+SEEDS = ["mean", "all", "one"]
+
+
+class Reading(NamedTuple):
+    summary: Summary
+    reached: dict[int, dict[str, int]]
+    alerts: list[str]
+
+
+def _read(db: Database, experiment: str) -> Reading:
+    summary = summaries.show(db, experiment)
+    runs = [run["id"] for arm in summary["spec"]["arms"] for run in summary["arms"][arm]["runs"]]
+    return Reading(summary, {run: curves.last_steps(db, run) for run in runs}, alerts.of(db, summary))
+
+
+class SweepPage(Page):
+    TAB = "sweep"
+    GUIDE = (
+        "Each arm has one colour and one letter. The arm under the cursor is drawn on top. A column of dots spans "
+        "every value that falls in it, so spikes show at any zoom, and × marks a value that is not finite. "
+        "The wheel zooms, dragging pans, and a double click enlarges a chart."
+    )
+    AUTO_FOCUS = "#grid"
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("c", "turn(1)", "Charts", tooltip="Next page of charts"),
+        Binding("C", "turn(-1)", "Previous page of charts", show=False),
+        Binding("f", "single", "Full", tooltip="One chart at a time, or several"),
+        Binding("m", "seeds", "Seeds", tooltip="Mean of the seeds, all seeds, or the seed under the cursor"),
+        Binding("space", "hide", "Hide or show the arm under the cursor", show=False),
+        Binding("l", "log", "Log", tooltip="Log scale, for charts whose values are all positive"),
+        Binding("s", "smooth", "Smooth", tooltip="Smooth over more steps"),
+        Binding("plus,equals_sign", "zoom(0.5)", "Zoom", tooltip="Zoom in"),
+        Binding("minus", "zoom(2)", "Zoom out", show=False),
+        Binding("comma", "pan(-0.25)", "Pan left", show=False),
+        Binding("full_stop", "pan(0.25)", "Pan right", show=False),
+        Binding("0", "reset", "Reset", tooltip="Show every step and arm again"),
+    ]
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.heading, self.alerts = Label(classes="line"), Label(id="alerts", classes="line")
+        self.grid, self.charts = Table("grid", cursor="cell"), Picture("charts")
+        self.charts.add_class("panel")
+        self.view, self.drawn = View(), Drawn([], {}, [], 1)
+        self._followed, self._pace = Followed(), Pace()
+        self._summary: Summary | None = None
+
+    def body(self) -> ComposeResult:
+        yield from (self.heading, self.alerts, self.grid, self.charts)
+
+    async def load(self) -> None:
+        if self.bench.experiment is None:
+            self.heading.show(plain(NOTHING_CHOSEN))
+            return
+        reading = await self.bench.store.call(_read, self.bench.experiment)
+        summary = reading.summary
+        if self._summary and self._summary["id"] != summary["id"]:
+            self.view = View(log=self.view.log, smoothing=self.view.smoothing)
+        self._summary = summary
+        self.heading.show(self._heading(summary))
+        self.alerts.show(stacked(line(f"⚠ {alert}", f"bold {BAD}") for alert in reading.alerts))
+        self._show_grid(reading)
+
+        seeds = summary["spec"]["seeds"]
+        seed = seeds[min(max(self.grid.cursor_column - 1, 0), len(seeds) - 1)]
+        view = self.view._replace(front=self.grid.selected or "", seed=seed)
+        if size := self.charts.size:
+            draw = sweep_charts.draw
+            self.drawn = await self.bench.store.call(draw, self._followed, summary, reading.reached, view, size)
+            self.charts.show(self.drawn.strips)
+            if (caption := _caption(view, self.drawn)) != self.charts.border_title:
+                self.charts.border_title = caption
+
+    def _heading(self, summary: Summary) -> Text:
+        job, parts = summary["job"], [line(summary["id"], "bold"), word(summary["state"])]
+        if job and job["state"] in queue.OPEN:
+            progress = bar(job["fraction"], 24 if self.wide else 8) + f" {job['fraction']:.0%}"
+            return joined([*parts, progress, time_left(job["seconds_left"]), line(job["activity"] or "", MUTED)])
+        if job and job["state"] == "failed":
+            return joined([*parts, line((job["error"] or "").partition("\n")[0], BAD)])
+        return joined([*parts, line(summary["title"], MUTED)])
+
+    def _show_grid(self, reading: Reading) -> None:
+        summary = reading.summary
+        spec, metric = summary["spec"], findings.headline_metric(summary)
+        runs = {arm: summary["arms"][arm]["runs"] for arm in spec["arms"]}
+        at = {run["id"]: position(spec["arms"][a], reading.reached[run["id"]]) for a in runs for run in runs[a]}
+        running = [run["id"] for each in runs.values() for run in each if run["state"] == "running"]
+        speeds = self._pace.observe({run: at[run] for run in running})
+        rows = {}
+        for arm, look in looks(runs).items():
+            speed = max((speeds.get(run["id"], 0) for run in runs[arm]), default=0)
+            rows[arm] = [
+                line(f"{look.letter} {arm}", f"strike {FAINT}" if arm in self.view.hidden else look.colour),
+                *(self._cell(run, at[run["id"]], metric, look) for run in runs[arm]),
+                line(f"{speed:,.{speed < 100:d}f} steps/s", MUTED)
+                if speed
+                else line(figure(summary["arms"][arm]["mean"].get(metric)), "bold"),
+            ]
+        self.grid.show(["arm", *(f"seed {seed}" for seed in spec["seeds"]), f"mean {metric}"], rows)
+
+    def _cell(self, run: Summary, at: Position, metric: str, look: Look) -> Text:
+        if run["state"] in ("done", "diverged") or not at.step:
+            return findings.outcome(run, metric)
+        running = run["state"] == "running"
+        share = at.step / max(at.steps, at.step)
+        progress = bar(share, 16 if self.wide else 4, look.colour if running else MUTED)
+        stage = "warm" if at.warming_up else ""
+        count = f"{at.step:,}/{at.steps:,}" if self.wide else f"{share:.0%}"
+        return joined([progress, count, line(stage, MUTED)] if running else [count, word(run["state"])], " ")
+
+    def _change(self, **changes: Any) -> None:
+        self.view = self.view._replace(**changes)
+        self.reload()
+
+    def on_data_table_cell_highlighted(self) -> None:
+        self.reload()
+
+    def action_turn(self, pages: int) -> None:
+        self._change(page=self.view.page + pages)
+
+    def action_single(self, name: str | None = None) -> None:
+        if name := name or next(iter(self.drawn.areas), None):
+            self._change(single=not self.view.single, page=0 if self.view.single else self.drawn.names.index(name))
+
+    def action_seeds(self) -> None:
+        self._change(seeds=SEEDS[(SEEDS.index(self.view.seeds) + 1) % len(SEEDS)])
+
+    def action_hide(self) -> None:
+        if arm := self.grid.selected:
+            self._change(hidden=self.view.hidden ^ {arm})
+
+    def action_log(self) -> None:
+        self._change(log=not self.view.log)
+
+    def action_smooth(self) -> None:
+        self._change(smoothing=SMOOTHINGS[(SMOOTHINGS.index(self.view.smoothing) + 1) % len(SMOOTHINGS)])
+
+    def action_zoom(self, factor: float) -> None:
+        """Towards the newest steps while they are in view."""
+        self._change(zoom=self.view.zoom.scaled(factor, 1 if self.view.zoom.right == 1 else 0.5))
+
+    def action_pan(self, widths: float) -> None:
+        self._change(zoom=self.view.zoom.moved(widths))
+
+    def action_reset(self) -> None:
+        self._change(zoom=chart.Zoom(), hidden=frozenset())
+
+    def _chart_at(self, at: Offset) -> str | None:
+        return next((name for name, area in self.drawn.areas.items() if area.contains_point(at)), None)
+
+    def on_picture_wheeled(self, event: Picture.Wheeled) -> None:
+        if name := self._chart_at(event.at):
+            plot = chart.plot_in(self.drawn.areas[name])
+            around = min(max((event.at.x - plot.x) / max(plot.width - 1, 1), 0), 1)
+            self._change(zoom=self.view.zoom.scaled(0.8 if event.inwards else 1.25, around))
+
+    def on_picture_dragged(self, event: Picture.Dragged) -> None:
+        if area := next(iter(self.drawn.areas.values()), None):
+            self.action_pan(-event.by.x / max(chart.plot_in(area).width, 1))
+
+    def on_picture_clicked(self, event: Picture.Clicked) -> None:
+        if event.twice:
+            self.action_single(self._chart_at(event.at))
+
+
+def _caption(view: View, drawn: Drawn) -> str:
+    pages = max(1, -(-len(drawn.names) // drawn.per_page))
+    width = view.zoom.right - view.zoom.left
+    parts = [
+        {"mean": "mean of seeds", "all": "every seed", "one": f"seed {view.seed}"}[view.seeds],
+        f"smoothed over {view.smoothing} steps" if view.smoothing > 1 else "",
+        f"zoom ×{1 / width:,.{width > 0.1:d}f}" if width < 1 else "",
+        f"charts {view.page % pages + 1}/{pages}" if pages > 1 else "",
+    ]
+    return " · ".join(filter(None, parts))
