@@ -109,6 +109,12 @@ class Tokenizer:
         """The newline ends a name, so that "perl" does not win merely by being the start of "perl-base"."""
         return self._encode([f" {name}\n" for name in names], special=False)
 
+    def decode(self, tokens: list[int]) -> str:
+        """The end of the text reads as the end of the line."""
+        if self.pretrained is None:
+            return bytes(tokens).decode(errors="replace")
+        return str(self.pretrained.decode(tokens)).replace(self.pretrained.eos_token or "\n", "\n")
+
     def _encode(self, texts: Sequence[str], *, special: bool) -> list[list[int]]:
         if self.pretrained is None or not texts:
             return [list(text.encode()) for text in texts]

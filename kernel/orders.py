@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Self
 
 from graphstore.graph import Graph
+from kernel.prompts import Prompting
 from kernel.specs.spec import Spec
 from kernel.tasks.questions import Question
 
@@ -51,11 +52,13 @@ class WorkOrder:
 
 
 def group_into_packs(spec: Spec, runs: Iterable[Run]) -> list[list[Run]]:
-    """Runs train together when they differ only in seed, evidence, probes and learning rate."""
-    groups: dict[str, list[Run]] = defaultdict(list)
+    """Runs train together when they read the same prompts and differ only in seed, evidence, probes and rate."""
+    groups: dict[object, list[Run]] = defaultdict(list)
     for run in runs:
         free: Any = {"control": True, "channel": True, "probes": True, "train": {"learning_rate"}}
-        groups[spec.channel_of(run.arm).model_dump_json(exclude=free)].append(run)
+        arm = spec.channel_of(run.arm)
+        alike = arm.model_dump_json(exclude=free), Prompting.of(arm, run.seed)
+        groups[alike if arm.packs else run].append(run)
     packs = []
     for group in groups.values():
         # An unfrozen layer brings each run 16 bytes a weight, which no splitting of a step can save.
@@ -106,6 +109,7 @@ class Scores:
     answers: list[int]  # the right option, which "edited" moves
     choices: list[int]  # -1 where the scores are not finite
     losses: list[float] | None  # per token of the right answer
+    texts: list[str] | None = None  # generated answers; each then has one option, and the choice 0 is a hit
 
 
 @dataclass(frozen=True)

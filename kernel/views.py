@@ -9,6 +9,7 @@ from graphstore.controls import CONTROLS, rewired
 from graphstore.graph import Graph
 from graphstore.linking import Linker
 from graphstore.retrieval import Evidence, Retriever
+from kernel.specs.spec import Arm
 from kernel.tasks.questions import Question
 
 ORACLE = "oracle"
@@ -18,6 +19,10 @@ class View(NamedTuple):
     control: str  # a control's name, or ORACLE
     seed: int
     probe: str = ""
+
+    @classmethod
+    def of(cls, arm: Arm, seed: int, probe: str = "") -> "View":
+        return cls(ORACLE if arm.channel else arm.control, seed, probe)
 
 
 class Seen(NamedTuple):

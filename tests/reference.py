@@ -12,11 +12,12 @@ from torch.nn import functional as F
 from torch.nn.utils.rnn import pad_sequence
 
 from kernel import models
-from kernel.engine.batches import schedule
-from kernel.engine.channel import UNFROZEN_RATE, Channel
-from kernel.mechanisms import MECHANISMS
+from kernel.engine.channel import Channel
+from kernel.engine.frozen.batches import schedule
+from kernel.mechanisms import mechanism_of
 from kernel.mechanisms.mechanism import Answer, Context, Setting
-from kernel.views import ORACLE, View, Viewer
+from kernel.prompts import Prompting
+from kernel.views import View, Viewer
 
 
 def pad(rows, value=-1, width=0):
@@ -30,21 +31,23 @@ class Reference:
         self.arm = arm = order.spec.channel_of(run.arm)
         self.model = (copy.deepcopy(model) if arm.unfreeze else model).to(device).requires_grad_(False)
         self.dtype = model.dtype
-        self.tokenizer = models.Tokenizer(order.spec.backbone)
+        self.tokenizer = models.Tokenizer(order.spec.backbone_of(run.arm))
         body = self.model.base_model
         self.layers = body.layers if hasattr(body, "layers") else body.h
         self.first = min([*arm.layers, *arm.unfreeze], default=0)
 
         questions = [*order.train, *order.held_out]
-        view = View(ORACLE if arm.channel else arm.control, run.seed)
-        seen = Viewer(order.graph, order.spec.task["retrieved_nodes"]).see(view, questions)
+        view = View.of(arm, run.seed)
+        viewer, prompting = Viewer(order.graph, order.spec.task["retrieved_nodes"]), Prompting.of(arm, run.seed)
+        seen, self.soft_tokens = viewer.see(view, questions), prompting.soft_tokens
         self.evidence = {id(q): one.evidence for q, one in zip(questions, seen, strict=True)}
-        prompts = self.tokenizer.prompts([q.text for q in questions])
+        prompts = self.tokenizer.prompts(prompting.prompts(viewer, questions))
+        prompts = [self.tokenizer.answers([""])[0][-1:] * self.soft_tokens + prompt for prompt in prompts]
         self.prompts = {id(q): prompt for q, prompt in zip(questions, prompts, strict=True)}
         self.names = self.tokenizer.answers([node.name for node in order.graph.nodes])
         self.name_table = pad([*self.names, [-1]]).to(device)
         self.features = torch.zeros(len(self.names), 0, device=device)
-        if arm.layers and MECHANISMS[arm.mechanism].reads_features:
+        if arm.layers and mechanism_of(arm).reads_features:
             texts = [f"{n.kind} {n.name}. {n.description}".strip() for n in order.graph.nodes]
             self.features = models.embed(order.spec.features, texts, self.device)
 
@@ -56,12 +59,17 @@ class Reference:
             self.channel = Channel(arm, Setting(head.shape[1], *sizes, vectors), run.seed).to(device)
             self.weights = dict(self.channel.named_parameters())
             self.rates = {name: self.channel.rate(name) for name in self.weights}
-        for index in arm.unfreeze:
-            for name, weight in self.layers[index].float().requires_grad_().named_parameters():
-                self.weights[f"layer{index}.{name}"], self.rates[f"layer{index}.{name}"] = (
-                    weight,
-                    UNFROZEN_RATE,
-                )
+        unfrozen = {index: self.layers[index] for index in arm.unfreeze}
+        if arm.whole_model:
+            unfrozen |= {
+                "embedding": self.model.get_input_embeddings(),
+                "norm": getattr(body, "norm", None) or body.ln_f,
+            }
+            unfrozen |= {} if model.config.tie_word_embeddings else {"head": self.model.lm_head}
+        for key, module in unfrozen.items():
+            for name, weight in module.float().requires_grad_().named_parameters():
+                self.weights[f"model.{key}.{name}"] = weight
+                self.rates[f"model.{key}.{name}"] = arm.train.unfrozen_rate
 
     def context(self, questions, hidden):
         evidence = [self.evidence[id(q)] for q in questions]
@@ -93,17 +101,22 @@ class Reference:
         found = {}
 
         def consult(module, arguments):
-            found["context"] = context = self.context(questions, arguments[0])
+            found["context"] = context = self.context(questions, arguments[0].detach())
             found.update(self.channel(context, self.answer(context, answers)))
 
         def inject(place):
             def hook(module, arguments):
                 hidden, *rest = arguments
-                addition = found["additions"][place].take_along_dim(slot[..., None], 1)
+                signal = found["signal"].take_along_dim(slot[..., None], 1)
                 if self.arm.positions == "answer":
-                    addition = addition * (labels >= 0)[..., None]
+                    signal = signal * (labels >= 0)[..., None]
+                if self.soft_tokens:
+                    signal = torch.cat([found["soft_prompt"], signal[:, self.soft_tokens :]], 1)
                 rms = hidden.float().square().mean(-1, keepdim=True).sqrt()
-                return (hidden + rms * addition).to(hidden.dtype), *rest
+                if self.channel.mechanism.adapts:
+                    signal = signal * (hidden / rms @ self.channel.downs[place])
+                gate = self.channel.gates[place] if self.arm.gate == "learned" else self.channel.gates[place].detach()
+                return (hidden + gate * rms * (signal @ self.channel.projections[place])).to(hidden.dtype), *rest
 
             return hook
 

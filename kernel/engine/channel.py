@@ -1,64 +1,66 @@
-"""Everything that one run trains: its mechanism, the way into the model, and any unfrozen layers."""
-
-import copy
+"""A run's way from the graph into the model: its mechanism, and a gate and a projection for each layer."""
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional as F
 
-from kernel.mechanisms import MECHANISMS
+from kernel.mechanisms import mechanism_of
 from kernel.mechanisms.mechanism import Answer, Context, Findings, Setting
 from kernel.specs.spec import Arm
 
 GATE_RATE = 20.0  # multiples of the learning rate
 PROJECTION_RATE = 0.3
-UNFROZEN_RATE = 0.1
+ADAPTER_RATE = 3.0
 
 
-class Channel(nn.Module):
-    """h' = h + gate · rms(h) · projection(signal), before each injected layer.
+def inject(hidden: Tensor, signal: Tensor, gate: Tensor, projection: Tensor, down: Tensor | None) -> Tensor:
+    """h' = h + gate · rms(h) · projection(signal). An adapter first multiplies the signal by down(h / rms(h)).
 
     Scaling by the hidden state's RMS gives a gate one meaning at every layer and in every model.
     """
+    state = hidden.float()
+    rms = state.square().mean(-1, keepdim=True).clamp(min=1e-12).sqrt()
+    if down is not None:
+        signal = signal * (state / rms @ down)
+    addition = signal.to(hidden.dtype) @ projection.to(hidden.dtype)
+    return torch.addcmul(state, gate[..., None, None] * rms, addition).to(hidden.dtype)
 
+
+class Channel(nn.Module):
     def __init__(self, arm: Arm, setting: Setting, seed: int) -> None:
         super().__init__()
         torch.manual_seed(seed)
-        kind = MECHANISMS[arm.mechanism]
+        kind = mechanism_of(arm)
+        assert kind is not None
         self.mechanism = kind(kind.Options(**arm.options), setting)
+        layers, width, model_width = len(arm.layers), self.mechanism.width, setting.model_width
         self.learns_gates = arm.gate == "learned"
-        self.gates = nn.Parameter(torch.full([len(arm.layers)], 0.0 if arm.gate == "learned" else arm.gate))
-        # A zero gate on a zero projection would never move.
-        projections = torch.empty(len(arm.layers), self.mechanism.width, setting.model_width)
-        for projection in projections:
-            if self.mechanism.width == setting.model_width:
-                nn.init.eye_(projection)
-            else:
-                nn.init.normal_(projection, std=self.mechanism.width**-0.5)
-        self.projections = nn.Parameter(projections)
+        self.gates = nn.Parameter(torch.full([layers], 0.0 if arm.gate == "learned" else arm.gate))
+        # Never zero, since a zero gate on a zero projection would never move.
+        if width == model_width:
+            self.projections = nn.Parameter(torch.eye(width).repeat(layers, 1, 1))
+        else:
+            self.projections = nn.Parameter(torch.randn(layers, width, model_width) * width**-0.5)
+        if self.mechanism.adapts:
+            self.downs = nn.Parameter(torch.randn(layers, model_width, width) * model_width**-0.5)
 
     def forward(self, context: Context, answer: Answer | None = None) -> Findings:
-        """With an answer, the findings include "additions": [layers, B, A, D]."""
+        """With an answer, the findings include "signal" [B, A, width] and "prompt_signal" [B, P − 1, width]."""
         findings: Findings = self.mechanism(context)
         if answer is None:
             return findings
-        signal = self.mechanism.voice(findings, answer) * context.linked.any(-1)[:, None, None]
-        gates = self.gates if self.learns_gates else self.gates.detach()
-        additions = (signal.flatten(0, 1) @ self.projections * gates[:, None, None]).unflatten(1, signal.shape[:2])
-        return findings | {"additions": additions}
+        speaks = context.linked.any(-1)[:, None, None] if self.mechanism.reads_graph else 1
+        signal, prefix = self.mechanism.voice(findings, answer) * speaks, context.question.shape[1] - 1
+        prompt_signal = signal[:, :1].expand(-1, prefix, -1)
+        if "soft_prompt" in findings:
+            tokens = findings["soft_prompt"] * speaks
+            prompt_signal = F.pad(tokens, (0, 0, 0, prefix - tokens.shape[1]))
+        return findings | {"signal": signal, "prompt_signal": prompt_signal}
 
     def rate(self, name: str) -> float:
         if name == "gates":
             return GATE_RATE if self.learns_gates else 0.0
-        if name == "projections":
-            return PROJECTION_RATE
+        if name in ("projections", "downs"):
+            return ADAPTER_RATE if self.mechanism.adapts else PROJECTION_RATE
         own = name.removeprefix("mechanism.")
         return next((rate for start, rate in self.mechanism.rates.items() if own.startswith(start)), 1.0)
-
-
-def unfrozen_weights(layers: list[nn.Module], arm: Arm) -> dict[str, Tensor]:
-    """An fp32 copy of each unfrozen layer's weights, named like "layer12.mlp.up_proj.weight"."""
-    return {
-        f"layer{index}.{name}": copy.deepcopy(weight).float()
-        for index in arm.unfreeze
-        for name, weight in layers[index].named_parameters()
-    }

@@ -1,7 +1,6 @@
 """A pack's state in one safetensors file, so that nothing is ever unpickled.
 
-Batches are a function of the seed and the step, and nothing else is random, so the step stands for the
-random streams.
+Batches and random draws are functions of the seed and the step, so the step stands for the random streams.
 """
 
 import hashlib
@@ -11,6 +10,7 @@ from pathlib import Path
 import safetensors.torch
 import torch
 
+from kernel.engine.pack import PackedRuns
 from kernel.engine.stepping import Division, Stage
 
 
@@ -22,6 +22,7 @@ def save(folder: Path, pack: int, stage: Stage) -> Path:
     """The file is named for its content, which `restore` checks. It appears whole or not at all."""
     place = torch.tensor([stage.warmup, stage.done, *stage.division])
     tensors = stage.optimiser.state() | {"weights": stage.pack.weights, "place": place}
+    tensors |= buffers(stage.pack)
     data = safetensors.torch.save({name: tensor.contiguous() for name, tensor in tensors.items()})
     folder.mkdir(parents=True, exist_ok=True)
     path = folder / f"pack-{pack}-{_digest(data)}.safetensors"
@@ -49,12 +50,19 @@ def load(path: Path) -> dict[str, torch.Tensor]:
 def restore(saved: dict[str, torch.Tensor], stage: Stage) -> None:
     warmup, done, *division = saved["place"].tolist()
     stage.pack.weights.copy_(saved["weights"])
+    for name, buffer in buffers(stage.pack).items():
+        buffer.copy_(saved[name])
     if stage.warmup and not warmup:
         stage.done = stage.steps
     elif stage.warmup == warmup:
         stage.done, stage.division = done, Division(*division)
         for name, tensor in stage.optimiser.state().items():
             tensor.copy_(saved[name])
+
+
+def buffers(pack: PackedRuns) -> dict[str, torch.Tensor]:
+    """A user's mechanism may keep running statistics."""
+    return dict(pack.channel.named_buffers("buffers")) if pack.channel else {}
 
 
 def _digest(data: bytes) -> str:

@@ -1,5 +1,6 @@
 """The evidence of a pack's runs as tensors on the device, so that a step only has to index them."""
 
+import copy
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -10,7 +11,7 @@ from torch import Tensor
 from graphstore.controls import CONTROLS
 from graphstore.graph import Graph
 from kernel import models
-from kernel.engine.trees import padded
+from kernel.engine.frozen.trees import padded
 from kernel.specs.spec import Features
 from kernel.tasks.questions import Question
 from kernel.views import ORACLE, Seen, View, Viewer
@@ -55,6 +56,11 @@ class Exhibits:
 
     def take(self, runs: slice, items: Tensor) -> Subgraphs:
         return Subgraphs(*(part[self.view_of_run[runs, None], items] for part in self.stored))
+
+    def only(self, questions: list[int]) -> "Exhibits":
+        fewer = copy.copy(self)
+        fewer.stored = Subgraphs(*(part[:, questions] for part in self.stored))
+        return fewer
 
 
 def _without_idle_seed(view: View) -> View:

@@ -2,7 +2,8 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 from kernel.orders import Emit, Progress
 
@@ -29,6 +30,14 @@ class Estimator:
         self.activity, self.pack = activity, pack
         self._marked = time.monotonic()
         self._report()
+
+    @contextmanager
+    def aside(self, activity: str) -> Iterator[None]:
+        """Announce something that is done in the middle of something else."""
+        before = self.activity
+        self.announce(activity, self.pack)
+        yield
+        self.announce(before, self.pack)
 
     def counter(self, kind: str, cost: float) -> Callable[[int], None]:
         """A function to call with each count of units done, at `cost` operations a unit."""

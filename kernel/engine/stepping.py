@@ -13,7 +13,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from kernel.engine.batches import Budget, schedule
+from kernel.engine.frozen.batches import Budget, schedule
 from kernel.engine.optimiser import Optimiser
 from kernel.engine.pack import EAGER, Material, PackedRuns
 
@@ -57,7 +57,8 @@ class Stage:
         lengths = cache.slot_counts * (cache.prefix_lengths.max() + 1) + cache.prefix_lengths
         self.schedule = torch.stack([schedule(lengths, seed, self.steps, size) for seed in seeds], 1)
         self.done = 0
-        self.kernels = EAGER
+        self.kernels, self.seed = EAGER, seeds[0]
+        self._budgets: dict[Division, Budget] = {}
         self.division = Division(len(seeds), size)
 
         trained = slice(pack.mechanism_size if warmup else None)
@@ -69,27 +70,36 @@ class Stage:
         self.loss_names = [] if warmup else ["loss"]
         if pack.channel and pack.channel.mechanism.scores_nodes:
             self.loss_names.append("node_loss")
+        self.logged = self._logged_names() if arm.source else []
         gates = [f"gate/{layer}" for layer in arm.layers]
-        self.names = ["warmup/node_loss"] if warmup else [*self.loss_names, "grad_norm", *gates]
+        self.names = ["warmup/node_loss"] if warmup else [*self.loss_names, *self.logged, "grad_norm", *gates]
 
         self._schedule = self.schedule.to(self.device)
         self._at = torch.zeros(1, dtype=torch.long, device=self.device)
         self._log = torch.zeros(LOG_STEPS, len(seeds), len(self.names), device=self.device)
         self._graph: torch.cuda.CUDAGraph | None = None
-        self._budgets: dict[Division, Budget] = {}
+
+    @torch.no_grad()
+    def _logged_names(self) -> list[str]:
+        """What a user's mechanism logs, found by trying it on one question."""
+        assert self.pack.channel is not None
+        self.pack.channel.eval()
+        item = torch.zeros(1, 1, dtype=torch.long, device=self.device)
+        sums = self.pack.losses(self.pack.weights[:1], slice(1), self.material, item, None, EAGER)
+        return [name for name in sums if name.startswith("log/")]
 
     def gradient(self, items: Tensor) -> tuple[Tensor, Tensor]:
         """Of each run's scaled loss on `items` [runs, B], and the losses themselves [runs, names]."""
         rows, division = self.optimiser.weights, self.division
         tokens = (self.material.cache.places.slots[items] >= 0).sum((1, 2))
-        gradients, values = [], []
+        gradients, values, names = [], [], self.loss_names + self.logged
         for start in range(0, len(rows), division.runs):
             runs = slice(start, start + division.runs)
             leaf = rows[runs].detach().requires_grad_()
-            total = torch.zeros(len(leaf), len(self.loss_names), device=self.device)
+            total = torch.zeros(len(leaf), len(names), device=self.device)
             for part in items[runs].split(division.items, 1):
                 sums = self.pack.losses(leaf, runs, self.material, part, self._budget(), self.kernels)
-                means = [sums[n] / (tokens[runs] if n == "loss" else items.shape[1]) for n in self.loss_names]
+                means = [sums[n] / (tokens[runs] if n == "loss" else items.shape[1]) for n in names]
                 losses = torch.stack(means, 1)
                 (losses * self.optimiser.scale[runs]).sum().backward()
                 total += losses.detach()
@@ -111,6 +121,12 @@ class Stage:
         return self._budgets[self.division]
 
     def _step(self) -> None:
+        arm = self.pack.arm
+        if not arm.packs:
+            torch.manual_seed(hash((self.seed, self.done)))  # for dropout and the like, and the same on resuming
+        if arm.gate_ramp and arm.gate != "learned" and not self.warmup:
+            opened = ((self._at + 1) / arm.gate_ramp).clamp(max=1)
+            self.pack.named(self.pack.weights)["gates"].copy_(arm.gate * opened)
         gradient, losses = self.gradient(self._schedule[self._at][0])
         factor = 1 - self._at / self.steps if self.decays else torch.ones_like(self._at)
         norm = self.optimiser.step(gradient, factor)
@@ -143,9 +159,11 @@ class Stage:
             torch.cuda.empty_cache()
 
     def run(self, last: int, stopping: Callable[[], bool], due: float) -> Iterator[Report]:
-        """Train to step `last`, until `stopping()`, or until `time.monotonic()` is `due`. Every step done is reported."""
+        """Train to step `last`, until `stopping()`, or until the monotonic clock is `due`. Reports every step."""
         self._at.fill_(self.done)
-        replays = self.device.type == "cuda" and not self.material.cache.spilled
+        replays = self.device.type == "cuda" and self.pack.arm.packs and not self.material.cache.spilled
+        if self.pack.channel:
+            self.pack.channel.train()
         pending: deque[tuple[torch.cuda.Event | None, Report]] = deque()
         count = 1
         eager_until = self.done + (EAGER_STEPS if self._graph is None else 0)

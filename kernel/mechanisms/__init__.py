@@ -1,7 +1,21 @@
 """Mechanisms carry a graph into the model. A new one is one file and one line here."""
 
+from kernel.mechanisms import own
+from kernel.mechanisms.adapter import Adapter
 from kernel.mechanisms.core import Core
 from kernel.mechanisms.mechanism import Mechanism
 from kernel.mechanisms.pooled import Pooled
+from kernel.mechanisms.soft_prompt import SoftPrompt
+from kernel.specs.spec import Arm
 
-MECHANISMS: dict[str, type[Mechanism]] = {"pooled": Pooled, "core": Core}
+MECHANISMS: dict[str, type[Mechanism]] = {
+    "pooled": Pooled,
+    "core": Core,
+    "soft-prompt": SoftPrompt,
+    "adapter": Adapter,
+}
+
+
+def mechanism_of(arm: Arm) -> type[Mechanism] | None:
+    """None for an arm that injects nothing."""
+    return own.load(arm.mechanism, arm.source) if arm.source else MECHANISMS.get(arm.mechanism)

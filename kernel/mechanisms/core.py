@@ -18,14 +18,13 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from kernel.mechanisms.mechanism import Answer, Context, Findings, Mechanism, Setting, incidence, one_hot
+from kernel.mechanisms.question import Queries
 from kernel.specs.settings import Settings
-
-HEADS = 2  # per hop
 
 
 class Core(Mechanism):
     scores_nodes = True
-    rates: ClassVar = {"query": 1.0, "": 5.0}
+    rates: ClassVar = {"queries": 1.0, "": 5.0}
 
     class Options(Settings):
         width: int = Field(default=32, ge=2, le=1024)
@@ -42,8 +41,7 @@ class Core(Mechanism):
         self.width, self.relations = setting.model_width, setting.relations
         self.token_vectors = setting.token_vectors
         state, hops = options.width, range(options.hops)
-        self.query_heads = nn.Linear(self.width, options.hops * HEADS, bias=False)
-        self.query = nn.ModuleList(nn.Linear(HEADS * self.width, state) for _ in hops)
+        self.queries = Queries(options.hops, self.width, state)
         self.relation_vectors = nn.ModuleList(nn.Linear(state, 2 * self.relations * state) for _ in hops)
         self.updates = nn.ModuleList(nn.Linear(state, state, bias=False) for _ in hops)
         self.score = nn.Sequential(nn.Linear(state, state), nn.ReLU(), nn.Linear(state, 1))
@@ -51,19 +49,11 @@ class Core(Mechanism):
     def forward(self, context: Context) -> Findings:
         edges = incidence(context, self.relations)
         state = context.linked[..., None].float()  # [B, N, 1], then [B, N, state]
-        for query, vectors, update in zip(self._queries(context), self.relation_vectors, self.updates, strict=True):
+        for query, vectors, update in zip(self.queries(context), self.relation_vectors, self.updates, strict=True):
             relations = vectors(query).unflatten(-1, (2 * self.relations, -1))  # [B, R, state]
             heard = update(edges.receiver @ ((edges.sender @ state) * (edges.relation @ relations)))
             state = F.layer_norm(heard, heard.shape[-1:]).relu()
         return {"node_scores": self.score(state).squeeze(-1).masked_fill(context.nodes < 0, -1e4)}
-
-    def _queries(self, context: Context) -> list[Tensor]:
-        # The first token is left out: it is the model's attention sink, and its norm is huge.
-        question, present = context.question[:, 1:], context.question_mask[:, 1:, None]
-        question = F.layer_norm(question, [self.width])
-        weights = self.query_heads(question).masked_fill(~present, -1e9).softmax(1)  # [B, P, hops × HEADS]
-        read = (weights.mT @ question).unflatten(1, (-1, HEADS)).flatten(2)  # [B, hops, HEADS × D]
-        return [query(heads) for query, heads in zip(self.query, read.unbind(1), strict=True)]
 
     def voice(self, findings: Findings, answer: Answer) -> Tensor:
         likely = F.logsigmoid(findings["node_scores"])

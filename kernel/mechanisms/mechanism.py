@@ -8,7 +8,7 @@ Shapes: B questions, P prompt tokens, A answer positions, K tokens in a name, N 
 R directed relations, D the model's width.
 """
 
-from typing import ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -52,6 +52,11 @@ class Mechanism(nn.Module):
     scores_nodes: ClassVar[bool] = False
     """Whether `forward` gives "node_scores" [B, N]: logits that a node is an answer, which are supervised."""
     reads_features: ClassVar[bool] = False
+    reads_graph: bool = True
+    """If so, it adds nothing to a question that names no node."""
+    adapts: ClassVar[bool] = False
+    """Whether the signal scales a low-rank reading of each hidden state, rather than being added itself."""
+    arm_defaults: ClassVar[dict[str, Any]] = {}
     rates: ClassVar[dict[str, float]] = {}
     """Multiples of the learning rate, by the start of a parameter's name."""
 

@@ -1,7 +1,7 @@
 """The original study's mechanism: h' = h + α·P(G(context)).
 
 G is a relational GNN over the retrieved subgraph, pooled into one vector. It sees which nodes the
-question names, but not what the question asks about them.
+question names, but by default not what the question asks about them.
 """
 
 from typing import ClassVar
@@ -12,6 +12,7 @@ from torch import nn
 from torch.nn import functional as F
 
 from kernel.mechanisms.mechanism import Context, Findings, Mechanism, Setting, incidence
+from kernel.mechanisms.question import Queries
 from kernel.specs.settings import Settings
 
 MOST_NODE_EMBEDDINGS = 16_384  # nodes of a larger graph share rows; their features still differ
@@ -19,13 +20,15 @@ MOST_NODE_EMBEDDINGS = 16_384  # nodes of a larger graph share rows; their featu
 
 class Pooled(Mechanism):
     reads_features = True
-    rates: ClassVar = {"": 3.0}
+    rates: ClassVar = {"queries": 1.0, "": 3.0}
 
     class Options(Settings):
         width: int = Field(default=64, ge=1, le=4096)
         """Of a node's state."""
         depth: int = Field(default=2, ge=1, le=8)
         """Rounds of message passing."""
+        question: bool = False
+        """Also condition every node's first state on the question."""
 
     def __init__(self, options: Options, setting: Setting) -> None:
         super().__init__(options, setting)
@@ -35,12 +38,15 @@ class Pooled(Mechanism):
         self.enter = nn.Linear(setting.feature_width + 2, self.width)
         self.updates = nn.ModuleList(nn.Linear(2 * self.width, self.width) for _ in range(options.depth))
         self.attention = nn.Linear(self.width, 1, bias=False)
+        self.queries = Queries(1, setting.model_width, self.width) if options.question else None
 
     def forward(self, context: Context) -> Findings:
         edges = incidence(context, self.relations)
         described = [context.features, context.activation[..., None], context.linked[..., None].float()]
         state = self.enter(torch.cat(described, -1))  # [B, N, width]
         state = state + F.embedding(context.nodes % len(self.node_embeddings), self.node_embeddings)
+        if self.queries:
+            state = state + self.queries(context)[0][:, None]
         state = F.layer_norm(state, [self.width])
         degree = edges.receiver.sum(-1, keepdim=True).clamp(min=1)
         for update, relations in zip(self.updates, self.relation_embeddings, strict=True):

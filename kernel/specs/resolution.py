@@ -1,15 +1,24 @@
 """From a spec as written to one with every default filled in and every reference checked."""
 
-import re
-from itertools import product
-
-from graphstore.controls import CONTROLS
 from graphstore.errors import InputError, suggestion
 from kernel import models
-from kernel.mechanisms import MECHANISMS
-from kernel.specs.settings import Settings, choice, parse
-from kernel.specs.spec import FRESH_TINY, HASHED, PROBES, Arm, Backbone, Features, Hypothesis, Spec, Train
-from kernel.specs.specfiles import Written, merged
+from kernel.mechanisms import mechanism_of
+from kernel.specs.arms import resolve_arms
+from kernel.specs.settings import choice, parse
+from kernel.specs.spec import (
+    EVIDENCE_PROBES,
+    FRESH_TINY,
+    HASHED,
+    NODE_PROBES,
+    PROBES,
+    Arm,
+    Backbone,
+    Features,
+    Hypothesis,
+    Spec,
+    Train,
+)
+from kernel.specs.specfiles import Written
 from kernel.tasks import task_of
 
 FEWEST_SEEDS = 3
@@ -30,84 +39,13 @@ def resolve(written: Written) -> Spec:
     if "task" in sections:
         parts["task"] = task_of(sections["task"]).model_dump()
     if "arms" in sections:
-        parts["arms"] = _arms(sections["arms"], train)
+        parts["arms"] = resolve_arms(sections["arms"], train)
     if "hypotheses" in sections:
         parts["hypotheses"] = _hypotheses(sections["hypotheses"])
     spec = parse(Spec, written | parts, "", also_known=["profiles"])
     _check_size(spec)
     spec = spec.model_copy(update={"arms": _with_probes(spec)})
     return _pinned(spec)
-
-
-def _arms(tables: Written, train: Train) -> dict[str, Arm]:
-    def inherited(name: str, trail: tuple[str, ...] = ()) -> Written:
-        """The arm's keys, flat, over those of the arm that it is `like` or the oracle of."""
-        table = tables[name]
-        if name in trail:
-            raise InputError(f"Arms refer to each other in a cycle: {' → '.join([*trail, name])}.")
-        if not isinstance(table, dict):
-            raise InputError(f"arms.{name} must be a table, such as [arms.{name}], not {table!r}.")
-        own = dict(table)
-        for key in ("train", "options"):
-            if isinstance(own.get(key), dict):
-                own = own.pop(key) | own
-        if own.get("mechanism") == "oracle" and "like" not in own:
-            channel = choice(own.get("channel"), tables, f"arms.{name}.channel")
-            parent = inherited(channel, (*trail, name))
-            if "sweep" in parent or parent.get("mechanism") in ("none", "oracle"):
-                raise InputError(f"arms.{name}.channel must name one arm that injects a graph.")
-            return parent | {"control": "none", "probes": []} | own
-        if "like" in own:
-            return merged(inherited(choice(own.pop("like"), tables, f"arms.{name}.like"), (*trail, name)), own)
-        return own
-
-    flat: dict[str, Written] = {}
-    for name in tables:
-        for swept, table in _sweep(name, inherited(name)).items():
-            if swept in flat:
-                raise InputError(f"Two arms would be named {swept!r}. Rename one, or drop a repeated value.")
-            flat[swept] = table
-    return {name: _arm(name, flat, train) for name in flat}
-
-
-def _sweep(name: str, table: Written) -> dict[str, Written]:
-    """One arm per combination, named like "core.layers-15"."""
-    sweep = table.pop("sweep", {})
-    if not isinstance(sweep, dict) or not all(isinstance(v, list) and v for v in sweep.values()):
-        raise InputError(f"arms.{name}.sweep holds a list for each key, such as {{layers = [[2], [15]]}}.")
-    arms = {}
-    for count, values in enumerate(product(*sweep.values())):
-        if count == MOST_RUNS:
-            raise InputError(f"arms.{name}.sweep makes over {MOST_RUNS:,} arms. Sweep fewer values.")
-        chosen = dict(zip(sweep, values, strict=True))
-        labels = [f"{key}-{'_'.join(re.findall(r'[A-Za-z0-9.-]+', str(v)))}" for key, v in chosen.items()]
-        arms[".".join([name, *labels])] = table | chosen
-    return arms
-
-
-def _arm(name: str, tables: dict[str, Written], train: Train) -> Arm:
-    where, table = f"arms.{name}", tables[name]
-    known = [*Arm.model_fields, *Train.model_fields, "like", "sweep"]
-    if "mechanism" not in table:
-        parse(Arm, {k: v for k, v in table.items() if k not in Train.model_fields}, where, also_known=known)
-    mechanism = choice(table["mechanism"], ["none", "oracle", *MECHANISMS], f"{where}.mechanism")
-    if mechanism == "oracle":
-        mechanism = choice(tables[table["channel"]].get("mechanism"), MECHANISMS, f"{where}.channel's mechanism")
-    elif table.get("channel"):
-        raise InputError(f'{where}.channel is only for mechanism = "oracle".')
-    own = {key: value for key, value in table.items() if key in Arm.model_fields}
-    overrides = {key: value for key, value in table.items() if key in Train.model_fields}
-    rest = {key: value for key, value in table.items() if key not in own and key not in overrides}
-    options = MECHANISMS[mechanism].Options if mechanism in MECHANISMS else Settings
-    parts = {
-        "train": parse(Train, train.model_dump() | overrides, where),
-        "options": parse(options, rest, where, also_known=known).model_dump(),
-    }
-    arm = parse(Arm, parts | own, where)
-    choice(arm.control, CONTROLS, f"{where}.control")
-    if mechanism == "none" and (arm.control != "none" or arm.layers or arm.gate != "learned"):
-        raise InputError(f'{where} has mechanism = "none", so it takes no control, layers or gate.')
-    return arm
 
 
 def _hypotheses(tables: Written) -> dict[str, Hypothesis]:
@@ -145,37 +83,55 @@ def _with_probes(spec: Spec) -> dict[str, Arm]:
             choice(named, spec.arms, f"hypotheses.{name}.{key}")
             if colon:
                 wanted[named].add(choice(probe, PROBES, f"hypotheses.{name}.{key}'s probe"))
-            if hypothesis.metric == "gate" and (colon or spec.arms[named].mechanism == "none"):
+            if hypothesis.metric == "gate" and (colon or spec.arms[named].mechanism in ("none", "text")):
                 raise InputError(f"hypotheses.{name}: {target!r} has no gate. Name an arm that injects.")
-            if hypothesis.metric == "loss" and probe == "alone":
-                raise InputError(f"hypotheses.{name}: {target!r} scores nodes, not tokens, so it has no loss.")
+            if hypothesis.metric == "loss" and probe in ("alone", "generated"):
+                raise InputError(f"hypotheses.{name}: {target!r} has no loss. Use accuracy.")
     arms = {}
     for name, arm in spec.arms.items():
-        mechanism = MECHANISMS.get(spec.channel_of(name).mechanism)
-        always = {"off"} if mechanism else set()
-        if mechanism and mechanism.scores_nodes and not arm.channel:
-            always.add("alone")
-        possible = always | ({"swapped", "edited"} if mechanism and not arm.channel else set())
-        for probe in wanted[name] - possible:
-            raise InputError(f"The arm {name!r} has no probe {probe!r}. {suggestion(probe, possible)}")
+        always, possible = _probes_of(spec, name)
+        for probe in sorted(wanted[name] - possible):
+            raise InputError(f"The arm {name!r} has no probe {probe!r} on this task. {suggestion(probe, possible)}")
         arms[name] = arm.model_copy(update={"probes": [p for p in PROBES if p in wanted[name] | always]})
     return arms
 
 
+def _probes_of(spec: Spec, name: str) -> tuple[set[str], set[str]]:
+    """Those that the arm always gets, and all that it can have."""
+    arm, task, mechanism = spec.arms[name], task_of(spec.task), mechanism_of(spec.channel_of(name))
+    if not task.answers_are_nodes and (arm.channel or (mechanism and mechanism.scores_nodes)):
+        raise InputError(f"arms.{name} points at a node, and the answers to {task.kind} questions are not nodes.")
+    if mechanism is None:
+        return set(), set()
+    possible = {"off"}
+    if not arm.channel and not arm.text:
+        possible |= set(EVIDENCE_PROBES) if task.has_paths else {"swapped"}
+        possible |= {"generated"} if task.answers_are_nodes and task.has_options else set()
+        possible |= set(NODE_PROBES) if mechanism.scores_nodes and task.has_options else set()
+    return possible & {"off", "alone"}, possible
+
+
 def _pinned(spec: Spec) -> Spec:
-    backbone, features = models.pin(spec.backbone, "backbone.model"), spec.features
-    depth = models.depth(backbone)
-    arms = {}
+    pinned: dict[Backbone, tuple[Backbone, int]] = {}
+    arms, features = {}, spec.features
     for name, arm in spec.arms.items():
+        if (wanted := spec.backbone_of(name)) not in pinned:
+            backbone = models.pin(wanted, f"arms.{name}.model" if arm.model else "backbone.model")
+            pinned[wanted] = backbone, models.depth(backbone)
+        backbone, depth = pinned[wanted]
         for key, layers in (("layers", arm.layers), ("unfreeze", arm.unfreeze)):
             if max(layers, default=0) >= depth:
                 raise InputError(
                     f"arms.{name}.{key} = {layers}, but {backbone.model} has only layers 0 to {depth - 1}."
                 )
-        middle = [] if arm.mechanism == "none" else [depth // 2]
-        arms[name] = arm.model_copy(
-            update={"layers": sorted(set(arm.layers)) or middle, "unfreeze": sorted(set(arm.unfreeze))}
-        )
-    if any(m.reads_features for arm in arms.values() if (m := MECHANISMS.get(arm.mechanism))):
-        features = models.pin(features, "features.model")
+        mechanism = mechanism_of(spec.channel_of(name))
+        update: Written = {
+            "layers": sorted(set(arm.layers)) or [depth // 2] * bool(mechanism),
+            "unfreeze": sorted(set(range(depth) if arm.whole_model else arm.unfreeze)),
+        }
+        own_model = {"model": backbone.model, "revision": backbone.revision} if arm.model else {}
+        arms[name] = arm.model_copy(update=update | own_model)
+        if mechanism and mechanism.reads_features and features is spec.features:
+            features = models.pin(features, "features.model")
+    backbone = pinned[spec.backbone][0] if spec.backbone in pinned else spec.backbone
     return spec.model_copy(update={"backbone": backbone, "features": features, "arms": arms})

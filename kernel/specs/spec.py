@@ -3,7 +3,7 @@
 Nothing here loads torch. `kernel.specs.resolution` gets from the TOML that a user wrote to this.
 """
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args
 
 from pydantic import Field
 
@@ -11,7 +11,11 @@ from kernel.specs.settings import Settings
 
 FRESH_TINY = "fresh-tiny"  # a small, seeded, untrained backbone that needs no download
 HASHED = "hashed"  # node features from character n-grams, which need none either
-PROBES = ("off", "swapped", "edited", "alone")
+
+Probe = Literal["off", "swapped", "edited", "distracted", "alone", "pasted", "mixed", "generated"]
+PROBES: tuple[str, ...] = get_args(Probe)
+EVIDENCE_PROBES = ("swapped", "edited", "distracted")  # change what the mechanism sees
+NODE_PROBES = ("alone", "pasted", "mixed")  # use its node scores in another way
 
 Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]{0,99}$")]
 Layer = Annotated[int, Field(ge=0)]
@@ -41,6 +45,8 @@ class Train(Settings):
     """Questions per step."""
     learning_rate: float = Field(default=1e-3, gt=0)
     """AdamW's base rate. Gates learn 20 times faster, and each mechanism scales its own parts."""
+    unfrozen_rate: float = Field(default=0.1, gt=0)
+    """Unfrozen weights learn at this multiple of `learning_rate`."""
     schedule: Literal["constant", "linear"] = "constant"
     """"linear" takes the rate down to zero over the steps."""
     weight_decay: float = Field(default=0.01, ge=0)
@@ -49,9 +55,20 @@ class Train(Settings):
     """The largest gradient norm, per run."""
 
 
+class Text(Settings):
+    style: Literal["structured", "flat", "irrelevant"] = "flat"
+    """Triples, the same facts as sentences, or as many sentences about other nodes."""
+    evidence: Literal["induced", "bridge", "steiner"] = "bridge"
+    """Which edges around the linked nodes and the candidates are kept."""
+    candidates: int = Field(default=31, ge=1, le=256)
+    """How many of the most active retrieved nodes count as possible answers."""
+    facts: int = Field(default=24, ge=1, le=2000)
+    """The most facts in a prompt."""
+
+
 class Arm(Settings):
     mechanism: str
-    """How the graph reaches the model."""
+    """none, pooled, core, soft-prompt, text, adapter, oracle, or your own as "FILE.py:CLASS"."""
     control: str = "none"
     """How the graph is corrupted first."""
     channel: str = ""
@@ -62,9 +79,23 @@ class Arm(Settings):
     """Inject at every token, or only where an answer token is predicted, which is several times faster."""
     gate: Literal["learned"] | float = "learned"
     """Gates start at zero and learn, or are pinned at this number."""
+    gate_ramp: int = Field(default=0, ge=0)
+    """Steps over which a pinned gate opens from zero."""
     unfreeze: list[Layer] = Field(default_factory=list)
     """Layers that train too, on fp32 weights."""
-    probes: list[Literal["off", "swapped", "edited", "alone"]] = Field(default_factory=list)
+    whole_model: bool = False
+    """Train every weight of the model, its embeddings and head too."""
+    model: str = ""
+    """Another backbone than [backbone]'s, for this arm."""
+    revision: str = "main"
+    """Of that model."""
+    text: Text | None = None
+    """Evidence as text before the question. With mechanism = "text" its keys stand directly in the arm."""
+    source: str = ""
+    """The code of your own mechanism, filled in from its file."""
+    packs: bool = True
+    """Whether runs may be stacked with torch.vmap and replayed. Your own mechanism's are not, unless you say so."""
+    probes: list[Probe] = Field(default_factory=list)
     """Ways to score a trained run again. "off", "alone" and those that a hypothesis names are added."""
     train: Train = Train()
     """Overrides of [train]. They may also stand directly in the arm."""
@@ -73,7 +104,11 @@ class Arm(Settings):
 
     @property
     def trains(self) -> bool:
-        return self.mechanism != "none" or bool(self.unfreeze)
+        return bool(self.layers or self.unfreeze)
+
+    @property
+    def warmup_steps(self) -> int:
+        return 0 if self.source else int(self.options.get("warmup_steps", 0))
 
 
 class Hypothesis(Settings):
@@ -85,7 +120,7 @@ class Hypothesis(Settings):
     """The arm or probe to compare with."""
     test: Literal["greater", "not-worse", "equivalent", "at-most"] = "greater"
     """"at-most" is against `bound`, and the others against `versus`."""
-    metric: Literal["accuracy", "loss", "gate"] = "accuracy"
+    metric: Literal["accuracy", "balanced_accuracy", "loss", "gate"] = "accuracy"
     """"loss" is per token of the right answer. "gate" is the largest gate's size, for "at-most" only."""
     margin: float = Field(default=0.05, gt=0)
     """The smallest difference that matters."""
@@ -112,6 +147,10 @@ class Spec(Settings):
     train: Train = Train()
     arms: dict[Name, Arm] = Field(min_length=1)
     hypotheses: dict[Name, Hypothesis]
+
+    def backbone_of(self, arm: str) -> Backbone:
+        own = self.arms[arm]
+        return self.backbone.model_copy(update={"model": own.model, "revision": own.revision} if own.model else {})
 
     def channel_of(self, arm: str) -> Arm:
         """The arm's settings, or for an oracle the same with its channel's mechanism."""

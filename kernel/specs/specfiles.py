@@ -30,11 +30,24 @@ def read(path: Path, profile: str | None = None) -> Written:
     if not isinstance(profiles, dict) or not all(isinstance(p, dict) for p in profiles.values()):
         raise InputError(f"{path}: profiles holds one table for each profile, such as [profiles.cpu].")
     if profile is None:
-        return written
+        return _with_sources(written, path.parent)
     if profile not in profiles:
         raise InputError(f"{path.name} has no profile {profile!r}. {suggestion(profile, profiles)}")
     renamed = {"id": f"{written['id']}.{profile}"} if "id" in written else {}
-    return merged(written, profiles[profile] | renamed)
+    return _with_sources(merged(written, profiles[profile] | renamed), path.parent)
+
+
+def _with_sources(written: Written, folder: Path) -> Written:
+    """A user's own mechanism is part of the spec, so editing its file changes nothing that is registered."""
+    arms = written.get("arms")
+    for name, arm in arms.items() if isinstance(arms, dict) else ():
+        if isinstance(arm, dict) and ".py:" in str(arm.get("mechanism")) and not arm.get("source"):
+            file = folder / str(arm["mechanism"]).rpartition(":")[0]
+            try:
+                arm["source"] = file.read_text(encoding="utf-8-sig")
+            except (OSError, UnicodeDecodeError) as error:
+                raise InputError(f"arms.{name}.mechanism: cannot read {file}: {error}") from error
+    return written
 
 
 def merged(base: Written, overrides: Written) -> Written:

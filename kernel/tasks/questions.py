@@ -1,7 +1,7 @@
 """Questions, and what every task that makes them has in common."""
 
 from abc import abstractmethod
-from typing import Any, Literal, NamedTuple
+from typing import Any, ClassVar, Literal, NamedTuple
 
 from pydantic import Field
 
@@ -22,6 +22,9 @@ class Question(NamedTuple):
     option_nodes: list[int]
     true_nodes: list[int]  # every retrieved node that would be a right answer
     path: list[int]  # the directed relations from the source to the answer
+    hidden: list[int] = []  # noqa: RUF012  # two nodes whose edges retrieval must not see
+    free: bool = False  # the answer is generated, and `options` lists the accepted ones
+    tags: list[str] = []  # noqa: RUF012  # to slice results by
 
 
 class QuestionSet(NamedTuple):
@@ -36,6 +39,10 @@ class TooFewQuestions(InputError):
 
 
 class Task(Settings):
+    answers_are_nodes: ClassVar[bool] = True
+    has_paths: ClassVar[bool] = True  # so that a probe can edit them
+    linear_probe: ClassVar[bool] = False  # scored by a probe on hidden states, and not at the output head
+
     kind: str
     train_items: int = Field(default=2000, ge=1, le=1_000_000)
     """Training questions."""
@@ -45,6 +52,10 @@ class Task(Settings):
     """Draws the questions and splits, which all arms and seeds share."""
     retrieved_nodes: int = Field(default=32, ge=2, le=256)
     """The most nodes that retrieval hands to a mechanism."""
+
+    @property
+    def has_options(self) -> bool:
+        return True
 
     @abstractmethod
     def generate(self, graph: Graph) -> QuestionSet: ...

@@ -7,7 +7,10 @@ from tokenizers import Tokenizer, models, pre_tokenizers, trainers
 
 from kernel import orders
 from kernel.engine import sweep
+from kernel.engine.progress import Estimator
+from kernel.engine.training import Shared
 from kernel.tasks import task_of
+from kernel.views import Viewer
 from tests.samples import sample_graph, sample_spec
 
 GROUPED = {"intermediate_size": 48, "num_key_value_heads": 2}
@@ -64,6 +67,18 @@ class Outcome:
                 self.finished[run] = finished
             case orders.Checkpointed() as checkpoint:
                 self.checkpoints.append(checkpoint)
+
+
+@pytest.fixture
+def training():
+    """A pack of an order, ready to take its first step."""
+
+    def prepare(order, pack=None):
+        pack, viewer = pack or order.packs[0], Viewer(order.graph, order.spec.task["retrieved_nodes"])
+        shared = Shared(order, viewer, Estimator(lambda event: None), lambda event: None, lambda: False)
+        return sweep.Sweep(shared, order.spec.backbone, [pack]).training(pack)
+
+    return prepare
 
 
 @pytest.fixture

@@ -6,8 +6,7 @@ from torch.testing import assert_close
 
 from graphstore.errors import InputError
 from kernel import models
-from kernel.engine.batches import Batch, Budget
-from kernel.engine.sweep import Sweep
+from kernel.engine.frozen.batches import Batch, Budget
 from tests.reference import Reference, pad
 from tests.samples import sample_spec, work_order
 
@@ -20,13 +19,13 @@ ARMS = {
     "core-unfrozen": CORE | {"unfreeze": [1, 2]},
     "pooled-all-unfrozen": {"mechanism": "pooled", "positions": "all", "unfreeze": [2], "gate": 0.3},
     "only-unfrozen": {"mechanism": "none", "unfreeze": [3]},
+    "pooled-question": {"mechanism": "pooled", "question": True},
+    "soft-prompt": {"mechanism": "soft-prompt"},
+    "soft-prompt-constant": {"mechanism": "soft-prompt", "graph": False, "tokens": 2},
+    "adapter": {"mechanism": "adapter", "layers": [1, 2], "positions": "all"},
+    "adapter-on-text": {"mechanism": "adapter", "layers": [1, 3], "graph": False, "text": {"facts": 5}},
+    "whole-model": {"mechanism": "pooled", "whole_model": True},
 }
-
-
-def prepared(order):
-    sweep = Sweep(order, lambda event: None)
-    sweep.prepare()
-    return sweep
 
 
 def reference_for(order, run):
@@ -35,10 +34,11 @@ def reference_for(order, run):
 
 @pytest.mark.parametrize("shape", ["llama", "qwen2", "gpt2"])
 @pytest.mark.parametrize("arm", ARMS)
-def test_losses_and_gradients_match_the_plain_loop(model_folder, shape, arm, device):
+def test_losses_and_gradients_match_the_plain_loop(training, model_folder, shape, arm, device):
     written = sample_spec(backbone={"model": model_folder(shape)}, features={"model": "hashed"}, arms={"a": ARMS[arm]})
     order = work_order(written | {"seeds": [0, 1]}, device=device)
-    runs, [stage], _ = prepared(order).assemble(order.packs[0])
+    [stage] = training(order).stages
+    runs = stage.pack
     if runs.channel:
         runs.named(runs.weights)["gates"].fill_(0.3)  # closed gates would hide the mechanism's gradients
     gradients, losses = stage.gradient(stage.schedule[0].to(device))
@@ -76,16 +76,16 @@ def test_a_whole_run_matches_the_plain_loop(carry_out, arm, device):
 
 
 @pytest.mark.parametrize("arm", ["pooled-answer", "pooled-all", "core-answer", "core-all", "core-unfrozen"])
-def test_with_gates_at_zero_the_logits_are_the_untouched_models(arm, device):
+def test_with_gates_at_zero_the_logits_are_the_untouched_models(training, arm, device):
     order = work_order(sample_spec(arms={"a": ARMS[arm]}) | {"seeds": [0]}, device=device)
-    sweep = prepared(order)
-    runs, [stage], _ = sweep.assemble(order.packs[0])
+    [stage] = training(order).stages
+    runs = stage.pack
     items, (cache, exhibits) = torch.arange(5)[None], stage.material
     batch = Batch.of(cache, items.to(device), Budget.of(cache, items, runs.live_prompt))
     weights = runs.named(runs.weights)
     found = runs.consult(weights, cache, batch.places, exhibits.take(slice(1), items.to(device)), voiced=True)
-    logits = sweep.backbone.logits(runs.slots(weights, cache, batch, found["additions"]))
-    assert torch.equal(logits, sweep.backbone.logits(runs.slots(weights, cache, batch, None)))
+    logits = runs.backbone.logits(runs.slots(weights, cache, batch, found))
+    assert torch.equal(logits, runs.backbone.logits(runs.slots(weights, cache, batch, {})))
 
     untouched = models.load_model(order.spec.backbone, torch.float32)
     expected = []
@@ -105,9 +105,9 @@ def test_the_base_arm_scores_options_as_the_untouched_model_does(carry_out, mode
     assert scores.choices == expected.argmax(1).tolist()
 
 
-def test_a_model_that_the_engine_would_get_wrong_is_refused(model_folder):
+def test_a_model_that_the_engine_would_get_wrong_is_refused(carry_out, model_folder):
     capped = model_folder(
         "gemma2", intermediate_size=48, num_key_value_heads=2, head_dim=8, final_logit_softcapping=1.0
     )
     with pytest.raises(InputError, match="gemma2 architecture is not a plain stack"):
-        prepared(work_order(sample_spec(backbone={"model": capped})))
+        carry_out(work_order(sample_spec(backbone={"model": capped})))

@@ -7,10 +7,10 @@ import pytest
 import torch
 from torch.testing import assert_close
 
-from kernel.engine import cache, checkpoints, optimiser
+from kernel.engine import checkpoints, optimiser
+from kernel.engine.frozen import cache
 from kernel.engine.pack import PackedRuns
 from kernel.engine.stepping import Division
-from kernel.engine.sweep import Sweep
 from kernel.orders import Pack
 from tests.samples import sample_spec, work_order
 
@@ -18,13 +18,11 @@ CORE = {"mechanism": "core", "warmup_steps": 3, "warmup_batch_size": 4}
 MIXED = {"a": CORE, "b": {"like": "a", "control": "rewired", "learning_rate": 0.003}}
 
 
-def first_gradient(order, pack, division=None):
-    sweep = Sweep(order, lambda event: None)
-    sweep.prepare()
-    runs, stages, _ = sweep.assemble(pack)
-    runs.named(runs.weights)["gates"].fill_(0.3)
-    stages[-1].division = division or stages[-1].division
-    return stages[-1].gradient(stages[-1].schedule[0].to(order.device))
+def first_gradient(training, division=None):
+    stage = training.stages[-1]
+    stage.pack.named(stage.pack.weights)["gates"].fill_(0.3)
+    stage.division = division or stage.division
+    return stage.gradient(stage.schedule[0].to(stage.device))
 
 
 def test_arms_that_differ_only_in_evidence_or_rate_share_a_pack():
@@ -34,11 +32,11 @@ def test_arms_that_differ_only_in_evidence_or_rate_share_a_pack():
 
 
 @pytest.mark.parametrize("extra", [{}, {"positions": "all", "unfreeze": [2]}])
-def test_a_run_is_the_same_alone_and_in_a_pack(carry_out, extra, device):
+def test_a_run_is_the_same_alone_and_in_a_pack(carry_out, training, extra, device):
     order = work_order(sample_spec(arms=MIXED | {"a": CORE | extra}), device=device)
     [pack] = order.packs
     alone = Pack(9, [pack.runs[4]])
-    for ours, theirs in zip(first_gradient(order, alone), first_gradient(order, pack), strict=True):
+    for ours, theirs in zip(first_gradient(training(order, alone)), first_gradient(training(order)), strict=True):
         assert_close(ours[0], theirs[4], rtol=1e-4, atol=1e-5)
     packed, single = carry_out(order).curves[4], carry_out(replace(order, packs=[alone])).curves[4]
     assert packed.keys() == {"warmup/node_loss", "loss", "node_loss", "grad_norm", "gate/2"}
@@ -91,9 +89,9 @@ def test_a_nan_in_one_run_never_reaches_another(carry_out, positions, device):
 
 
 @pytest.mark.parametrize("division", [Division(4, 4), Division(1, 3)])
-def test_a_step_cut_up_to_fit_has_the_same_gradient(division, device):
+def test_a_step_cut_up_to_fit_has_the_same_gradient(training, division, device):
     order = work_order(sample_spec(arms=MIXED | {"a": CORE | {"positions": "all"}}), device=device)
-    whole, cut = first_gradient(order, order.packs[0]), first_gradient(order, order.packs[0], division)
+    whole, cut = first_gradient(training(order)), first_gradient(training(order), division)
     assert_close(cut, whole, rtol=1e-4, atol=1e-5)
 
 

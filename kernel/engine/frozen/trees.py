@@ -68,7 +68,7 @@ def grow(items: Sequence[Item]) -> Forest:
 
     # Fill each tree with neighbours in sorted order, keeping an item whole.
     sizes = [len(item.prompt) + len({tuple(o[:i]) for o in item.options for i in range(1, len(o))}) for item in items]
-    width = max(ROW_TOKENS, *sizes)
+    width = max(ROW_TOKENS, max(sizes) * 3 // 2)
     groups: list[list[int]] = []
     room, prompts = 0, Tree()
     for index in sorted(range(len(items)), key=lambda i: items[i].prompt):

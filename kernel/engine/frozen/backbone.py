@@ -12,8 +12,8 @@ from torch import Tensor, nn
 from torch.utils._pytree import tree_map_only
 
 from graphstore.errors import InputError
-from kernel.engine import attention
-from kernel.engine.attention import Attending
+from kernel.engine.frozen import attention
+from kernel.engine.frozen.attention import Attending
 
 FINAL_NORMS = ("norm", "ln_f", "final_layer_norm", "final_layernorm")
 
@@ -50,6 +50,7 @@ class Backbone:
         self.config, self.device, self.dtype = model.config, device, model.dtype
         self.body, self.head = model.base_model, model.get_output_embeddings()
         self.depth, self.width = self.config.num_hidden_layers, self.config.hidden_size
+        self.embedding = model.get_input_embeddings()
         heads = self.config.num_attention_heads
         self.groups = heads // (getattr(self.config, "num_key_value_heads", None) or heads)
         limits = (getattr(self.config, key, None) for key in ("max_position_embeddings", "sliding_window"))
@@ -69,6 +70,7 @@ class Backbone:
         stack = next(m for m in self.body.modules() if isinstance(m, nn.ModuleList) and len(m) == self.depth)
         self.norm = next(getattr(self.body, name) for name in FINAL_NORMS if hasattr(self.body, name))
         self.layers = list(stack)
+        self.layer_cost = 2 * sum(weight.numel() for weight in stack[0].parameters())  # operations a token
         self._calls: list[tuple[Tensor, Arguments]] = []
         for index in range(self.depth):
             stack[index] = _Recorder(self._calls)

@@ -16,12 +16,13 @@ import torch
 from torch import Tensor
 
 from graphstore.errors import InputError
-from kernel.engine import hardware, trees
-from kernel.engine.attention import Attending, tree_mask
-from kernel.engine.backbone import Backbone, call_layer
+from kernel.engine import hardware
+from kernel.engine.frozen import trees
+from kernel.engine.frozen.attention import Attending, Layout, tree_mask
+from kernel.engine.frozen.backbone import Backbone, call_layer
 
 MEMORY_SHARE = 0.25  # of the device's free memory
-TREES_AT_ONCE = {"cpu": 8, "cuda": 64}
+TOKENS_AT_ONCE = {"cpu": 1536, "cuda": 16384}
 
 
 class Needs(NamedTuple):
@@ -40,7 +41,7 @@ class Cache:
         if (length := int(self.forest.positions.max()) + 1) > backbone.longest:
             raise InputError(
                 f"A question and its answer take {length} tokens, and the model attends over "
-                f"{backbone.longest}. Lower task.longest_name, or use another model."
+                f"{backbone.longest}. Shorten the questions or their evidence, or use another model."
             )
         self.places = trees.Places(*(part.to(backbone.device) for part in self.forest.places))
         self.tokens = self.forest.tokens.flatten().to(backbone.device)
@@ -49,31 +50,35 @@ class Cache:
         self.slot_counts = (self.forest.places.slots >= 0).sum(1)
         self.hidden: dict[int, Tensor] = {}
         self.memory: dict[int, Tensor] = {}
+        self.size = int(self.forest.ends.count_nonzero())  # tokens to compute
         self.spilled = False
 
     @torch.no_grad()
-    def fill(self, advance: Callable[[int], None]) -> None:
-        """`advance` is told how many tokens have been done."""
+    def fill(self, advance: Callable[[int], None] = lambda tokens: None) -> None:
         backbone, forest = self.backbone, self.forest
-        at_once, width = TREES_AT_ONCE[backbone.device.type], forest.tokens.shape[1]
+        width = forest.tokens.shape[1]
+        at_once = max(1, TOKENS_AT_ONCE[backbone.device.type] // width)
         self._room = MEMORY_SHARE * hardware.free_memory(backbone.device)
         for start in range(0, len(forest.tokens), at_once):
+            count = int(forest.ends[start : start + at_once].count_nonzero())
             tokens, positions, ends = (part[start : start + at_once].to(backbone.device) for part in forest[:3])
-            hidden, arguments = backbone.enter(tokens, positions)
+            layout = Layout.of(ends.view(1, -1) > 0, count)
+            hidden, arguments = backbone.enter(
+                tokens.flatten()[layout.to_stream], positions.flatten()[layout.to_stream]
+            )
             bias = backbone.bias(tree_mask(ends))
             for layer in range(self.needs.layers + 1):
                 if layer in self.needs.hidden:
-                    self._keep(self.hidden, layer, start * width, hidden)
+                    self._keep(self.hidden, layer, start * width, layout.spread(hidden))
                 if layer < self.needs.layers:
                     record: list[Tensor] = []
-                    attending = Attending(bias, record=record)
+                    attending = Attending(bias, layout, record=record)
                     hidden = call_layer(backbone.layers[layer], hidden, arguments[layer], attending)
                     if layer in self.needs.memory:
-                        self._keep(self.memory, layer, start * width, record[0])
-            advance(tokens.numel())
+                        self._keep(self.memory, layer, start * width, record[0].flatten(0, 1))
+            advance(count)
 
     def _keep(self, tables: dict[int, Tensor], layer: int, start: int, rows: Tensor) -> None:
-        rows = rows.flatten(0, 1)
         if layer not in tables:
             tables[layer] = self._allocate((len(self.tokens), *rows.shape[1:]), rows.dtype)
         tables[layer][start : start + len(rows)] = rows

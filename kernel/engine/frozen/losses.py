@@ -5,7 +5,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from kernel.engine.backbone import Backbone
+from kernel.engine.frozen.backbone import Backbone
 
 CPU_ROWS = 16  # of fp32 logits at once, which then stay in the processor's cache
 
@@ -27,7 +27,11 @@ class _CrossEntropy(torch.autograd.Function):
         return errors.mul_(gradient[:, None].to(logits.dtype)), None
 
 
-def token_losses(backbone: Backbone, hidden: Tensor, labels: Tensor) -> Tensor:
-    """From the last layer's output [T, D] to losses [T], which are 0 where the label is -1."""
-    losses: Tensor = _CrossEntropy.apply(backbone.logits(hidden), labels.clamp(min=0))  # type: ignore[no-untyped-call]
+def cross_entropy(logits: Tensor, labels: Tensor) -> Tensor:
+    """From [T, vocabulary] to [T], with 0 where the label is -1."""
+    losses: Tensor = _CrossEntropy.apply(logits, labels.clamp(min=0))  # type: ignore[no-untyped-call]
     return losses * (labels >= 0)
+
+
+def token_losses(backbone: Backbone, hidden: Tensor, labels: Tensor) -> Tensor:
+    return cross_entropy(backbone.logits(hidden), labels)

@@ -6,9 +6,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from kernel.engine.attention import Layout, tree_mask
-from kernel.engine.cache import Cache
-from kernel.engine.trees import Places
+from kernel.engine.frozen.attention import Layout, tree_mask
+from kernel.engine.frozen.cache import Cache
+from kernel.engine.frozen.trees import Places
 
 
 def schedule(lengths: Tensor, seed: int, steps: int, size: int) -> Tensor:

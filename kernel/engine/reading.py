@@ -1,0 +1,83 @@
+"""A loaded model, and its cached reading of the questions under one way of prompting."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import torch
+from torch import Tensor
+
+from kernel import models
+from kernel.engine import hardware
+from kernel.engine.frozen.backbone import Backbone
+from kernel.engine.frozen.cache import Cache, Needs
+from kernel.engine.frozen.trees import Item
+from kernel.engine.progress import Estimator
+from kernel.prompts import Prompting
+from kernel.specs import spec
+from kernel.tasks.questions import Question
+from kernel.views import Viewer
+
+
+class Reader:
+    def __init__(self, wanted: spec.Backbone, device: torch.device) -> None:
+        self.precision = hardware.best_precision(device) if wanted.precision == "auto" else wanted.precision
+        self.backbone = Backbone(models.load_model(wanted, hardware.DTYPES[self.precision]), device)
+        self.tokenizer = models.Tokenizer(wanted)
+
+    @cached_property
+    def token_vectors(self) -> Tensor:
+        return self.backbone.token_vectors()
+
+    def items(self, prompts: Sequence[str], options: Sequence[Sequence[str]], soft_tokens: int = 0) -> list[Item]:
+        """A soft prompt is added onto newlines, which hold its places."""
+        names = list({name: None for each in options for name in each})
+        spelt = dict(zip(names, self.tokenizer.answers(names), strict=True))
+        holders = self.tokenizer.answers([""])[0][-1:] * soft_tokens
+        return [
+            Item(holders + prompt, [spelt[name] for name in each])
+            for prompt, each in zip(self.tokenizer.prompts(prompts), options, strict=True)
+        ]
+
+
+class Reading:
+    """One split. Making it only tokenises; the model's work waits until `cache` is first asked for."""
+
+    def __init__(
+        self,
+        reader: Reader,
+        prompts: Sequence[str],
+        questions: Sequence[Question],
+        needs: Needs,
+        progress: Estimator,
+        *,
+        every_option: bool = True,
+        soft_tokens: int = 0,
+    ) -> None:
+        self.reader, self.prompts, self.questions, self.progress = reader, prompts, questions, progress
+        options = [q.options if every_option else [q.options[q.answer]] for q in questions]
+        self.items = reader.items(prompts, options, soft_tokens)
+        self.unfilled = Cache(reader.backbone, self.items, needs)
+        self._cost = needs.layers * reader.backbone.layer_cost
+        progress.planned["cache"] += self.unfilled.size * self._cost
+
+    @classmethod
+    def of(
+        cls,
+        reader: Reader,
+        viewer: Viewer,
+        prompting: Prompting,
+        questions: Sequence[Question],
+        needs: Needs,
+        progress: Estimator,
+        *,
+        every_option: bool,
+    ) -> "Reading":
+        prompts = prompting.prompts(viewer, questions)
+        soft_tokens = prompting.soft_tokens
+        return cls(reader, prompts, questions, needs, progress, every_option=every_option, soft_tokens=soft_tokens)
+
+    @cached_property
+    def cache(self) -> Cache:
+        with self.progress.aside("reading the questions once for all runs"):
+            self.unfilled.fill(self.progress.counter("cache", self._cost))
+        return self.unfilled

@@ -1,0 +1,71 @@
+"""The parts of the model that a run trains its own copy of.
+
+The copies are fp32 and are cast for each pass, so that fp16 neither loses small updates nor overflows.
+"""
+
+from collections.abc import Callable, Iterator
+
+import torch
+from torch import Tensor, nn
+from torch.func import functional_call
+from torch.nn import functional as F
+
+from kernel.engine.frozen.attention import Attending
+from kernel.engine.frozen.backbone import Arguments, Backbone
+from kernel.specs.spec import Arm
+
+Weights = dict[str, Tensor]  # each [runs, ...]
+PREFIX = "model."
+
+
+def first_weights(backbone: Backbone, arm: Arm) -> dict[str, Tensor]:
+    """Named like "model.12.mlp.up_proj.weight"."""
+    modules: dict[str, nn.Module] = {str(index): backbone.layers[index] for index in arm.unfreeze}
+    if arm.whole_model:
+        modules |= {"embedding": backbone.embedding, "norm": backbone.norm}
+        if backbone.head.weight is not backbone.embedding.weight:
+            modules["head"] = backbone.head
+    return {f"{PREFIX}{key}.{name}": w for key, module in modules.items() for name, w in module.named_parameters()}
+
+
+def _of_each_run(weights: Weights, key: object, dtype: torch.dtype) -> Iterator[dict[str, Tensor]]:
+    start = f"{PREFIX}{key}."
+    own = {name.removeprefix(start): w.to(dtype).unbind() for name, w in weights.items() if name.startswith(start)}
+    return (dict(zip(own, run, strict=True)) for run in zip(*own.values(), strict=True))
+
+
+def call_with(
+    module: nn.Module, weights: dict[str, Tensor], hidden: Tensor, arguments: Arguments, attending: Attending
+) -> Tensor:
+    named = arguments.named | {"attending": attending}
+    output: Tensor = functional_call(module, weights, (hidden, *arguments.positional), named)
+    return output
+
+
+def run_layer(
+    call: Callable[..., Tensor],
+    module: nn.Module,
+    weights: Weights,
+    layer: int,
+    hidden: Tensor,
+    arguments: Arguments,
+    attending: Attending,
+) -> Tensor:
+    """Each run through its own copy, with `call_with` or a compiled one."""
+    runs = len(hidden)
+    each = enumerate(zip(_of_each_run(weights, layer, hidden.dtype), hidden.split(1), strict=True))
+    return torch.cat([call(module, own, h, arguments.run(i, runs), attending.run(i, runs)) for i, (own, h) in each])
+
+
+def embed(backbone: Backbone, weights: Weights, tokens: Tensor, frozen: Tensor) -> Tensor:
+    """The frozen model's first hidden states, moved by as much as each run has moved its embeddings."""
+    moved = weights[f"{PREFIX}embedding.weight"] - backbone.embedding.weight
+    return (frozen + torch.vmap(F.embedding)(tokens, moved)).to(frozen.dtype)
+
+
+def logits(backbone: Backbone, weights: Weights, hidden: Tensor) -> Tensor:
+    head = "head" if f"{PREFIX}head.weight" in weights else "embedding"
+    each = zip(
+        _of_each_run(weights, "norm", hidden.dtype), _of_each_run(weights, head, hidden.dtype), hidden, strict=True
+    )
+    return torch.stack([F.linear(functional_call(backbone.norm, norm, h), **own) for norm, own, h in each])

@@ -1,0 +1,37 @@
+"""A low-rank adapter whose bottleneck the graph turns up and down: h' = h + α·Up(Down(h) ⊙ (1 + C·G(context)))."""
+
+from typing import ClassVar
+
+import torch
+from pydantic import Field
+from torch import Tensor, nn
+
+from kernel.mechanisms.mechanism import Answer, Context, Findings, Mechanism, Setting
+from kernel.mechanisms.pooled import Pooled
+
+
+class Adapter(Mechanism):
+    reads_features = True
+    adapts = True
+    rates: ClassVar = {"": 3.0}
+
+    class Options(Pooled.Options):
+        rank: int = Field(default=16, ge=1, le=1024)
+        """Of the bottleneck at each injected layer."""
+        graph: bool = True
+        """Without it, this is a plain adapter of the same rank."""
+
+    def __init__(self, options: Options, setting: Setting) -> None:
+        super().__init__(options, setting)
+        self.width, self.reads_graph = options.rank, options.graph
+        if options.graph:
+            self.encoder = Pooled(options, setting)
+            self.condition = nn.Linear(options.width, options.rank, bias=False)
+
+    def forward(self, context: Context) -> Findings:
+        findings: Findings = self.encoder(context) if self.reads_graph else {}
+        return findings
+
+    def voice(self, findings: Findings, answer: Answer) -> Tensor:
+        ones = torch.ones(*answer.read.shape[:2], self.width, device=answer.read.device)
+        return ones + self.condition(findings["vector"])[:, None] if self.reads_graph else ones
