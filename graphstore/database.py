@@ -7,17 +7,21 @@
 
 import os
 import sqlite3
+import zlib
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any, Self
 
-from graphstore import locks
+import platformdirs
+
+from graphstore import disk, locks
 from graphstore.errors import InputError
 
 FILE_NAME = "experiments.sqlite"
 APPLICATION_ID = 0x6B677762  # "kgwb"
 FORMAT_VERSION = 1
+MOST_RECENT = 20
 
 Parameters = Sequence[Any] | Mapping[str, Any]
 
@@ -31,6 +35,51 @@ def locate(given: Path | None = None) -> Path:
     return next((path for path in found if path.is_file()), here / FILE_NAME).resolve()
 
 
+def remember(path: Path) -> None:
+    """Put a database first among the recent ones. Each is a link of its own, so commands never race for a list."""
+    with suppress(OSError):  # a read-only home must not stop a command
+        link = _recent_folder() / f"{zlib.crc32(bytes(path)):08x}"
+        link.parent.mkdir(parents=True, exist_ok=True)
+        link.unlink(missing_ok=True)
+        link.symlink_to(path)
+        for old in _recent_links()[MOST_RECENT:]:
+            old.unlink()
+
+
+def recent() -> list[Path]:
+    """The databases used lately that still exist, the latest first."""
+    try:
+        return [link.readlink() for link in _recent_links()]
+    except OSError:
+        return []
+
+
+def _recent_folder() -> Path:
+    return platformdirs.user_state_path("kg") / "recent"
+
+
+def _recent_links() -> list[Path]:
+    links = list(_recent_folder().iterdir())
+    for link in links:
+        if not link.exists():
+            link.unlink(missing_ok=True)
+    return sorted(filter(Path.exists, links), key=lambda link: -link.lstat().st_mtime_ns)
+
+
+def is_full_disk(error: BaseException) -> bool:
+    """SQLite reports a spent quota, and no room for its shared-memory file, as I/O errors."""
+    codes = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR_WRITE, sqlite3.SQLITE_IOERR_SHMSIZE)
+    return getattr(error, "sqlite_errorcode", None) in codes or disk.is_full(error)
+
+
+def _why_not(path: Path, error: sqlite3.DatabaseError) -> str:
+    if not path.parent.is_dir():
+        return "its folder does not exist. Make the folder, or name another file with --db."
+    if not os.access(path.parent, os.W_OK):
+        return "its folder is read-only, and SQLite keeps files there even to read. Copy it to a folder of yours."
+    return f"{error}. Name another file with --db."
+
+
 class Database:
     def __init__(self, path: Path, *, create: bool = False) -> None:
         self.path = path.resolve()
@@ -38,13 +87,18 @@ class Database:
             raise InputError(
                 f"There is no database at {path}. Make one with `kg demo` or `kg graph build`, or name yours with --db."
             )
-        try:
-            self.connection = sqlite3.connect(path, timeout=60, isolation_level=None)
-            outdated = self._version() < FORMAT_VERSION
-        except sqlite3.DatabaseError as error:
-            raise InputError(f"Cannot open {path}: {error}. Name another file with --db.") from error
-        if outdated:
-            self._migrate()
+        with ExitStack() as on_refusal:
+            try:
+                self.connection = sqlite3.connect(path, timeout=60, isolation_level=None)
+                on_refusal.callback(self.connection.close)
+                outdated = self._version() < FORMAT_VERSION
+            except sqlite3.DatabaseError as error:
+                if is_full_disk(error):
+                    raise
+                raise InputError(f"Cannot open {path}: {_why_not(self.path, error)}") from error
+            if outdated:
+                self._migrate()
+            on_refusal.pop_all()
         self.connection.row_factory = sqlite3.Row
         self.connection.execute("PRAGMA foreign_keys = ON")
         self.connection.execute("PRAGMA synchronous = FULL")

@@ -4,34 +4,61 @@ It never opens the database. It writes one event a line to its own pipe, checkpo
 and exits at once when stdin closes, which means that its worker is gone.
 """
 
+import ctypes
+import faulthandler
 import os
 import signal
 import sys
 import threading
 import traceback
+from collections.abc import Callable
 
+from graphstore import disk
 from graphstore.errors import InputError
 from kernel import orders
+
+# How the message of a `Failed` begins, for the causes that the worker can mend or wait out.
+FULL_DISK = "The disk is full"
+DAMAGED_CHECKPOINT = "DamagedCheckpointError"
+OUT_OF_MEMORY = "Out of memory"
+
+PR_SET_PDEATHSIG = 1
+
+
+def carry_out(order: orders.WorkOrder, emit: orders.Emit, stopping: Callable[[], bool] = lambda: False) -> None:
+    from kernel.engine import sweep  # here, so that a broken torch is reported like any failure
+
+    sweep.run(order, emit, stopping)
+
+
+def failure(error: BaseException) -> orders.Failed:
+    theirs = isinstance(error, InputError)
+    message = str(error) if theirs else f"{type(error).__name__}: {error}"
+    if disk.is_full(error) or "No space left on device" in message:  # all that a download in Rust tells us
+        message = f"{FULL_DISK} ({error})."
+    elif type(error).__name__ == "OutOfMemoryError" or "CUDA error: out of memory" in message:
+        message = f"{OUT_OF_MEMORY}. Use a smaller model, or unfreeze fewer layers. {error}"
+    return orders.Failed(" ".join(message.split()), "".join(traceback.format_exception(error)), retry=not theirs)
 
 
 def main() -> int:
     stop = threading.Event()
     signal.signal(signal.SIGTERM, lambda *_: stop.set())
+    faulthandler.enable()  # a crash in native code, or the SIGABRT that ends a hang, leaves its stack in the log
+    if sys.platform == "linux":  # this works even on a trainer that is too stuck to see stdin close
+        ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
     order = orders.WorkOrder.from_json(sys.stdin.buffer.readline())
     threading.Thread(target=_exit_with_the_worker, daemon=True).start()
-    with os.fdopen(int(sys.argv[1]), "w", encoding="utf-8") as pipe:
+    os.set_inheritable(events := int(sys.argv[1]), False)
+    with os.fdopen(events, "w", encoding="utf-8") as pipe:
 
         def emit(event: orders.Event) -> None:
             print(orders.encode(event), file=pipe, flush=True)
 
         try:
-            from kernel.engine import sweep  # here, so that a broken torch is reported like any failure
-
-            sweep.run(order, emit, stop.is_set)
+            carry_out(order, emit, stop.is_set)
         except Exception as error:
-            theirs = isinstance(error, InputError)
-            message = str(error) if theirs else f"{type(error).__name__}: {error}"
-            emit(orders.Failed(message, traceback.format_exc(), retry=not theirs))
+            emit(failure(error))
             return 1
     return 0
 
@@ -42,4 +69,4 @@ def _exit_with_the_worker() -> None:
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    os._exit(main())  # torch takes a second to tear down, while the next job waits for the device

@@ -1,11 +1,13 @@
-"""Options that many commands share."""
+"""Options and arguments that many commands share, with their shell completion."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from graphstore.database import Database, locate
+from graphstore.database import Database, locate, remember
+from graphstore.errors import InputError
 
 Db = Annotated[
     Path | None,
@@ -28,4 +30,44 @@ def database_path(given: Path | None) -> Path:
 
 
 def database(given: Path | None, *, create: bool = False) -> Database:
-    return Database(database_path(given), create=create)
+    store = Database(database_path(given), create=create)
+    remember(store.path)
+    return store
+
+
+def _offers(context: typer.Context, sql: str) -> list[tuple[str, str]]:
+    """A shell shows errors in the middle of the line being typed, so a missing database offers nothing."""
+    given = context.params.get("db") or context.find_root().params.get("db")
+    with suppress(InputError), Database(locate(given)) as store:
+        return [(str(word), note) for word, note in store.rows(sql)]
+    return []
+
+
+def complete_job(context: typer.Context) -> list[tuple[str, str]]:
+    return _offers(context, "SELECT id, experiment || ', ' || state FROM jobs ORDER BY id DESC")
+
+
+def complete_experiment(context: typer.Context) -> list[tuple[str, str]]:
+    return _offers(context, "SELECT id, coalesce(json_extract(spec, '$.title'), '') FROM experiments ORDER BY id")
+
+
+def complete_spec(context: typer.Context, incomplete: str) -> list[tuple[str, str]]:
+    from kernel.specs import specfiles
+
+    folder, slash, _ = incomplete.rpartition("/")
+    paths = sorted(Path(folder + slash).expanduser().glob("[!.]*"))
+    files = [f"{folder}{slash}{p.name}{'/' * p.is_dir()}" for p in paths if p.suffix == ".toml" or p.is_dir()]
+    offers = dict.fromkeys(specfiles.builtin(), "built-in") | dict(complete_experiment(context))
+    return [*offers.items(), *((file, "") for file in files)]
+
+
+JobId = Annotated[int, typer.Argument(metavar="JOB", help="A job's id.", autocompletion=complete_job)]
+ExperimentId = Annotated[
+    str, typer.Argument(metavar="ID", help="A registered experiment.", autocompletion=complete_experiment)
+]
+SpecName = Annotated[
+    str, typer.Argument(metavar="ID|FILE", help="A spec file or an experiment's id.", autocompletion=complete_spec)
+]
+SpecNames = Annotated[
+    list[str], typer.Argument(metavar="ID|FILE...", help="Spec files or experiment ids.", autocompletion=complete_spec)
+]

@@ -1,116 +1,117 @@
-"""One attempt at a job: claim it, run a trainer, and record what that reports."""
+"""One attempt at a job: spread its packs over free devices, record what the trainers report, and say how it ended."""
 
-import logging
-import os
-import subprocess
-import sys
-import threading
-from collections.abc import Iterator
-from pathlib import Path
-from typing import Any
+import time
+from collections.abc import Callable
+from contextlib import ExitStack
+from dataclasses import replace
 
-from graphstore.database import Database
-from jobs.ledger import curves, results
+from graphstore import disk
+from graphstore.database import is_full_disk
+from jobs.ledger import results
 from jobs.queueing import queue, work_orders
-from kernel import orders
+from jobs.queueing.claims import Claim, LostClaimError
+from jobs.queueing.recorder import Recorder
+from jobs.queueing.trainers import CROWDED, KILLED, Pool, Trainer
+from jobs.queueing.worker import FULL_DISK
+from kernel import orders, trainer
 
-MOST_ATTEMPTS = 3
-log = logging.getLogger("kg.worker")
-
-
-def attempt(db: Database, job_id: int, stopping: threading.Event) -> None:
-    with db.write() as sql:
-        claimed = sql.execute(
-            "UPDATE jobs SET state = 'running', attempts = attempts + 1, activity = 'starting'"
-            " WHERE id = ? AND state = 'queued'",
-            [job_id],
-        ).rowcount
-    if not claimed:
-        return
-    job = queue.get(db, job_id)
-    log.info("job %d (%s): attempt %d", job.id, job.experiment, job.attempts)
-    recorder = Recorder(db, job)
-    try:
-        order = work_orders.prepare(db, job.experiment)
-        for event in _events(order, db.beside(f"job-{job.id}.log"), stopping) if order.packs else ():
-            recorder.record(event)
-        results.settle(db, job.experiment)
-    except Exception as error:
-        log.exception("job %d", job.id)
-        recorder.failure = orders.Failed(f"{type(error).__name__}: {error}", "", retry=True)
-
-    failure = recorder.failure or orders.Failed("The trainer ended before its work was done.", "", retry=True)
-    unfinished = db.row("SELECT 1 FROM runs WHERE experiment = ? AND outcome IS NULL", [job.experiment])
-    if not unfinished and not recorder.failure:
-        change = "state = 'done', error = NULL, fraction = 1, finished_at = strftime('%Y-%m-%dT%H:%M:%SZ')"
-    elif stopping.is_set():
-        change = "state = 'queued', attempts = attempts - 1"
-    elif failure.retry and job.attempts < MOST_ATTEMPTS:
-        change = "state = 'queued', error = :error"
-    else:
-        change = "state = 'failed', error = :error, finished_at = strftime('%Y-%m-%dT%H:%M:%SZ')"
-    with db.write() as sql:
-        sql.execute(
-            f"UPDATE jobs SET {change}, activity = NULL, pack = NULL, seconds_left = NULL WHERE id = :id",
-            {"id": job.id, "error": f"{failure.message}\n{failure.traceback}".strip()},
-        )
+POLL_SECONDS = 0.05
+GRACE_SECONDS = 60  # for a trainer to checkpoint when asked
+DISK_RETRY_SECONDS = 15
+GPU_RETRY_SECONDS = 60
 
 
-def _events(order: orders.WorkOrder, log_path: Path, stopping: threading.Event) -> Iterator[orders.Event]:
-    reading, writing = os.pipe()
-    with log_path.open("ab") as output:
-        trainer = subprocess.Popen(
-            [sys.executable, "-P", "-m", "kernel.trainer", str(writing)],
-            stdin=subprocess.PIPE,
-            stdout=output,
-            stderr=output,
-            pass_fds=[writing],
-            start_new_session=True,
-        )
-    os.close(writing)
-    assert trainer.stdin
-    with trainer, os.fdopen(reading, "rb") as pipe:
-        trainer.stdin.write(order.to_json().encode() + b"\n")
-        trainer.stdin.flush()
-        for line in pipe:
-            if stopping.is_set():
-                trainer.terminate()
-            if line.endswith(b"\n"):
-                yield orders.decode(line)
-
-
-class Recorder:
-    """The only writer of what a trainer reports."""
-
-    def __init__(self, db: Database, job: queue.Job) -> None:
-        self.db, self.job = db, job
-        self.environment: dict[str, Any] = {}
+class Attempt:
+    def __init__(self, claim: Claim, stopping: Callable[[], bool] = lambda: False) -> None:
+        self.claim, self.db, self.stopping = claim, claim.db, stopping
+        self.packs: list[orders.Pack] = []
         self.failure: orders.Failed | None = None
+        self.failed_pack: int | None = None
+        self.interruption: str | None = None
 
-    def record(self, event: orders.Event) -> None:
-        db = self.db
-        match event:
-            case orders.Started(environment):
-                self.environment = environment
-            case orders.Progress(activity, pack, fraction, seconds_left):
-                with db.write() as sql:
-                    sql.execute(
-                        "UPDATE jobs SET activity = ?, pack = ?, fraction = ?, seconds_left = ? WHERE id = ?",
-                        [activity, pack, fraction, seconds_left, self.job.id],
-                    )
-            case orders.Metrics(runs, names, first_step, values):
-                curves.append(db, runs, names, first_step, values)
-            case orders.Checkpointed(pack, path, warmup_step, step):
-                with db.write() as sql:
-                    [earlier] = db.column("SELECT checkpoint FROM packs WHERE id = ?", [pack])
-                    sql.execute(
-                        "UPDATE packs SET checkpoint = ?, warmup_step = ?, step = ? WHERE id = ?",
-                        [Path(path).name, warmup_step, step, pack],
-                    )
-                if earlier and earlier != Path(path).name:
-                    Path(path).with_name(earlier).unlink(missing_ok=True)
-            case orders.Finished():
-                results.record(db, event, self.environment)
-                results.settle(db, self.job.experiment)
-            case orders.Failed():
-                self.failure = event
+    def prepare(self) -> orders.WorkOrder:
+        self.claim.log(f"Attempt {self.claim.job.attempts} at {self.claim.job.experiment}.")
+        order = work_orders.prepare(self.db, self.claim.job.experiment, self.claim.log)
+        self.packs, self.recorder = order.packs, Recorder(self.claim)
+        return order
+
+    def run(self, first: Trainer, pool: Pool) -> None:
+        """Returns once every trainer has gone. `conclude` comes next."""
+        try:
+            with ExitStack() as stack:
+                stack.callback(first.close)
+                if (order := self.prepare()).packs:
+                    trainers = [first]
+                    while len(trainers) < work_orders.packs_that_train(order) and (another := pool.take()):
+                        stack.callback(another.close)
+                        trainers.append(another)
+                    for one, share in zip(trainers, work_orders.spread(order, len(trainers)), strict=True):
+                        self.claim.log(f"{one.name} takes packs {', '.join(str(pack.id) for pack in share.packs)}.")
+                        one.start(share, self.claim.log_path)
+                    self._follow(dict(enumerate(trainers)))
+            results.settle(self.db, self.claim.job.experiment)  # an earlier attempt may have died just before this
+        except LostClaimError:
+            pass
+        except Exception as error:
+            self.blame(error)
+
+    def blame(self, error: BaseException, number: int = 0) -> None:
+        failure = trainer.failure(error)
+        self._failed(replace(failure, message=f"{trainer.FULL_DISK}.") if is_full_disk(error) else failure, number)
+
+    def _failed(self, failure: orders.Failed, number: int) -> None:
+        if self.failure is None:
+            progress = self.recorder.progress.get(number) if self.packs else None
+            self.failure, self.failed_pack = failure, progress.pack if progress else None
+
+    def _follow(self, live: dict[int, Trainer]) -> None:
+        """When one trainer fails, the others go on to the end of their shares."""
+        deadline = None
+        while live:
+            time.sleep(POLL_SECONDS)
+            self.claim.check()
+            if deadline is None and (self.stopping() or queue.is_paused(self.db)):
+                self.interruption = "The worker was stopped." if self.stopping() else "The queue was paused."
+                deadline = time.monotonic() + GRACE_SECONDS
+                for one in live.values():
+                    one.stop()
+            for number, one in list(live.items()):
+                for event in one.poll():
+                    if not isinstance(event, orders.Failed):
+                        self.recorder.record(event, number)
+                    elif not self.interruption:
+                        self._failed(event, number)
+                # One that is loading, caching or scoring has nothing to save, and might not answer for minutes.
+                if one.ended or (deadline and (number not in self.recorder.unsaved or time.monotonic() > deadline)):
+                    live.pop(number).close()
+                    self.recorder.ended(number)
+
+    def conclude(self) -> None:
+        """One transaction, so it can be tried again when the disk has room."""
+        claim, failure = self.claim, self.failure
+        left = any(run.id not in self.recorder.finished for pack in self.packs for run in pack.runs)
+        with claim.write():
+            if failure is None and not left:
+                claim.finish()
+            elif failure is None and self.interruption:
+                claim.put_back(self.interruption)
+            elif failure is None:
+                claim.fail(orders.Failed(f"{KILLED} before its work was done.", "", retry=True), killed=True)
+            elif not self._mended(failure):
+                self.db.connection.execute("UPDATE packs SET failures = failures + 1 WHERE id = ?", [self.failed_pack])
+                claim.fail(failure, killed=failure.message.startswith(KILLED))
+
+    def _mended(self, failure: orders.Failed) -> bool:
+        """Deal with a failure that is not the job's own, at the cost of no attempt."""
+        message = failure.message
+        if message.startswith(trainer.FULL_DISK):
+            # The worker watches the database's disk itself. Any other, such as the model cache's, is tried now and then.
+            seconds = DISK_RETRY_SECONDS if disk.has_room(self.db.path.parent) else 0
+            self.claim.put_back(message, waiting_for=FULL_DISK, seconds=seconds)
+        elif message.startswith(CROWDED):
+            self.claim.put_back(message, waiting_for="waiting for GPU memory", seconds=GPU_RETRY_SECONDS)
+        elif message.startswith(trainer.DAMAGED_CHECKPOINT) and self.failed_pack is not None:
+            self.claim.put_back(f"{message.partition(': ')[2]}. {work_orders.start_over(self.db, self.failed_pack)}")
+        else:
+            return False
+        return True

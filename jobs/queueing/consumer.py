@@ -1,77 +1,54 @@
-"""The worker process: a huey consumer that starts a trainer for each job. `python -m jobs.queueing.consumer DB`.
-
-huey deletes a message before it runs it, so the `jobs` table is the truth, and any queued job that has no
-message is sent one again.
-"""
+"""The worker process: `python -m jobs.queueing.consumer DB`. It takes the database's lock, then dispatches jobs."""
 
 import logging
 import os
 import signal
 import sys
 import threading
-import time
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from graphstore import locks
 from graphstore.database import Database
 from graphstore.errors import InputError
-from jobs.queueing.messages import Messages
+from jobs.queueing import worker
+from kernel import provenance
 
-POLL_SECONDS = 0.1
-RESEND_SECONDS = 1.0
+OWN_CODE = (*provenance.SCIENCE, "jobs")
+log = logging.getLogger("kg.worker")
 
 
-def run(path: Path) -> None:
-    logging.basicConfig(level=logging.INFO, format="%(asctime)s %(message)s")
-    logging.getLogger("huey").setLevel(logging.WARNING)
+def run(path: Path, cluster: str | None = None) -> None:
+    """Serve until SIGTERM, SIGINT or SIGHUP, or until the database is deleted."""
+    logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%Y-%m-%d %H:%M:%S")
+    log.setLevel(logging.INFO)
+    logging.raiseExceptions = False  # the log may be on the disk that is full
     stopping = threading.Event()
-    for number in (signal.SIGTERM, signal.SIGINT):
+    under_nohup = signal.getsignal(signal.SIGHUP) == signal.SIG_IGN
+    for number in (signal.SIGTERM, signal.SIGINT, *([] if under_nohup else [signal.SIGHUP])):
         signal.signal(number, lambda *_: stopping.set())
-
-    def handle(job_id: int) -> None:
-        from jobs.queueing.attempts import attempt  # after the lock is held, so that `worker.start` returns sooner
-
-        with Database(path) as own:
-            attempt(own, job_id, stopping)
-
-    with Database(path) as db, _only_worker(db), Messages(db, handle) as messages:
-        with db.write() as sql:
-            sql.execute("UPDATE jobs SET state = 'queued' WHERE state = 'running'")
-        # Threads, because CUDA does not survive huey's fork; each job gets a fresh process anyway.
-        consumer = messages.huey.create_consumer(
-            worker_type="thread", periodic=False, initial_delay=POLL_SECONDS, max_delay=POLL_SECONDS
-        )
-        for _, thread in consumer.worker_threads:
-            thread.start()
-        while not stopping.is_set() and path.exists():
-            for job_id in set(db.column("SELECT id FROM jobs WHERE state = 'queued'")) - messages.waiting():
-                messages.send(job_id)
-            stopping.wait(RESEND_SECONDS)
-        stopping.set()
-        consumer.stop_flag.set()
-        for _, thread in consumer.worker_threads:
-            thread.join()
-
-
-@contextmanager
-def _only_worker(db: Database) -> Iterator[None]:
-    path = db.beside("worker.lock")
-    with ExitStack() as stack:
-        # A reader's probe holds the lock for an instant, so one refusal does not prove another worker.
-        for _ in range(50):
-            try:
-                stack.enter_context(locks.exclusive(path, wait=False))
-                break
-            except BlockingIOError:
-                time.sleep(0.01)
-        else:
+    with Database(path) as db:
+        if not (lock := locks.take(worker.lock_path(db))):
             raise InputError(f"{db.path.name} has a worker already. Stop it with `kg worker stop`.")
-        path.write_text(str(os.getpid()))
-        stack.callback(os.truncate, path, 0)
-        yield
+        with lock:
+            worker.publish(lock)
+            code = provenance.fingerprint(OWN_CODE)
+            # Only now, so that whoever started the worker does not wait for these imports.
+            from jobs.queueing import devices
+            from jobs.queueing.dispatcher import Dispatcher
+            from jobs.queueing.trainers.local import LocalPool
+
+            pool = LocalPool(devices.discover(db.beside("cpu.lock")))
+            log.info("Worker %d serves %s on %s.", os.getpid(), db.path, pool.name)
+            dispatcher = Dispatcher(db, pool, stopping, outdated=lambda: provenance.fingerprint(OWN_CODE) != code)
+            dispatcher.serve(lock)
+    if dispatcher.upgraded and not stopping.is_set():
+        log.info("kg's code has changed, so the worker restarts.")
+        os.execv(sys.executable, worker.command(path, cluster))
+    log.info("The worker has stopped.")
 
 
 if __name__ == "__main__":
-    run(Path(sys.argv[1]))
+    try:
+        run(Path(sys.argv[1]), *sys.argv[2:])
+    except InputError as error:
+        sys.exit(str(error))

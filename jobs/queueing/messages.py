@@ -43,7 +43,10 @@ class Messages:
         def run_job(job_id: int) -> None:
             handle(job_id)
 
-        self.send: Callable[[int], object] = self.huey.task()(run_job)
+        self._task = self.huey.task()(run_job)
+
+    def send(self, job_id: int, priority: int) -> None:
+        self._task(job_id, priority=priority)
 
     def waiting(self) -> set[int]:
         return {task.args[0] for task in self.huey.pending()}

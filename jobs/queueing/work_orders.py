@@ -1,6 +1,9 @@
 """What an experiment still lacks, as a work order."""
 
+import os
 from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import replace
 
 from graphstore import snapshots
 from graphstore.database import Database
@@ -11,22 +14,24 @@ from kernel.specs.spec import Spec
 PILOT_CHECKS = 4
 
 
-def prepare(db: Database, experiment_id: str) -> WorkOrder:
+def prepare(db: Database, experiment_id: str, log: Callable[[str], None] = lambda text: None) -> WorkOrder:
     """Metrics past each pack's checkpoint are dropped, since the trainer will emit them again."""
     experiment = experiments.get(db, experiment_id)
     spec = Spec.model_validate(experiment.spec)
+    _pack_loose_runs(db, spec)
     return WorkOrder(
         spec,
         snapshots.load(db, experiment.snapshot),
         question_sets.load(db, experiment.question_set, "train"),
         question_sets.load(db, experiment.question_set, "dev" if experiment.pilot else "test"),
-        _unfinished_packs(db, spec),
+        [_rewound(db, pack, runs, log) for pack, runs in _unfinished_packs(db, spec.id).items()],
         progress_checks=PILOT_CHECKS if experiment.pilot else 0,
         checkpoints=str(db.beside("checkpoints")),
+        checkpoint_seconds=float(os.environ.get("KG_CHECKPOINT_SECONDS", WorkOrder.checkpoint_seconds)),
     )
 
 
-def _unfinished_packs(db: Database, spec: Spec) -> list[Pack]:
+def _pack_loose_runs(db: Database, spec: Spec) -> None:
     """A pack's members are fixed when it is first made, so that it resumes whole."""
     with db.write() as sql:
         loose = db.rows(
@@ -36,13 +41,55 @@ def _unfinished_packs(db: Database, spec: Spec) -> list[Pack]:
         for runs in group_into_packs(spec, [Run(*row) for row in loose]):
             pack = sql.execute("INSERT INTO packs DEFAULT VALUES").lastrowid
             sql.executemany("UPDATE runs SET pack = ? WHERE id = ?", [(pack, run.id) for run in runs])
-        members: dict[tuple[int, str | None], list[Run]] = defaultdict(list)
-        for row in db.rows(
-            "SELECT runs.id, arm, seed, pack, checkpoint, warmup_step, step FROM runs JOIN packs ON packs.id = pack"
-            " WHERE pack IN (SELECT pack FROM runs WHERE experiment = ? AND outcome IS NULL) ORDER BY runs.id",
-            [spec.id],
-        ):
-            members[row["pack"], row["checkpoint"]].append(Run(*row[:3]))
-            curves.rewind(db, row["id"], row["warmup_step"], row["step"])
+
+
+def _unfinished_packs(db: Database, experiment_id: str) -> dict[int, list[Run]]:
+    members: dict[int, list[Run]] = defaultdict(list)
+    for pack, *run in db.rows(
+        "SELECT pack, runs.id, arm, seed FROM runs JOIN packs ON packs.id = pack WHERE experiment = :id"
+        " AND pack IN (SELECT pack FROM runs WHERE experiment = :id AND outcome IS NULL)"
+        " ORDER BY failures, pack, runs.id",
+        {"id": experiment_id},
+    ):
+        members[pack].append(Run(*run))
+    return members
+
+
+def _rewound(db: Database, pack: int, runs: list[Run], log: Callable[[str], None]) -> Pack:
     folder = db.beside("checkpoints")
-    return [Pack(pack, runs, str(folder / name) if name else None) for (pack, name), runs in members.items()]
+    [name] = db.column("SELECT checkpoint FROM packs WHERE id = ?", [pack])
+    if name and not (folder / name).exists():
+        log(f"The checkpoint {folder / name} is missing. {start_over(db, pack)}")
+    [[name, warmup_step, step]] = db.rows("SELECT checkpoint, warmup_step, step FROM packs WHERE id = ?", [pack])
+    if name:
+        log(f"Pack {pack} resumes after {f'step {step}' if step else f'warm-up step {warmup_step}'}.")
+    for run in db.column("SELECT id FROM runs WHERE pack = ? AND outcome IS NULL", [pack]):
+        curves.rewind(db, run, warmup_step, step)
+    for file in folder.glob(f"pack-{pack}-*"):
+        if file.name != name:  # written by a trainer that died before the worker had committed it
+            file.unlink(missing_ok=True)
+    return Pack(pack, runs, str(folder / name) if name else None)
+
+
+def start_over(db: Database, pack: int) -> str:
+    """Forget a pack's checkpoint. Returns the sentence that says so."""
+    with db.write() as sql:
+        sql.execute("UPDATE packs SET checkpoint = NULL, warmup_step = 0, step = 0 WHERE id = ?", [pack])
+    return f"Pack {pack} starts again from step 0."
+
+
+def packs_that_train(order: WorkOrder) -> int:
+    return sum(order.spec.channel_of(pack.runs[0].arm).trains for pack in order.packs)
+
+
+def spread(order: WorkOrder, devices: int) -> list[WorkOrder]:
+    """One order for each device, with about the same number of questions to train on. Packs keep their order."""
+
+    def questions(pack: Pack) -> int:
+        arm = order.spec.channel_of(pack.runs[0].arm)
+        return len(pack.runs) * arm.train.steps * arm.train.batch_size if arm.trains else 0
+
+    shares: list[list[Pack]] = [[] for _ in range(devices)]
+    for pack in sorted(order.packs, key=questions, reverse=True):
+        min(shares, key=lambda share: sum(map(questions, share))).append(pack)
+    return [replace(order, packs=sorted(share, key=order.packs.index)) for share in shares]

@@ -1,59 +1,124 @@
-"""Starting, stopping and finding the database's one worker. It is alive exactly while it holds its lock."""
+"""Starting, stopping and finding the database's one worker. It is alive exactly while it holds its lock.
+
+The lock file also says who the worker is and what holds it up. That record has a fixed size and is
+overwritten in place, so it can still be written when the disk is full.
+"""
 
 import os
 import signal
-import subprocess
 import sys
 import time
+from contextlib import suppress
+from pathlib import Path
+from typing import BinaryIO, NamedTuple
 
 from graphstore import locks
 from graphstore.database import Database
 
-START_SECONDS = 30
+START_SECONDS = 60
+RECORD_BYTES = 1024
+FULL_DISK = "waiting for disk space"
 
 
 class WorkerError(Exception):
     pass
 
 
+class Status(NamedTuple):
+    running: bool
+    pid: int | None = None
+    devices: str | None = None
+    obstacle: str | None = None  # why it starts no job
+
+
+def lock_path(db: Database) -> Path:
+    return db.beside("worker.lock")
+
+
+def log_path(db: Database) -> Path:
+    return db.beside("worker.log")
+
+
 def is_running(db: Database) -> bool:
-    return locks.is_held(db.beside("worker.lock"))
+    return locks.is_held(lock_path(db))
+
+
+def status(db: Database) -> Status:
+    if not is_running(db):
+        return Status(False)
+    number, devices, obstacle, *_ = [*lock_path(db).read_text("utf-8", "replace").rstrip().split("\n"), "", ""]
+    return Status(True, int(number) if number else None, devices or None, obstacle or None)
+
+
+def publish(lock: BinaryIO, devices: str = "", obstacle: str = "") -> None:
+    record = f"{os.getpid()}\n{devices[:200]}\n{obstacle}".encode()
+    os.pwrite(lock.fileno(), record[:RECORD_BYTES].ljust(RECORD_BYTES), 0)
 
 
 def pid(db: Database) -> int | None:
-    written = db.beside("worker.lock").read_text() if is_running(db) else ""
-    return int(written) if written else None
+    return status(db).pid
 
 
-def start(db: Database) -> bool:
-    """Start a worker, detached from the terminal, unless one is running. Returns whether it did."""
+def command(path: Path, cluster: str | None) -> list[str]:
+    # -P, because a researcher's folder often holds a jobs.py or kernel.py of its own.
+    return [sys.executable, "-P", "-m", "jobs.queueing.consumer", str(path), *filter(None, [cluster])]
+
+
+def start(db: Database, cluster: str | None = None, *, until_ready: bool = False) -> bool:
+    """Start a worker, detached from the terminal, unless one is running. Returns whether it did.
+
+    A worker is ready about a second after it is running, once it has found its devices.
+    """
+    if is_running(db):
+        return False
+    import subprocess
+
     with locks.exclusive(db.beside("start.lock")):
         if is_running(db):
             return False
-        with db.beside("worker.log").open("ab") as log:
-            # -P, because a researcher's folder often holds a jobs.py or kernel.py of its own.
+        with log_path(db).open("ab") as log:
             process = subprocess.Popen(
-                [sys.executable, "-P", "-m", "jobs.queueing.consumer", str(db.path)],
+                command(db.path, cluster),
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
+                cwd=db.path.parent,
                 start_new_session=True,
             )
         deadline = time.monotonic() + START_SECONDS
-        while not is_running(db):
+        while (found := status(db)).pid != process.pid or (until_ready and not found.devices):
             if process.poll() is not None or time.monotonic() > deadline:
-                raise WorkerError(f"The worker did not start. Its log is {db.beside('worker.log')}.")
+                process.kill()
+                if found.pid not in (None, process.pid) and is_running(db):  # `kg worker run` came first
+                    return False
+                last = log_path(db).read_text("utf-8", "replace").rstrip().rpartition("\n")[2]
+                raise WorkerError(f"The worker did not start. Its log, {log_path(db)}, ends: {last}")
             time.sleep(0.01)
         return True
 
 
 def stop(db: Database) -> bool:
-    """Have the worker checkpoint, put its job back and exit. Returns whether there was one."""
-    while (process := pid(db)) is None:
-        if not is_running(db):
-            return False
-        time.sleep(0.01)
-    os.kill(process, signal.SIGTERM)
-    while pid(db) == process:
-        time.sleep(0.05)
-    return True
+    """Have the worker checkpoint, put its jobs back and exit. Returns whether there was one."""
+    signalled = None
+    while (now := status(db)).running and (signalled is None or now.pid == signalled):
+        # Just after a worker takes the lock, the record may still be that of a killed one.
+        if signalled is None and now.pid and _is_worker(now.pid, db):
+            with suppress(ProcessLookupError):
+                os.kill(now.pid, signal.SIGTERM)
+            signalled = now.pid
+        time.sleep(0.02)
+    return signalled is not None
+
+
+def _is_worker(number: int, db: Database) -> bool:
+    import psutil
+
+    try:
+        return str(lock_path(db)) in [file.path for file in psutil.Process(number).open_files()]
+    except psutil.AccessDenied as error:
+        raise WorkerError(f"The worker, process {number}, is another user's. Ask them to stop it.") from error
+    except psutil.NoSuchProcess:
+        time.sleep(1)
+        if pid(db) == number:
+            raise WorkerError("The worker runs on another machine or in another container. Stop it there.") from None
+        return False

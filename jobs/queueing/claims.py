@@ -1,0 +1,117 @@
+"""A job's way from `queued` to `running` and on. Each move is one conditional update."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import BinaryIO
+
+from graphstore import locks
+from graphstore.database import Database
+from jobs.queueing import logs, queue
+from jobs.queueing.queue import AT_REST, NOW
+from kernel.orders import Failed
+
+# Both count attempts in a row that saved nothing. A kill is seldom the job's own fault, so it gets more.
+MOST_FAILURES = 3
+MOST_KILLS = 10
+
+
+class LostClaimError(Exception):
+    """The job was cancelled, or has a newer attempt."""
+
+
+def next_in_turn(db: Database) -> queue.Job | None:
+    ids = db.column(
+        "SELECT id FROM jobs WHERE state = 'queued' AND not_before <= ? AND NOT EXISTS (SELECT 1 FROM pause)"
+        " ORDER BY priority DESC, id LIMIT 1",
+        [time.time()],
+    )
+    return queue.get(db, ids[0]) if ids else None
+
+
+class Claim:
+    """The right to work on a job. Others see it as running for as long as `lock` is open."""
+
+    def __init__(self, db: Database, job: queue.Job, number: int, lock: BinaryIO) -> None:
+        self.db, self.job, self.number, self.lock = db, job, number, lock
+        self.log_path = logs.path(db, job.id)
+
+    def log(self, text: str) -> None:
+        logs.write(self.log_path, text)
+
+    def check(self) -> None:
+        live = "SELECT 1 FROM jobs WHERE id = ? AND claim = ? AND state = 'running'"
+        if not self.db.row(live, [self.job.id, self.number]):
+            raise LostClaimError
+
+    @contextmanager
+    def write(self) -> Iterator[None]:
+        """A transaction that only the live attempt can make."""
+        with self.db.write():
+            self.check()
+            yield
+
+    def update(self, change: str, *parameters: object) -> None:
+        with self.write():
+            self.db.connection.execute(f"UPDATE jobs SET {change} WHERE id = ?", [*parameters, self.job.id])
+
+    def finish(self) -> None:
+        with self.write():
+            if queue.lacks_runs(self.db, self.job.experiment):
+                self.put_back("The experiment has gained runs.")
+            else:
+                self.update(f"state = 'done', error = NULL, fraction = 1, finished_at = {NOW}, {AT_REST}")
+                self.log("Done.")
+
+    def put_back(self, why: str, *, waiting_for: str | None = None, seconds: float = 0) -> None:
+        """Back to the queue, with no attempt spent."""
+        self.update(
+            f"state = 'queued', attempts = attempts - 1, stalls = stalls - 1, {AT_REST}, activity = ?, not_before = ?",
+            waiting_for,
+            time.time() + seconds if seconds else 0,
+        )
+        self.log(f"{why} The job is back in the queue.")
+
+    def fail(self, failure: Failed, *, killed: bool = False) -> None:
+        with self.write():
+            most = 0 if not failure.retry else MOST_KILLS if killed else MOST_FAILURES
+            _spend(self.db, self.job.id, f"{failure.message}\n{failure.traceback}".strip(), most)
+
+
+def take(db: Database, job_id: int) -> Claim | None:
+    """None unless the job is queued and its last attempt is wholly gone."""
+    path = queue.lock_path(db, job_id)
+    path.parent.mkdir(exist_ok=True)
+    with db.write() as sql:
+        if not db.row("SELECT 1 FROM jobs WHERE id = ? AND state = 'queued'", [job_id]):
+            return None
+        if not (lock := locks.take(path)):
+            return None
+        [[number]] = sql.execute(
+            "UPDATE jobs SET state = 'running', attempts = attempts + 1, stalls = stalls + 1, claim = claim + 1,"
+            f" activity = 'starting', started_at = coalesce(started_at, {NOW}) WHERE id = ? RETURNING claim",
+            [job_id],
+        )
+        return Claim(db, queue.get(db, job_id), number, lock)
+
+
+def release_the_dead(db: Database) -> None:
+    """Put back each running job whose attempt holds no lock."""
+
+    def dead() -> list[int]:
+        running = db.column("SELECT id FROM jobs WHERE state = 'running'")
+        return [job_id for job_id in running if not locks.is_held(queue.lock_path(db, job_id))]
+
+    if dead():
+        with db.write():
+            for job_id in dead():
+                _spend(db, job_id, "The process that ran this job died.", MOST_KILLS)
+
+
+def _spend(db: Database, job_id: int, error: str, most: int) -> None:
+    [stalls] = db.column("SELECT stalls FROM jobs WHERE id = ?", [job_id])
+    again = stalls < most
+    change = "state = 'queued'" if again else f"state = 'failed', finished_at = {NOW}"
+    db.connection.execute(f"UPDATE jobs SET {change}, error = ?, {AT_REST} WHERE id = ?", [error, job_id])
+    then = "It will be tried again." if again else f"Failed. `kg jobs retry {job_id}` resumes it."
+    logs.write(logs.path(db, job_id), f"{error}\n{then}")

@@ -1,0 +1,52 @@
+"""Running a job in this process, so that `breakpoint()` and debuggers work. It records what a worker would."""
+
+from contextlib import suppress
+from dataclasses import replace
+
+from graphstore.database import Database
+from graphstore.errors import InputError
+from jobs.ledger import results
+from jobs.queueing import claims, queue
+from jobs.queueing.attempts import Attempt
+from kernel import orders, trainer
+
+
+def run(db: Database, experiment_id: str, observe: orders.Emit = lambda event: None) -> queue.Job:
+    """Do the experiment's job here, in place of `queue.submit`. `observe` sees each event once it is recorded.
+
+    An error fails the job and is raised again, for a post-mortem. Ctrl-C cancels it.
+    """
+    while True:
+        claims.release_the_dead(db)
+        with db.write():  # one transaction, so that no worker takes the job first
+            job, _ = queue.add(db, experiment_id)
+            if job.state not in queue.OPEN:
+                return job
+            if not (claim := claims.take(db, job.id)):
+                raise InputError(f"Job {job.id} is running {experiment_id}. Wait for it, or `kg jobs cancel {job.id}`.")
+        with claim.lock, suppress(claims.LostClaimError):
+            _attempt(claim, observe)
+        if (job := queue.get(db, job.id)).state not in queue.OPEN:
+            return job
+
+
+def _attempt(claim: claims.Claim, observe: orders.Emit) -> None:
+    attempt = Attempt(claim)
+
+    def emit(event: orders.Event) -> None:
+        attempt.recorder.record(event)
+        observe(event)
+
+    try:
+        if (order := attempt.prepare()).packs:
+            trainer.carry_out(order, emit)
+        results.settle(claim.db, claim.job.experiment)
+    except KeyboardInterrupt:
+        queue.cancel(claim.db, claim.job.id)
+        raise
+    except Exception as error:
+        if not (failure := trainer.failure(error)).message.startswith(trainer.DAMAGED_CHECKPOINT):
+            claim.fail(replace(failure, retry=False))
+            raise
+        attempt.blame(error)
+    attempt.conclude()
