@@ -105,7 +105,7 @@ class Attempt:
         """Deal with a failure that is not the job's own, at the cost of no attempt."""
         message = failure.message
         if message.startswith(trainer.FULL_DISK):
-            # The worker watches the database's disk itself. Any other, such as the model cache's, is tried now and then.
+            # The worker watches the database's disk. Any other, such as the model cache's, is tried now and then.
             seconds = DISK_RETRY_SECONDS if disk.has_room(self.db.path.parent) else 0
             self.claim.put_back(message, waiting_for=FULL_DISK, seconds=seconds)
         elif message.startswith(CROWDED):
