@@ -37,4 +37,4 @@ def compiling_pays(arm: Arm, cache: Cache, runs: int) -> bool:
         return False
     layers = backbone.depth - first_layer(arm, backbone.depth)
     saved = layers * SAVED_PER_LAYER + of_step(arm, cache, runs, warmup=False)[1] * SAVED_PER_OPERATION
-    return arm.train.steps * saved > COMPILE_SECONDS
+    return bool(arm.train.steps * saved > COMPILE_SECONDS)

@@ -3,6 +3,7 @@
 from graphstore.graph import Graph
 from kernel.specs.specfiles import Written
 from kernel.tasks import task_of
+from kernel.tasks.generated import Generated
 from kernel.tasks.questions import TooFewQuestions
 
 FEWEST_QUESTIONS = 60
@@ -13,6 +14,8 @@ def fit_to_graph(table: Written, graph: Graph) -> Written:
     """A spec's [task], unchanged if the graph is large enough for it."""
     while True:
         task = task_of(table)
+        if not isinstance(task, Generated):
+            return table
         try:
             task.generate(graph)
         except TooFewQuestions as error:

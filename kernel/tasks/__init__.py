@@ -2,10 +2,18 @@
 
 from kernel.specs.settings import choice, parse
 from kernel.specs.specfiles import Written
+from kernel.tasks.facts import FactQA
+from kernel.tasks.multi_hop import MultiHop, TwoHop
 from kernel.tasks.questions import Task
-from kernel.tasks.two_hop import TwoHop
+from kernel.tasks.relations import RelationPrediction, RelationProbe
 
-TASKS: dict[str, type[Task]] = {"two-hop": TwoHop}
+TASKS: dict[str, type[Task]] = {
+    "two-hop": TwoHop,
+    "multi-hop": MultiHop,
+    "fact-qa": FactQA,
+    "relation": RelationPrediction,
+    "relation-probe": RelationProbe,
+}
 
 
 def task_of(table: Written) -> Task:

@@ -23,6 +23,7 @@ class Question(NamedTuple):
     true_nodes: list[int]  # every retrieved node that would be a right answer
     path: list[int]  # the directed relations from the source to the answer
     hidden: list[int] = []  # noqa: RUF012  # two nodes whose edges retrieval must not see
+    topics: list[int] = []  # noqa: RUF012  # nodes to start from, where a file gives them; else the text is linked
     free: bool = False  # the answer is generated, and `options` lists the accepted ones
     tags: list[str] = []  # noqa: RUF012  # to slice results by
 
@@ -44,10 +45,6 @@ class Task(Settings):
     linear_probe: ClassVar[bool] = False  # scored by a probe on hidden states, and not at the output head
 
     kind: str
-    train_items: int = Field(default=2000, ge=1, le=1_000_000)
-    """Training questions."""
-    eval_items: int = Field(default=400, ge=2, le=100_000)
-    """Test questions. The dev split has as many again."""
     seed: int = Field(default=0, ge=0)
     """Draws the questions and splits, which all arms and seeds share."""
     retrieved_nodes: int = Field(default=32, ge=2, le=256)

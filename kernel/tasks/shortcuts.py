@@ -6,43 +6,59 @@ from difflib import SequenceMatcher
 
 import numpy as np
 
-from graphstore.graph import Graph, Ints, with_inverses
+from graphstore.graph import Graph
 from graphstore.retrieval import Evidence, Retriever
-from kernel.tasks.questions import Question, Task
+from kernel.tasks.questions import Question, Split
+from kernel.tasks.walking import Walker
 
 TRAVERSAL = "exact traversal"  # the ceiling, listed with the shortcuts but not one of them
 
-
-def walks(evidence: Evidence, relations: int) -> Ints:
-    """Every two-hop walk from the linked nodes, as rows of (first relation, last relation, end node)."""
-    edges = with_inverses(evidence.edges, relations)
-    first = edges[edges[:, 0] < evidence.linked]
-    before, after = np.nonzero(first[:, 2, None] == edges[:, 0])
-    return np.stack([first[before, 1], edges[after, 1], evidence.nodes[edges[after, 2]]], axis=1)
+Rankings = dict[str, Sequence[float]]
 
 
 def shortcut_scores(
-    graph: Graph, retriever: Retriever, train: list[Question], questions: list[Question], task: Task
-) -> dict[str, float]:
-    frequency = Counter(question.options[question.answer] for question in train)
-    degree = np.diff(retriever.starts)
-    credit: dict[str, float] = defaultdict(float)
-    for question in questions:
-        evidence = retriever.retrieve([question.source], task.retrieved_nodes)
-        activation = dict(zip(evidence.nodes.tolist(), evidence.activation.tolist(), strict=True))
-        first, last, end = walks(evidence, len(graph.relations)).T
-        by_first, by_last = first == question.path[0], last == question.path[1]
-        source, nodes = graph.nodes[question.source].name, question.option_nodes
-        rankings: dict[str, Sequence[float]] = {
-            "most frequent answer": [frequency[name] for name in question.options],
-            "highest degree": degree[nodes].tolist(),
-            "name overlap": [SequenceMatcher(None, source, name).ratio() for name in question.options],
-            "highest activation": [activation.get(node, 0.0) for node in nodes],
-            "first relation alone": np.isin(nodes, end[by_first]).tolist(),
-            "last relation alone": np.isin(nodes, end[by_last]).tolist(),
-            TRAVERSAL: np.isin(nodes, end[by_first & by_last]).tolist(),
-        }
-        for name, scores in rankings.items():
-            best = max(scores)  # a tie earns what breaking it at random would
-            credit[name] += (scores[question.answer] == best) / scores.count(best)
-    return {name: total / len(questions) for name, total in credit.items()}
+    graph: Graph, retriever: Retriever, splits: dict[Split, list[Question]], limit: int
+) -> dict[Split, dict[str, float]]:
+    """Each shortcut's accuracy on dev and on test."""
+
+    def kinds(question: Question) -> tuple[str, ...]:
+        return tuple(graph.nodes[node].kind for node in question.hidden)
+
+    frequency = Counter(question.options[question.answer] for question in splits["train"])
+    by_kinds = Counter((kinds(question), question.options[question.answer]) for question in splits["train"])
+    degree = np.bincount(graph.triples[:, [0, 2]].ravel(), minlength=len(graph.nodes))
+    scores: dict[Split, dict[str, float]] = {"dev": defaultdict(float), "test": defaultdict(float)}
+    for split, credit in scores.items():
+        for question in splits[split]:
+            rankings: Rankings = {"most frequent answer": [frequency[name] for name in question.options]}
+            if question.hidden:
+                rankings["kinds of the two nodes"] = [by_kinds[kinds(question), name] for name in question.options]
+            if question.option_nodes:
+                rankings["highest degree"] = [degree[node] if node >= 0 else 0 for node in question.option_nodes]
+            if question.option_nodes and question.source >= 0:
+                rankings |= _around(graph, retriever.retrieve([question.source], limit), question)
+            for name, ranking in rankings.items():
+                best = max(ranking)  # a tie earns what breaking it at random would
+                credit[name] += bool(ranking[question.answer] == best) / ranking.count(best)
+    return {split: {name: total / len(splits[split]) for name, total in scores[split].items()} for split in scores}
+
+
+def _around(graph: Graph, evidence: Evidence, question: Question) -> Rankings:
+    source, path, options = question.source, tuple(question.path), question.option_nodes
+    activation = dict(zip(evidence.nodes.tolist(), evidence.activation.tolist(), strict=True))
+    rankings: Rankings = {
+        "name overlap": [SequenceMatcher(None, graph.nodes[source].name, name).ratio() for name in question.options],
+        "highest activation": [activation.get(node, 0.0) for node in options],
+    }
+    if not path:
+        return rankings
+    parts = {TRAVERSAL: slice(None)}
+    if len(path) > 1:
+        parts |= {"first relation alone": slice(1), "last relation alone": slice(-1, None)}
+    if len(path) > 2:
+        parts |= {"all but the last relation": slice(-1), "all but the first relation": slice(1, None)}
+    ends = Walker.within(evidence, len(graph.relations)).paths(source, len(path))
+    for name, part in parts.items():
+        reached = set().union(*(nodes for other, nodes in ends.items() if other[part] == path[part]))
+        rankings[name] = [node in reached for node in options]
+    return rankings

@@ -87,7 +87,7 @@ class Exam:
     def rival(self, probe: str, candidate: Candidate, seen: Exhibits, own: Attempt) -> Attempt:
         assert own.findings is not None
         assert candidate.pack.table is not None
-        scores, nodes = own.findings["node_scores"], seen.stored.nodes[seen.view_of_run[candidate.index]]
+        scores, nodes = own.findings["node_scores"], seen.stored.nodes[seen.view_of_run[candidate.run]]
         if probe == "alone":
             return Attempt(rivals.alone(scores, nodes.cpu(), self.questions))
         if probe == "pasted":

@@ -25,7 +25,7 @@ def generate(
     candidate: Candidate, tokenizer: Tokenizer, prompts: Sequence[list[int]], exhibits: Exhibits | None, most: int
 ) -> list[Generated]:
     """Each round reads the unfinished questions afresh, which is right for every mechanism and position."""
-    backbone, candidate = candidate.pack.backbone, Candidate(candidate.pack, candidate.index)
+    backbone, candidate = candidate.pack.backbone, Candidate(candidate.pack, candidate.run)
     needs = needs_of([candidate.pack.arm], backbone.depth)
     said: list[list[int]] = [[] for _ in prompts]
     likelihoods, unfinished = [0.0] * len(prompts), list(range(len(prompts)))

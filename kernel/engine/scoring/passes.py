@@ -27,11 +27,11 @@ class Candidate(NamedTuple):
     """One run of a pack. They are scored one at a time, since a batch of trees already fills the device."""
 
     pack: PackedRuns
-    index: int = 0
+    run: int = 0
     advance: Callable[[int], None] = lambda questions: None
 
     def pieces(self, material: Material) -> Iterator[Piece]:
-        (cache, exhibits), pack, one = material, self.pack, slice(self.index, self.index + 1)
+        (cache, exhibits), pack, one = material, self.pack, slice(self.run, self.run + 1)
         weights, device = pack.named(pack.weights[one]), pack.backbone.device
         if pack.channel:
             pack.channel.eval()
@@ -45,7 +45,7 @@ class Candidate(NamedTuple):
             self.advance(items.numel())
 
     def log_probabilities(self, hidden: Tensor) -> Tensor:
-        weights = self.pack.named(self.pack.weights[self.index : self.index + 1])
+        weights = self.pack.named(self.pack.weights[self.run : self.run + 1])
         return self.pack.logits(weights, hidden[None])[0].log_softmax(-1, dtype=torch.float32)
 
     @torch.no_grad()
