@@ -1,16 +1,20 @@
 """The `kg` command. Data goes to stdout and progress to stderr.
 
 Exit codes: 0 done, 1 the work failed, 2 bad usage or input, 3 a required hypothesis was not supported.
+A wait that times out gives 124, and Ctrl-C 130.
 """
 
+import os
+import sqlite3
 import sys
 
 import typer
 
+from graphstore.database import is_full_disk
 from graphstore.errors import InputError
 from jobs.queueing.worker import WorkerError
 from kg import options
-from kg.commands import demo, exp, graph, jobs, worker
+from kg.commands import db, demo, doctor, exp, graph, jobs, worker
 from kg.output import say
 
 app = typer.Typer(
@@ -22,13 +26,50 @@ app = typer.Typer(
 )
 app.callback()(options.before_any_command)
 app.command()(demo.demo)
-for name, group in {"graph": graph, "exp": exp, "jobs": jobs, "worker": worker}.items():
+app.command()(doctor.doctor)
+for name, group in {"graph": graph, "exp": exp, "jobs": jobs, "worker": worker, "db": db}.items():
     app.add_typer(group.app, name=name, no_args_is_help=True)
 
 
 def main() -> None:
     try:
-        app(prog_name="kg")
+        try:
+            app(prog_name="kg")
+        finally:
+            sys.stdout.flush()  # so that a closed pipe or a full disk is met here, and not as Python exits
     except (InputError, WorkerError) as error:
         say(f"kg: {error}")
         sys.exit(2 if isinstance(error, InputError) else 1)
+    except (OSError, sqlite3.DatabaseError) as error:
+        if (message := _plumbing(error)) is None:
+            raise
+        if not isinstance(error, BrokenPipeError):  # whoever was reading has had enough
+            say(f"kg: {message}")
+        _drop_unwritable_output()
+        sys.exit(1)
+
+
+def _plumbing(error: OSError | sqlite3.DatabaseError) -> str | None:
+    """What went wrong around the program. None for a fault in it, which keeps its traceback."""
+    where = f" ({error.filename})" if isinstance(error, OSError) and error.filename else ""
+    if is_full_disk(error):
+        return f"The disk is full{where}. Nothing recorded is lost. Make room, and run the command again."
+    if isinstance(error, OSError):
+        return f"{error.strerror or error}{where}."
+    match getattr(error, "sqlite_errorcode", 0) & 0xFF:
+        case sqlite3.SQLITE_READONLY | sqlite3.SQLITE_CANTOPEN:
+            return "The database cannot be written. Check the permissions of the file and its folder."
+        case sqlite3.SQLITE_CORRUPT | sqlite3.SQLITE_NOTADB:
+            return "The database is damaged. `kg db check` says where; restore a backup."
+        case sqlite3.SQLITE_BUSY:
+            return "Another program has held the database for a minute. Close it, and run the command again."
+        case sqlite3.SQLITE_IOERR:
+            return "The database's disk gave an I/O error. Try `kg doctor`."
+    return None
+
+
+def _drop_unwritable_output() -> None:
+    try:
+        sys.stdout.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

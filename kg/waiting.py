@@ -1,7 +1,8 @@
 """Following a job from the terminal: a bar where there is one, and a line per stage in a log."""
 
 import sys
-from collections.abc import Iterator
+import time
+from collections.abc import Iterator, Sequence
 
 import typer
 
@@ -10,27 +11,53 @@ from jobs.queueing import queue
 from jobs.wording import printable, time_left
 from kg.output import say
 
+TIMED_OUT, INTERRUPTED = 124, 130  # as timeout(1) and shells report them
+REMEDIES = {queue.NO_WORKER: "`kg worker start`", queue.PAUSED: "`kg jobs resume`"}
+
 
 def follow(db: Database, job_id: int) -> bool:
     """Wait for the job to end. Returns whether it is done, having said why not."""
-    job = queue.get(db, job_id)
-    if job.state in queue.OPEN:
-        try:
-            (_bar if sys.stderr.isatty() else _lines)(queue.watch(db, job_id))
-        except KeyboardInterrupt:
-            say(f"\nJob {job_id} goes on in the background. Follow it again with `kg jobs wait {job_id}`.")
-            raise typer.Exit(130) from None
-        job = queue.get(db, job_id)
-    if job.state != "done":
-        cause = (job.error or "").partition("\n")[0]
-        say(f"Job {job.id} ({job.experiment}) {job.state}. {cause}".strip())
-    return job.state == "done"
+    return all(job.state == "done" for job in follow_all(db, [job_id]))
+
+
+def follow_all(db: Database, job_ids: Sequence[int], timeout: float | None = None) -> list[queue.Job]:
+    """The jobs once all have ended. Neither Ctrl-C nor the timeout touches them."""
+    began, ended = time.monotonic(), []
+    try:
+        for job in [queue.get(db, job_id) for job_id in job_ids]:
+            if job.state in queue.OPEN:
+                left = None if timeout is None else timeout - (time.monotonic() - began)
+                (_bar if sys.stderr.isatty() else _lines)(queue.watch(db, job.id, timeout=left))
+            ended.append(job := queue.get(db, job.id))
+            if job.state in queue.OPEN:
+                say(f"Timed out. {_goes_on(db, job_ids)}")
+                raise typer.Exit(TIMED_OUT)
+            if job.state == "failed":
+                say(f"Job {job.id} ({job.experiment}) failed. {job.cause}\n`kg jobs show {job.id}` has the details.")
+            elif job.state == "cancelled":
+                say(f"Job {job.id} ({job.experiment}) was cancelled.")
+    except KeyboardInterrupt:
+        say(f"\n{_goes_on(db, job_ids)}")
+        raise typer.Exit(INTERRUPTED) from None
+    return ended
+
+
+def _goes_on(db: Database, job_ids: Sequence[int]) -> str:
+    ids = [str(job_id) for job_id in job_ids if queue.get(db, job_id).state in queue.OPEN]
+    subject = f"Jobs {', '.join(ids)} keep" if len(ids) > 1 else f"Job {''.join(ids)} keeps"
+    return f"{subject} running in the background. Follow with `kg jobs wait {' '.join(ids)}`." if ids else ""
+
+
+def doing(job: queue.Job) -> str:
+    """What a job is at, with the command that would end its wait."""
+    activity = job.activity or job.state
+    return f"{activity} ({REMEDIES[activity]})" if activity in REMEDIES else activity
 
 
 def _lines(states: Iterator[queue.Job]) -> None:
     said = None
     for job in states:
-        if said != (now := (job.activity or job.state, int(job.fraction * 10))):
+        if said != (now := (doing(job), int(job.fraction * 10))):
             say(f"{job.experiment}: {job.fraction:4.0%} {now[0]}, {time_left(job.seconds_left)}".rstrip(", "))
             said = now
 
@@ -43,5 +70,5 @@ def _bar(states: Iterator[queue.Job]) -> None:
     with Progress(*columns, console=Console(stderr=True), transient=True, refresh_per_second=4) as progress:
         task = progress.add_task("", total=1)
         for job in states:
-            words = filter(None, [time_left(job.seconds_left), job.activity or job.state])
+            words = filter(None, [time_left(job.seconds_left), doing(job)])
             progress.update(task, completed=job.fraction, description=printable(" · ".join(words)))

@@ -1,8 +1,9 @@
 import typer
 
-from jobs.queueing import worker
-from kg.options import Db, Json, database, database_path
+from jobs.queueing import queue, worker
+from kg.options import Db, Json, database
 from kg.output import say, show, show_json
+from kg.waiting import doing
 
 app = typer.Typer(help="Control the process that trains.")
 
@@ -11,7 +12,10 @@ app = typer.Typer(help="Control the process that trains.")
 def start(db: Db = None) -> None:
     """Start the worker, detached from this terminal."""
     with database(db, create=True) as store:
-        say("The worker has started." if worker.start(store) else "A worker is running already.")
+        if worker.start(store, until_ready=True):
+            say(f"The worker has started, on {worker.status(store).devices}.")
+        else:
+            say("A worker is running already.")
 
 
 @app.command()
@@ -23,13 +27,27 @@ def stop(db: Db = None) -> None:
 
 @app.command()
 def status(db: Db = None, as_json: Json = False) -> None:
-    """Say whether a worker is running."""
+    """Say whether a worker is running, on which devices, and what it is doing."""
     with database(db) as store:
-        running, pid = worker.is_running(store), worker.pid(store)
+        found, paused, log = worker.status(store), queue.is_paused(store), worker.log_path(store)
+        jobs = [job for job in queue.listing(store) if job.state in queue.OPEN]
+    running = [job for job in jobs if job.state == "running"]
+    queued = len(jobs) - len(running)
     if as_json:
-        show_json({"running": running, "pid": pid})
+        work = {"paused": paused, "jobs": [job.id for job in running], "queued": queued, "log": str(log)}
+        show_json(found._asdict() | work)
+        return
+    if found.running:
+        show(f"A worker is running, as process {found.pid}, on {found.devices or 'devices that it is looking for'}.")
     else:
-        show(f"A worker is running, as process {pid}." if running else "No worker is running.")
+        show("No worker is running.")
+    for job in running:
+        show(f"Job {job.id} ({job.experiment}): {job.fraction:.0%} {doing(job)}")
+    if queued:
+        first = next(job for job in jobs if job.state == "queued")
+        show(f"{queued} queued{f': {doing(first)}' if first.activity else ''}.")
+    elif paused:
+        show("The queue is paused.")
 
 
 @app.command()
@@ -37,4 +55,6 @@ def run(db: Db = None) -> None:
     """Run the worker in the foreground, for systemd or tmux."""
     from jobs.queueing import consumer
 
-    consumer.run(database_path(db))
+    with database(db, create=True) as store:
+        path = store.path
+    consumer.run(path)

@@ -81,7 +81,7 @@ class LocalTrainer:
         if (code := self._process.poll()) is not None:
             self._signal(signal.SIGKILL)  # what it started may hold the pipe open
             self._reader.join(5)
-        events = []
+        events: list[orders.Event] = []
         for _ in range(len(self._lines)):
             if isinstance(event := orders.decode(self._lines.popleft()), orders.Failed):
                 self._failure = event

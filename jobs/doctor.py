@@ -1,0 +1,126 @@
+"""Whether this machine is fit for a night's work."""
+
+import shutil
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import platformdirs
+import psutil
+
+from graphstore import disk, upkeep
+from graphstore.database import Database
+from graphstore.errors import InputError
+from graphstore.upkeep import Check
+from jobs.queueing import devices, queue, worker
+
+LEAST_FREE_BYTES = 10**9
+NETWORK_FILE_SYSTEMS = {
+    *("9p", "afpfs", "afs", "beegfs", "ceph", "cifs", "davfs", "gcsfuse", "glusterfs", "gpfs", "lustre"),
+    *("nfs", "nfs4", "panfs", "rclone", "s3fs", "smb3", "smbfs", "sshfs", "webdav", "wekafs"),
+}
+INSTALL = "Install a build for it: see https://pytorch.org/get-started/locally/."
+
+
+def examine(path: Path) -> list[Check]:
+    """`path` is the database's, which need not exist."""
+    return [*_devices(), *_disks(path), file_system(path), *_database_and_worker(path)]
+
+
+def _devices() -> Iterator[Check]:
+    try:
+        import torch
+    except Exception as error:  # a missing shared library raises any of several kinds
+        yield Check("device", False, f"torch cannot be loaded: {error}. Install it again.")
+        return
+    build, cards = f"torch {torch.__version__}", devices.gpus()
+    if torch.cuda.is_available():
+        for index in range(torch.cuda.device_count()):
+            card = torch.cuda.get_device_properties(index)
+            name = f"{card.name} ({card.total_memory / 2**30:.0f} GiB, sm_{card.major}{card.minor})"
+            kernels = torch.cuda.get_arch_list()
+            if torch.version.hip or has_kernels((card.major, card.minor), kernels):
+                yield Check("device", True, f"{build} has kernels for {name}.")
+            else:
+                yield Check("device", False, f"{build} has no kernels for {name}, only {' '.join(kernels)}. {INSTALL}")
+    elif cards and torch.version.cuda:
+        cause = f"the driver may be too old for its CUDA {torch.version.cuda}"
+        yield Check("device", False, f"{build} cannot use {cards[0].name}: {cause}. {INSTALL}")
+    elif cards:
+        yield Check("device", False, f"{build} is built for the CPU, so {cards[0].name} would stay idle. {INSTALL}")
+    else:
+        memory = psutil.virtual_memory().total / 2**30
+        threads = torch.get_num_threads()
+        yield Check("device", True, f"No GPU is visible. {build} uses the CPU (threads: {threads}, {memory:.0f} GiB).")
+
+
+def has_kernels(capability: tuple[int, int], architectures: Sequence[str]) -> bool:
+    """Binary code (sm_) runs on later cards of its own generation, and PTX (compute_) on any later card."""
+    for architecture in architectures:
+        kind, _, number = architecture.partition("_")
+        built = divmod(int(number.rstrip("af")), 10)
+        if number.endswith("a"):  # uses features of exactly that card
+            if built == capability:
+                return True
+        elif built <= capability and (kind == "compute" or built[0] == capability[0]):
+            return True
+    return False
+
+
+def _existing(path: Path) -> Path:
+    return next(folder for folder in (path, *path.parents) if folder.is_dir())
+
+
+def _disks(path: Path) -> Iterator[Check]:
+    from huggingface_hub.constants import HF_HUB_CACHE
+
+    uses = {"the database": path, "the cache": platformdirs.user_cache_path("kg"), "models": Path(HF_HUB_CACHE)}
+    by_disk: dict[int, list[str]] = {}
+    for use, place in uses.items():
+        by_disk.setdefault(_existing(place).stat().st_dev, []).append(use)
+    for shared in by_disk.values():
+        folder = _existing(uses[shared[0]])
+        free = shutil.disk_usage(folder).free
+        detail = f"{free / 1e9:,.1f} GB free at {folder}, for {', '.join(shared)}."
+        try:
+            roomy = free >= LEAST_FREE_BYTES and disk.has_room(folder)
+            yield Check("disk", roomy, detail if roomy else f"{detail} Make room, or check your quota.")
+        except OSError as error:
+            yield Check("disk", False, f"{detail} It cannot be written: {error.strerror}.")
+
+
+def file_system(path: Path) -> Check:
+    mounts = [part for part in psutil.disk_partitions(all=True) if path.is_relative_to(part.mountpoint)]
+    kind = max(reversed(mounts), key=lambda part: len(part.mountpoint)).fstype if mounts else "an unknown kind"
+    if kind.removeprefix("fuse.") in NETWORK_FILE_SYSTEMS:
+        cause = f"{path.parent} is on a network file system ({kind}), where SQLite's log can be corrupted."
+        return Check("file system", False, f"{cause} Keep the database on a local disk, with --db or KG_DB.")
+    return Check("file system", True, f"{path.parent} is not on a network file system ({kind}).")
+
+
+def _database_and_worker(path: Path) -> Iterator[Check]:
+    if not path.exists():
+        yield Check("database", True, f"There is none yet. `kg demo` makes {path}.")
+        yield Check("worker", True, "None is running. Submitting a job starts one.")
+        return
+    try:
+        db = Database(path)
+    except InputError as error:
+        yield Check("database", False, str(error))
+        return
+    with db:
+        [pages] = upkeep.check(db, quick=True)
+        yield Check("database", pages.passed, f"{path} ({path.stat().st_size / 1e6:,.1f} MB): {pages.detail}")
+        if pages.passed:
+            yield _worker(db)
+
+
+def _worker(db: Database) -> Check:
+    status, waiting = worker.status(db), sum(job.state == "queued" for job in queue.listing(db))
+    paused = " The queue is paused: `kg jobs resume`." if queue.is_paused(db) else ""
+    if not status.running and waiting:
+        return Check("worker", False, f"None is running, and jobs are waiting ({waiting}): `kg worker start`.{paused}")
+    if not status.running:
+        return Check("worker", True, f"None is running. Submitting a job starts one.{paused}")
+    if status.obstacle == worker.FULL_DISK:
+        return Check("worker", False, f"Process {status.pid} is {status.obstacle}, and goes on once there is some.")
+    return Check("worker", True, f"Process {status.pid} is running.{paused}")

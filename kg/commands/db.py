@@ -1,0 +1,56 @@
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from graphstore import upkeep
+from graphstore.errors import InputError
+from kg import output
+from kg.options import Db, Json, database
+
+app = typer.Typer(help="Back up, check and query the database.")
+
+
+@app.command()
+def backup(
+    file: Annotated[Path, typer.Argument(help="Where to write the copy.")],
+    force: Annotated[bool, typer.Option("--force", help="Replace the file if it exists.")] = False,
+    db: Db = None,
+) -> None:
+    """Copy the database. It is safe during training. Checkpoints are not copied."""
+    with database(db) as store:
+        upkeep.backup(store, file, replace=force)
+    output.say(f"Wrote {file} ({file.stat().st_size / 1e6:,.1f} MB).")
+
+
+@app.command()
+def check(db: Db = None, as_json: Json = False) -> None:
+    """Check the file's pages, indexes and references. Exits with 1 if it is damaged."""
+    with database(db) as store:
+        report(upkeep.check(store), as_json)
+
+
+def report(checks: Sequence[upkeep.Check], as_json: bool) -> None:
+    if as_json:
+        output.show_json([one._asdict() for one in checks])
+    else:
+        width = max(len(one.check) for one in checks)
+        for one in checks:
+            output.show(f"{'ok  ' if one.passed else 'FAIL'}  {one.check:<{width}}  {one.detail}")
+    if not all(one.passed for one in checks):
+        raise typer.Exit(1)
+
+
+@app.command()
+def sql(query: Annotated[str, typer.Argument(help="One SQL statement.")], db: Db = None, as_json: Json = False) -> None:
+    """Run a query, read-only. Blobs are shown in hexadecimal."""
+    with database(db) as store:
+        names, rows = upkeep.query(store, query)
+    values = [[value.hex() if isinstance(value, bytes) else value for value in row] for row in rows]
+    if as_json:
+        if repeated := [name for name in names if names.count(name) > 1]:
+            raise InputError(f"Two columns are named {repeated[0]!r}, and JSON would lose one. Rename it with AS.")
+        output.show_json([dict(zip(names, row, strict=True)) for row in values])
+    elif names:
+        output.show_table(names, (["NULL" if value is None else value for value in row] for row in values))
