@@ -1,11 +1,16 @@
 """Controls: seeded ways to corrupt a graph. Inverse edges are derived afterwards, so they leak nothing."""
 
 from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
+import numpy as np
 from numpy.random import Generator
 
+from graphstore.errors import InputError
 from graphstore.graph import Graph, Ints
+from graphstore.records import COGNITION, EMPTY, MACHINE
 from graphstore.retrieval import Evidence
 
 
@@ -48,6 +53,16 @@ def random_types(graph: Graph, rng: Generator) -> Graph:
     return graph.with_triples(triples)
 
 
+def only_half(half: str, graph: Graph, rng: Generator) -> Graph:
+    """Keep the edges with both ends in one half. The other nodes stay, unconnected, so that indices hold."""
+    inside = np.array([node.half == half for node in graph.nodes], dtype=bool)
+    return graph.keeping(inside[graph.triples[:, 0]] & inside[graph.triples[:, 2]])
+
+
+def no_lenses(graph: Graph, rng: Generator) -> Graph:
+    return replace(graph, nodes=[node._replace(lenses=EMPTY) if node.lenses else node for node in graph.nodes])
+
+
 def no_graph(evidence: Evidence, rng: Generator) -> Evidence:
     return Evidence(evidence.nodes[:0], 0, evidence.activation[:0], evidence.edges[:0])
 
@@ -58,5 +73,16 @@ CONTROLS = {
     "rewired": Control(evidence=rewired),
     "shuffled-types": Control(graph=shuffled_types),
     "random-types": Control(graph=random_types),
+    "cognition-only": Control(graph=partial(only_half, COGNITION)),
+    "machine-only": Control(graph=partial(only_half, MACHINE)),
+    "no-lenses": Control(graph=no_lenses),
     "no-graph": Control(evidence=no_graph),
 }
+
+
+def check_applies(control: str, graph: Graph) -> None:
+    """Refuse a control that needs what the graph lacks: it would change nothing, or remove everything."""
+    if control in ("cognition-only", "machine-only") and not any(node.half for node in graph.nodes):
+        raise InputError(f"The control {control!r} needs a graph with two halves, such as the canonical one.")
+    if control == "no-lenses" and not graph.lenses:
+        raise InputError("The control 'no-lenses' needs a graph with lens weights, such as the canonical one.")

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from hashlib import sha256
+from itertools import chain
 from typing import Any, Self, TypeVar
 
 import numpy as np
@@ -51,7 +52,7 @@ class Graph:
     def facts(self) -> Ints:
         """The rows of `edges` that are not refuted."""
         standing = np.array([claim.status != REFUTED for claim in self.claims], dtype=bool)
-        return self.edges[standing[self.edges[:, 3]]]
+        return self.edges.compress(standing[self.edges[:, 3]], axis=0)
 
     @cached_property
     def triples(self) -> Ints:
@@ -224,7 +225,7 @@ class GraphBuilder:
             for (head, relation, tail, claim, _), sources in self.edges.items()
         )
         try:
-            edges = np.fromiter(rows, dtype=np.dtype((np.int64, 4)), count=len(self.edges))
+            edges = np.fromiter(chain.from_iterable(rows), dtype=np.int64).reshape(-1, 4)
         except KeyError as error:
             raise ValueError(f"An edge ends at {error}, which is no node's key.") from error
         relations, claims = list(met_relations), [claim._replace(sources=sources) for claim, sources in met_claims]

@@ -1,16 +1,19 @@
 """Spreading activation: from a few linked nodes to the small subgraph that a mechanism sees.
 
-A node shares its activation equally among its relations, and each relation's share among its edges,
-so that neither a hub nor one crowded relation swamps the rest.
+- A node shares its activation equally among its relations, and each relation's share among its edges,
+  so that neither a hub nor one crowded relation swamps the rest.
+- An edge carries its share times its confidence. A contradiction takes that much away. A refuted edge is not there.
+- A lens multiplies what reaches a node by 1 + the node's weight. Unless one is chosen, the linked nodes' own
+  lenses apply, each at its mean weight among them.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from graphstore.graph import Graph, Ints, with_inverses
+from graphstore.errors import InputError, suggestion
+from graphstore.graph import Floats, Graph, Ints, with_inverses
 
 HOPS = 2
 DECAY = 0.8
@@ -19,56 +22,96 @@ DECAY = 0.8
 class Evidence(NamedTuple):
     nodes: Ints  # [n] of the graph's nodes, linked ones first
     linked: int  # how many the text named
-    activation: NDArray[np.float64]  # [n]
+    activation: Floats  # [n]
     edges: Ints  # [e, 3] of (head, relation, tail), with ends that index `nodes`; no inverses
+
+
+class Hop(NamedTuple):
+    rows: Ints  # of `Retriever.edges`
+    reached: Ints  # each row's far end
+    amounts: Floats  # what each row carried there
 
 
 class Retriever:
     def __init__(self, graph: Graph) -> None:
-        self.relations = len(graph.relations)
+        self.relations, self.lenses, count = len(graph.relations), graph.lenses, len(graph.nodes)
         edges = with_inverses(graph.triples, self.relations)
-        self.edges = edges[np.lexsort(edges.T[::-1])]
-        self.starts = np.searchsorted(self.edges[:, 0], np.arange(len(graph.nodes) + 1))
-        _, first, group, fan_out = np.unique(
-            self.edges[:, 0] * 2 * self.relations + self.edges[:, 1],
-            return_index=True,
-            return_inverse=True,
-            return_counts=True,
-        )
-        kinds = np.bincount(self.edges[first, 0], minlength=len(graph.nodes))
-        self.shares = 1 / (kinds[self.edges[:, 0]] * fan_out[group])
+        group = edges[:, 0] * 2 * self.relations + edges[:, 1]
+        order = np.lexsort((edges[:, 2], group))
+        self.edges, group = edges[order], group[order]
+        self.fact = order % max(len(graph.triples), 1)  # each edge's row in `graph.facts`
+        self.starts = np.searchsorted(self.edges[:, 0], np.arange(count + 1))
+        self._inverse_starts = np.searchsorted(group, (2 * np.arange(count) + 1) * self.relations)
+        self._tails = np.ascontiguousarray(self.edges[:, 2])
+
+        first = np.flatnonzero(np.diff(group, prepend=-1))
+        fan_out = np.diff(first, append=len(group))
+        kinds = np.bincount(self.edges[first, 0], minlength=count)
+        signs = np.array([-1.0 if relation.contradiction else 1.0 for relation in graph.relations])
+        strength = graph.confidence * signs[graph.triples[:, 1]]
+        self.shares = strength[self.fact] / (kinds[self.edges[:, 0]] * np.repeat(fan_out, fan_out))
+
+        self._lens_weights = np.zeros((count, len(self.lenses)))
+        for column, lens in enumerate(self.lenses):
+            self._lens_weights[:, column] = [node.lenses.get(lens, 0.0) for node in graph.nodes]
 
     def leaving(self, nodes: Ints) -> tuple[Ints, Ints]:
         """Rows of `edges` that leave these nodes, and for each the position in `nodes` that it leaves."""
-        counts = self.starts[nodes + 1] - self.starts[nodes]
-        owner = np.repeat(np.arange(len(nodes)), counts)
-        return np.arange(len(owner)) + (self.starts[nodes] - np.cumsum(counts) + counts)[owner], owner
+        return _ranges(self.starts[nodes], self.starts[nodes + 1])
 
-    def retrieve(self, linked: Sequence[int], limit: int = 32) -> Evidence:
+    def retrieve(self, linked: Sequence[int], limit: int = 32, lens: str | None = None, hops: int = HOPS) -> Evidence:
         seeds = np.array(linked[:limit], dtype=np.int64)
-        reached, amounts = [seeds], [np.ones(len(seeds))]
-        for _ in range(HOPS):
-            frontier, energy = _strongest(reached[-1], amounts[-1], limit)
-            rows, owner = self.leaving(frontier)
-            reached.append(self.edges[rows, 2])
-            amounts.append(DECAY * energy[owner] * self.shares[rows])
-        nodes, amount = np.concatenate(reached), np.concatenate(amounts)
-        others = ~np.isin(nodes, seeds)
-        nodes, activation = _strongest(nodes[others], amount[others], limit - len(seeds))
+        _, reached, amounts = zip(*self.spread(seeds, limit, lens, hops), strict=True)
+        # Seeds come first whatever reached them, so they are kept out of the ranking.
+        nodes, activation = _strongest(
+            np.concatenate([seeds, *reached]),
+            np.concatenate([np.full(len(seeds), -np.inf), *amounts]),
+            limit - len(seeds),
+        )
         nodes = np.concatenate([seeds, nodes])
-        return Evidence(nodes, len(seeds), np.concatenate([amounts[0], activation]), self._among(nodes))
+        return Evidence(nodes, len(seeds), np.concatenate([np.ones(len(seeds)), activation]), self._among(nodes))
+
+    def spread(self, seeds: Ints, limit: int, lens: str | None = None, hops: int = HOPS) -> Iterator[Hop]:
+        """Each hop leaves from the `limit` nodes that the last one lit most."""
+        focus = self.focus(seeds, lens)
+        reached, amounts = seeds, np.ones(len(seeds))
+        for _ in range(hops):
+            frontier, energy = _strongest(reached, amounts, limit)
+            rows, owner = self.leaving(frontier)
+            reached, amounts = self._tails[rows], DECAY * energy[owner] * self.shares[rows]
+            if focus.any():
+                amounts *= self.gains(reached, focus)
+            yield Hop(rows, reached, amounts)
+
+    def focus(self, seeds: Ints, lens: str | None) -> Floats:
+        """How strongly each of `lenses` applies."""
+        if lens is None:
+            return np.asarray(self._lens_weights[seeds].sum(axis=0) / max(len(seeds), 1))
+        if lens not in self.lenses:
+            raise InputError(f"This graph has no lens {lens!r}. {suggestion(lens, self.lenses)}")
+        return np.array([float(name == lens) for name in self.lenses])
+
+    def gains(self, nodes: Ints, focus: Floats) -> Floats:
+        return 1 + self._lens_weights[nodes] @ focus
 
     def _among(self, nodes: Ints) -> Ints:
-        rows, head = self.leaving(nodes)
-        _, relation, tail = self.edges[rows].T
-        keep = (relation < self.relations) & np.isin(tail, nodes)
-        order = np.argsort(nodes)
-        local_tail = order[np.searchsorted(nodes, tail[keep], sorter=order)]
-        return np.stack([head[keep], relation[keep], local_tail], axis=1)
+        rows, head = _ranges(self.starts[nodes], self._inverse_starts[nodes])
+        tails, order = self._tails[rows], np.argsort(nodes)
+        tail = order.take(np.searchsorted(nodes[order], tails), mode="clip")
+        keep = nodes[tail] == tails
+        return np.stack([head[keep], self.edges[rows[keep], 1], tail[keep]], axis=1)
 
 
-def _strongest(nodes: Ints, amounts: NDArray[np.float64], limit: int) -> tuple[Ints, NDArray[np.float64]]:
+def _ranges(starts: Ints, ends: Ints) -> tuple[Ints, Ints]:
+    counts = ends - starts
+    owner = np.repeat(np.arange(len(starts)), counts)
+    return np.arange(len(owner)) + (ends - np.cumsum(counts))[owner], owner
+
+
+def _strongest(nodes: Ints, amounts: Floats, limit: int) -> tuple[Ints, Floats]:
+    """The nodes with the highest totals above zero. Ties go to the lower index."""
     distinct, group = np.unique(nodes, return_inverse=True)
-    totals = np.bincount(group, amounts, len(distinct)).astype(np.float64)
+    totals = np.bincount(group, amounts, len(distinct)).astype(np.float64, copy=False)
     top = np.argsort(-totals, kind="stable")[:limit]
+    top = top[totals[top] > 0]
     return distinct[top], totals[top]

@@ -1,0 +1,1 @@
+"""Questions that a person asks of a graph. The command and the app both show what these return."""
