@@ -1,58 +1,117 @@
-"""An experiment's results as text."""
+"""Experiments, checks and comparisons as text."""
 
+from jobs.ledger import differences
 from jobs.ledger.summaries import Summary
-from jobs.wording import figure
+from jobs.reports import tables
+from jobs.wording import figure, time_left
 from kg.output import show, show_paragraph, show_table
 
-PROBE_COLUMNS = {"off": "graph off", "swapped": "swapped", "edited": "edited", "alone": "core alone"}
+INDENT = "   "
 
 
 def show_experiment(summary: Summary) -> None:
-    spec = summary["spec"]
     show(f"{summary['id']} ({summary['hash'][:12]}): {summary['state']}")
     if summary["title"]:
         show(summary["title"])
-    show()
-    show(f"Accuracy on {spec['task']['eval_items']} test questions about sources unseen in training:")
-    _show_arms(summary)
-    shortcuts = dict(summary["questions"]["shortcuts"]["test"])
-    traversal = shortcuts.pop("exact traversal")
-    best = max(shortcuts, key=shortcuts.__getitem__)
-    show(
-        f"Chance {summary['questions']['chance']:.3f}; best shortcut {shortcuts[best]:.3f} ({best}); "
-        f"exact traversal {traversal:.3f}."
-    )
+    for metric in tables.headline_metrics(summary):
+        show(f"\n{tables.caption(summary, metric)}:")
+        show_table(*tables.by_seed(summary, metric))
+        if metric == "accuracy" and (baselines := tables.baselines(summary["baselines"])):
+            show(baselines)
+    if (by_tag := tables.by_tag(summary)).rows:
+        show("\nAccuracy by tag:")
+        show_table(*by_tag)
     for name, hypothesis in summary["hypotheses"].items():
-        show()
         kind = "" if hypothesis["primary"] else " (secondary)"
-        show(f"{name} {(hypothesis['verdict'] or 'pending').upper()}{kind}: {hypothesis['claim']}".rstrip(": "))
+        show(f"\n{name} {(hypothesis['verdict'] or 'pending').upper()}{kind}: {hypothesis['claim']}".rstrip(": "))
         if hypothesis["sentence"]:
-            show_paragraph(hypothesis["sentence"], indent="   ")
+            show_paragraph(hypothesis["sentence"], INDENT)
+        _show_tripwires(hypothesis["tripwires"])
+    shown = [wire for hypothesis in summary["hypotheses"].values() for wire in hypothesis["tripwires"]]
+    if rest := [wire for wire in summary["tripwires"] if wire not in shown]:
+        show("\nOther tripwires:" if shown else "\nTripwires:")
+        _show_tripwires(rest)
+    others = [tables.other_looks(summary)] * any(summary["same_questions"].values())
+    if notes := tables.notes(summary) + others:
+        show()
+        show_paragraph(" ".join(notes))
 
 
-def _show_arms(summary: Summary) -> None:
-    spec, arms = summary["spec"], summary["arms"]
-    probes = [probe for probe in PROBE_COLUMNS if any(probe in arm["probes"] for arm in spec["arms"].values())]
+def _show_tripwires(fired: list[Summary]) -> None:
+    for wire in fired:
+        show_paragraph(f"! {wire['name']} ({wire['arm']}): {wire['detail']}", INDENT)
 
-    def mean(name: str) -> str:
-        return figure(arms[name]["mean"].get("accuracy")) if name in arms else ""
 
+def show_check(found: Summary) -> None:
+    spec, sizes, estimate = found["spec"], found["questions"], found["estimate"]
+    show(f"{found['id']} is valid{', and registered' if found['registered'] else ''}.")
+    show(
+        f"{tables.counted(len(spec['arms']), 'arm')} × {tables.counted(len(spec['seeds']), 'seed')} of "
+        f"{spec['backbone']['model']}, on the graph {spec['graph']} ({found['snapshot'][:12]})."
+    )
+    show(f"\nQuestions: {', '.join(f'{sizes[split]:,} {split}' for split in ('train', 'dev', 'test'))}.")
+    if found["coverage"] is not None:
+        show(f"Of the questions that the graph offers, {found['coverage']:.0%} fit in the retrieved nodes.")
+    for sample in found["samples"]:
+        show()
+        for line in sample["text"].splitlines():
+            show_paragraph(line, INDENT)
+        marked = [f"[{each}]" if index == sample["answer"] else each for index, each in enumerate(sample["options"])]
+        show_paragraph(" | ".join(marked), 2 * INDENT)
+    baselines = found["baselines"]
+    scores = {"chance": baselines["chance"], **baselines["shortcuts"], "exact traversal": baselines["ceiling"]}
+    show()
+    show_table(["with no model", "dev accuracy"], ([k, figure(v)] for k, v in scores.items() if v is not None))
+    show(f"\nRough cost on {estimate['device']} in {estimate['precision']}:")
+    show(
+        f"{INDENT}{time_left(estimate['seconds']).removesuffix(' left')}, and {estimate['memory_bytes'] / 1e9:.1f} GB "
+        f"of memory, plus {estimate['cache_bytes'] / 1e9:.1f} GB of cache that can go to disk"
+    )
+    if found["detectable"]:
+        show(f"Smallest gain that {len(spec['seeds'])} seeds × {found['sources']} sources detect, 4 times in 5:")
+        show_paragraph(", ".join(f"{name} {gain:.2f}" for name, gain in found["detectable"].items()), INDENT)
+    for warning in found["warnings"]:
+        show(f"\nWarning: {warning}")
+
+
+def show_ranking(rows: list[Summary]) -> None:
     show_table(
-        [
-            "arm",
-            *(f"seed {seed}" for seed in spec["seeds"]),
-            "mean",
-            "SD",
-            *(PROBE_COLUMNS[p] for p in probes),
-        ],
+        ["rank", "pilot", f"dev {tables.words(rows[0]['metric'])} of {rows[0]['arm']}", "SD", "seeds", "set", "notes"],
         (
             [
-                name,
-                *(figure(r["metrics"]["accuracy"]) if r["state"] == "done" else r["state"] for r in arms[name]["runs"]),
-                mean(name),
-                figure(arms[name]["sd"].get("accuracy")),
-                *(mean(f"{name}:{probe}") for probe in probes),
+                row["rank"] or "",
+                row["id"],
+                figure(row["mean"]) if row["state"] == "done" else row["state"],
+                figure(row["sd"]),
+                len(row["seeds"]),
+                " ".join(f"{key}={differences.shown(value)}" for key, value in row["varied"].items()),
+                ", ".join(row["tripwires"] + ["other questions"] * (not row["comparable"])),
             ]
-            for name in spec["arms"]
+            for row in rows
         ),
     )
+
+
+def show_comparison(found: Summary) -> None:
+    a, b = found["a"], found["b"]
+    show(f"From {a} to {b}:" if found["changes"] else f"{a} and {b} have the same frozen content.")
+    for change in found["changes"]:
+        show(INDENT + differences.line(change))
+    if not found["same_questions"]:
+        show("They are scored on different questions, so their figures do not compare directly.")
+    rows = []
+    for name, sides in found["arms"].items():
+        means = [side and side["mean"].get("accuracy") for side in sides.values()]
+        rows.append([name, *map(figure, means), "" if None in means else f"{means[1] - means[0]:+.3f}"])
+    show()
+    show_table(["accuracy", a, b, "change"], rows)
+    rows = [
+        [name, *(f"{s['verdict'] or 'pending'} {tables.interval(s)}" if s else "" for s in sides.values())]
+        for name, sides in found["hypotheses"].items()
+    ]
+    fired = [[f"{wire['name']} ({wire['arm']})" for wire in side] for side in found["tripwires"].values()]
+    wires = [[each, *("fired" * (each in side) for side in fired)] for each in dict.fromkeys(fired[0] + fired[1])]
+    for title, each in (("hypothesis", rows), ("tripwire", wires)):
+        if each:
+            show()
+            show_table([title, a, b], each)

@@ -1,28 +1,43 @@
 """Frozen questions in the database. Experiments that ask the same ones share a set."""
 
 import json
+from collections.abc import Sequence
 
 from graphstore.database import Database
 from graphstore.hashing import canonical_json, content_hash
 from kernel.tasks.questions import Question, QuestionSet, Split
 
-
-def hash_of(questions: QuestionSet) -> str:
-    return content_hash(questions)
+QUESTIONS_AT_ONCE = 5000  # in a transaction
 
 
-def save(db: Database, digest: str, questions: QuestionSet) -> None:
-    with db.write() as sql:
-        summary = json.dumps(questions.summary)
-        if sql.execute("INSERT OR IGNORE INTO question_sets VALUES (?, ?)", [digest, summary]).rowcount:
-            sql.executemany(
-                "INSERT INTO questions VALUES (?, ?, ?, ?)",
-                (
-                    (digest, split, item, canonical_json(question._asdict()))
-                    for split, each in questions.splits.items()
-                    for item, question in enumerate(each)
-                ),
-            )
+def save(db: Database, questions: QuestionSet) -> str:
+    """Returns the set's hash. Its rows go in a chunk at a time, and count once the summary follows them."""
+    summary = json.dumps(questions.summary)
+    rows = [
+        (split, item, canonical_json(question._asdict()))
+        for split, each in sorted(questions.splits.items())
+        for item, question in enumerate(each)
+    ]
+    digest = _hash(summary, rows)
+    for start in range(0, len(rows), QUESTIONS_AT_ONCE):
+        with db.write() as sql:
+            if db.row("SELECT 1 FROM question_sets WHERE hash = ?", [digest]):
+                break
+            chunk = rows[start : start + QUESTIONS_AT_ONCE]
+            sql.executemany("INSERT OR IGNORE INTO questions VALUES (?, ?, ?, ?)", ((digest, *row) for row in chunk))
+            if chunk[-1] is rows[-1]:
+                sql.execute("INSERT INTO question_sets VALUES (?, ?)", [digest, summary])
+    return digest
+
+
+def _hash(summary: str, rows: Sequence[Sequence[object]]) -> str:
+    return content_hash([json.loads(summary), rows])
+
+
+def intact(db: Database, digest: str) -> bool:
+    summaries = db.column("SELECT summary FROM question_sets WHERE hash = ?", [digest])
+    rows = db.rows("SELECT split, item, body FROM questions WHERE question_set = ? ORDER BY split, item", [digest])
+    return any(_hash(summary, [tuple(row) for row in rows]) == digest for summary in summaries)
 
 
 def load(db: Database, digest: str, split: Split) -> list[Question]:

@@ -1,62 +1,65 @@
-"""Freezing a spec together with its snapshot, model revisions and questions."""
+"""From a spec file or an id to a registered experiment. One that is registered already loads no torch."""
 
-import json
 from pathlib import Path
 
 from graphstore.database import Database
 from graphstore.errors import InputError, suggestion
-from graphstore.hashing import content_hash
 from jobs.ledger import experiments
 from jobs.ledger.experiments import Experiment
 from kernel.specs import specfiles
 
 
-def register_named(db: Database, name: str, profile: str | None = None) -> Experiment:
-    """The experiment that a spec file, a registered id or a built-in id stands for, registered if need be."""
-    if Path(name).is_file() or name.endswith(".toml") or "/" in name:
-        return register(db, specfiles.read(Path(name), profile))
-    if experiment := experiments.find(db, f"{name}.{profile}" if profile else name):
-        return experiment
+def _is_file(name: str) -> bool:
+    return name.endswith(".toml") or "/" in name or Path(name).is_file()
+
+
+def written_as(db: Database | None, name: str, profile: str | None = None) -> specfiles.Written:
+    """The spec that a file, a registered id or a built-in id stands for."""
+    if _is_file(name):
+        return specfiles.read(Path(name), profile)
+    if db and (experiment := experiments.find(db, f"{name}.{profile}" if profile else name)):
+        return experiment.written
     builtin = specfiles.builtin()
     if name in builtin:
-        return register(db, specfiles.read(builtin[name], profile))
-    known = [*experiments.ids(db), *builtin]
+        return specfiles.read(builtin[name], profile)
+    known = [*(experiments.ids(db) if db else ()), *builtin]
     if name in known:
         raise InputError(f"{name}.{profile} is not registered. Give its spec file along with --profile.")
     raise InputError(f"{name!r} is neither a spec file nor an experiment. {suggestion(name, known)}")
 
 
+def register_named(db: Database, name: str, profile: str | None = None) -> Experiment:
+    """The experiment that a spec file, a registered id or a built-in id stands for, registered if need be."""
+    if not _is_file(name) and (experiment := experiments.find(db, f"{name}.{profile}" if profile else name)):
+        return experiment
+    return register(db, written_as(db, name, profile))
+
+
 def register(db: Database, written: specfiles.Written) -> Experiment:
-    """All the checking and fetching comes before the one transaction, so a failure writes nothing."""
+    """A spec that is unchanged as written keeps its frozen snapshot, revisions and defaults."""
     existing = experiments.find(db, str(written.get("id")))
     if existing and existing.written == written:
         return existing
+    from jobs.ledger import freezing
 
-    # These load torch, which submitting an unchanged spec must not.
-    from graphstore import snapshots
-    from jobs.ledger import question_sets
-    from kernel.specs import resolution
-    from kernel.tasks import task_of
+    return freezing.register(db, written)
 
-    spec = resolution.resolve(written)
-    snapshot = snapshots.resolve(db, spec.graph)
-    questions = task_of(spec.task).generate(snapshots.load(db, snapshot))
-    question_set = question_sets.hash_of(questions)
-    digest = content_hash({"spec": spec.model_dump(), "snapshot": snapshot, "questions": question_set})
-    with db.write() as sql:
-        if existing := experiments.find(db, spec.id):
-            if existing.hash != digest:
-                raise InputError(
-                    f"{spec.id} is registered with different content, and cannot change. Give this spec a new id."
-                )
-            return existing
-        question_sets.save(db, question_set, questions)
-        sql.execute(
-            "INSERT INTO experiments (id, hash, written, spec, snapshot, question_set) VALUES (?, ?, ?, ?, ?, ?)",
-            [spec.id, digest, json.dumps(written), spec.model_dump_json(), snapshot, question_set],
-        )
-        sql.executemany(
-            "INSERT INTO runs (experiment, arm, seed) VALUES (?, ?, ?)",
-            [(spec.id, arm, seed) for arm in spec.arms for seed in spec.seeds],
-        )
-    return experiments.get(db, spec.id)
+
+def newer(db: Database, experiment: Experiment) -> list[str]:
+    """A sentence for each frozen input that this machine has a newer version of."""
+    spec, frozen = experiment.spec, []
+    newest = db.column(
+        "SELECT hash FROM graphs JOIN snapshots ON snapshots.id = snapshot WHERE name = ?", [spec["graph"]]
+    )
+    if newest and newest != [experiment.snapshot]:
+        frozen.append(f"the graph {spec['graph']!r} at {experiment.snapshot[:12]}")
+    for part in ("backbone", "features"):
+        model, revision = spec[part]["model"], spec[part]["revision"]
+        from_hub = len(revision) == 40  # a commit
+        if from_hub and "revision" not in experiment.written.get(part, {}):
+            from huggingface_hub import try_to_load_from_cache
+
+            config = try_to_load_from_cache(model, "config.json")
+            if isinstance(config, str) and Path(config).parent.name != revision:
+                frozen.append(f"{model} at {revision[:12]}")
+    return [f"{experiment.id} keeps {each}. To use the newer one, register the spec under a new id." for each in frozen]

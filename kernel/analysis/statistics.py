@@ -15,14 +15,40 @@ from numpy.typing import NDArray
 from scipy.special import stdtrit
 
 Floats = NDArray[np.float64]
+MOST_SEEDS = 30  # that advice will ask for
+GROWTH = (1, 1.5, 2, 3, 5, 10)  # of the questions, likewise
+
+
+class Variation(NamedTuple):
+    """The variance of a difference on one entity at one seed, by where it comes from."""
+
+    seeds: float
+    entities: float
+    rest: float
+
+    def of_seed_mean(self, entities: float) -> float:
+        return max(self.seeds + self.rest / entities, 0)
+
+    def half_width(self, seeds: int, entities: float, alpha: float) -> float:
+        return math.hypot(
+            stdtrit(seeds - 1, 1 - alpha) * math.sqrt(self.of_seed_mean(entities) / seeds),
+            stdtrit(entities - 1, 1 - alpha) * math.sqrt(self.entities / entities),
+        )
+
+
+# For planning: two arms that disagree on 40% of the questions, and whose difference has an SD of 0.01 by seed.
+TYPICAL = Variation(seeds=0.01**2, entities=0.2, rest=0.2)
 
 
 class Interval(NamedTuple):
     difference: float
     low: float
     high: float
-    seed_term: float  # the two parts of the half-width
-    entity_term: float
+    seeds: int
+    entities: int
+    variation: Variation
+    alpha: float
+    floor: float  # of the half-width
 
 
 def by_entity(values: Floats, entities: Sequence[int]) -> Floats:
@@ -38,16 +64,41 @@ def by_entity(values: Floats, entities: Sequence[int]) -> Floats:
     return result
 
 
-def interval(differences: Floats, alpha: float, *, proportion: bool) -> Interval:
-    """Each bound is one-sided at `alpha`. A proportion's half-width is at least ln(1/α)/N."""
+def interval(differences: Floats, alpha: float, floor: float = 0) -> Interval:
+    """Each bound is one-sided at `alpha`, and at least `floor` from the mean."""
     seeds, entities = differences.shape
-    mean = float(differences.mean())
+    mean, half, variation = float(differences.mean()), math.inf, Variation(math.inf, math.inf, math.inf)
+    if seeds > 1 and entities > 1:
+        of_seed, of_entity = differences.mean(1, keepdims=True), differences.mean(0, keepdims=True)
+        rest = np.square(differences - of_seed - of_entity + mean).sum() / ((seeds - 1) * (entities - 1))
+        variation = Variation(of_seed.var(ddof=1) - rest / entities, max(of_entity.var(ddof=1) - rest / seeds, 0), rest)
+        half = max(variation.half_width(seeds, entities, alpha), floor)
+    return Interval(mean, mean - half, mean + half, seeds, entities, variation, alpha, floor)
+
+
+def design_to_reach(found: Interval, half_width: float, alpha: float) -> tuple[int, float] | None:
+    """The fewest questions (as a multiple of the present ones), then seeds, that narrow the interval so far."""
+    if not math.isfinite(found.high):
+        return None
+    variation = found.variation._replace(seeds=max(found.variation.seeds, 0))
+    for growth in GROWTH:
+        for seeds in range(found.seeds + (growth == 1), max(MOST_SEEDS, 2 * found.seeds) + 1):
+            if max(variation.half_width(seeds, growth * found.entities, alpha), found.floor / growth) < half_width:
+                return seeds, growth
+    return None
+
+
+def detectable(seeds: int, entities: int, alpha: float, margin: float, power: float = 0.8) -> float:
+    """The smallest true gain in accuracy that is `supported` this often, given TYPICAL variation."""
     if seeds < 2 or entities < 2:
-        return Interval(mean, -math.inf, math.inf, math.inf, math.inf)
-    of_seed, of_entity = differences.mean(1, keepdims=True), differences.mean(0, keepdims=True)
-    rest = np.square(differences - of_seed - of_entity + mean).sum() / ((seeds - 1) * (entities - 1))
-    seed_term = stdtrit(seeds - 1, 1 - alpha) * math.sqrt(of_seed.var(ddof=1) / seeds)
-    entity_variance = max(of_entity.var(ddof=1) - rest / seeds, 0)
-    entity_term = stdtrit(entities - 1, 1 - alpha) * math.sqrt(entity_variance / entities)
-    half = max(math.hypot(seed_term, entity_term), math.log(1 / alpha) / entities if proportion else 0)
-    return Interval(mean, mean - half, mean + half, float(seed_term), float(entity_term))
+        return math.inf
+    rng, draws = np.random.default_rng(0), 20_000
+    of_seed = TYPICAL.of_seed_mean(entities)
+    error = rng.normal(0, math.sqrt(of_seed / seeds + TYPICAL.entities / entities), draws)
+    # So few seeds give a poor estimate of their own spread, so the half-width varies too.
+    estimates = of_seed * rng.chisquare(seeds - 1, draws) / (seeds - 1)
+    half = np.hypot(
+        stdtrit(seeds - 1, 1 - alpha) * np.sqrt(estimates / seeds),
+        stdtrit(entities - 1, 1 - alpha) * math.sqrt(TYPICAL.entities / entities),
+    )
+    return float(np.quantile(np.maximum(half, margin) - error, power))

@@ -1,26 +1,21 @@
 """From per-question scores to a verdict on one hypothesis."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 import numpy as np
 
-from kernel.analysis import statistics
-from kernel.orders import Scores
+from kernel.analysis import measures, statistics, tripwires
+from kernel.analysis.measures import Result, Results
+from kernel.analysis.tripwires import ROUNDING, Tripwire
 from kernel.specs.spec import Hypothesis, Spec
+from kernel.tasks.questions import Question
 
 ALPHA = 0.05
+BYPASSES = ("off", "alone", "pasted", "mixed")  # probes that do not go through the arm's channel
 
 Word = Literal["supported", "refuted", "inconclusive", "invalid"]
-
-
-class Result(NamedTuple):
-    """One run of an arm or a probe."""
-
-    scores: Scores
-    metrics: dict[str, float]
-    diverged: bool
 
 
 class Verdict(NamedTuple):
@@ -28,60 +23,125 @@ class Verdict(NamedTuple):
     difference: float  # turned so that higher favours the hypothesis
     low: float
     high: float
+    alpha: float  # each bound's one-sided error rate
     sentence: str
 
 
-def arms_needed(hypothesis: Hypothesis) -> set[str]:
-    return {target.partition(":")[0] for target in (hypothesis.arm, hypothesis.versus) if target}
+def alpha_of(spec: Spec, name: str, look: int = 1) -> float:
+    """Primary hypotheses share the error rate, and each further look halves it."""
+    sharing = sum(h.primary for h in spec.hypotheses.values()) if spec.hypotheses[name].primary else 1
+    return math.ldexp(ALPHA / sharing, 1 - look)
 
 
-def per_question(scores: Scores, metric: str) -> statistics.Floats:
-    if metric == "accuracy":
-        return np.equal(scores.choices, scores.answers).astype(np.float64)
-    return np.array(scores.losses, dtype=np.float64)
+def _targets(hypothesis: Hypothesis) -> list[str]:
+    return [target for target in (hypothesis.arm, hypothesis.versus) if target]
 
 
-def decide(spec: Spec, name: str, results: Mapping[str, Sequence[Result]], entities: Sequence[int]) -> Verdict:
-    """`results` holds each arm's or probe's runs in seed order, and `entities` each question's source."""
-    hypothesis = spec.hypotheses[name]
-    for target in filter(None, (hypothesis.arm, hypothesis.versus)):
+def _oracles(spec: Spec, hypothesis: Hypothesis) -> set[str]:
+    """Those that test a channel which the hypothesis goes through."""
+    of_arm = tripwires.oracles(spec)
+    parts = [target.partition(":") for target in _targets(hypothesis)]
+    return {oracle for arm, _, probe in parts if probe not in BYPASSES for oracle in of_arm.get(arm, ())}
+
+
+def arms_needed(spec: Spec, hypothesis: Hypothesis) -> set[str]:
+    """Its own, and those whose tripwires could make it invalid."""
+    return {target.partition(":")[0] for target in _targets(hypothesis)} | _oracles(spec, hypothesis)
+
+
+def decide(
+    spec: Spec,
+    name: str,
+    results: Results,
+    questions: Sequence[Question],
+    fired: Sequence[Tripwire] = (),
+    look: int = 1,
+) -> Verdict:
+    """`results` must hold every run of the `arms_needed`, and `fired` the tripwires that they set off."""
+    hypothesis, alpha = spec.hypotheses[name], alpha_of(spec, name, look)
+    for target in _targets(hypothesis):
         if count := sum(result.diverged for result in results[target]):
             sentence = f"{target} diverged in {count} of {len(spec.seeds)} seeds, so its scores mean nothing."
-            return Verdict("invalid", math.nan, math.nan, math.nan, sentence)
-    if hypothesis.bound is not None:
-        return _at_most(hypothesis, hypothesis.bound, results[hypothesis.arm])
+            return Verdict("invalid", math.nan, math.nan, math.nan, alpha, sentence)
+    advice = ""
+    if hypothesis.bound is None:
+        verdict, advice = _compare(hypothesis, results, questions, alpha)
+    else:
+        verdict = _at_most(hypothesis, hypothesis.bound, results[hypothesis.arm], alpha)
+    for wire in fired:
+        if wire.name == "identical-arms" and {wire.arm, wire.subject} == set(_targets(hypothesis)):
+            verdict, advice = verdict._replace(verdict="invalid"), ", but the two have bit-equal scores"
+            break
+        if wire.name == "dead-channel" and wire.subject in _oracles(spec, hypothesis) and _null(hypothesis, verdict):
+            advice = f", but even the right answer does not get through the channel of {wire.arm}"
+            verdict = verdict._replace(verdict="invalid")
+    again = f"On look {look}, with bounds widened to {alpha:.2%}, " if look > 1 and hypothesis.versus else ""
+    return verdict._replace(sentence=f"{again}{verdict.sentence}{advice}.")
 
+
+def _compare(
+    hypothesis: Hypothesis, results: Results, questions: Sequence[Question], alpha: float
+) -> tuple[Verdict, str]:
+    metric = hypothesis.metric
     ours, theirs = (
-        np.stack([per_question(result.scores, hypothesis.metric) for result in results[target]])
-        for target in (hypothesis.arm, hypothesis.versus)
+        np.stack([measures.per_question(result.scores(), metric, questions) for result in results[target]])
+        for target in _targets(hypothesis)
     )
-    accuracy = hypothesis.metric == "accuracy"
-    alpha = ALPHA / sum(h.primary for h in spec.hypotheses.values()) if hypothesis.primary else ALPHA
-    differences = statistics.by_entity(ours - theirs if accuracy else theirs - ours, entities)
-    found = statistics.interval(differences, alpha, proportion=accuracy)
+    gains = ours - theirs if metric in measures.PROPORTIONS else theirs - ours
+    floor = measures.floor(results[hypothesis.arm][0].scores(), metric, questions, alpha)
+    found = statistics.interval(statistics.by_entity(gains, [question.source for question in questions]), alpha, floor)
+    size = f"{'better' if found.difference > 0 else 'worse'} by {abs(found.difference):.3f}"
     sentence = (
-        f"{hypothesis.arm} has {hypothesis.metric} {ours.mean():.3f} against {theirs.mean():.3f} for "
-        f"{hypothesis.versus}: {'better' if found.difference >= 0 else 'worse'} by {abs(found.difference):.3f} "
-        f"(interval {found.low:+.3f} to {found.high:+.3f}, margin {hypothesis.margin:g})."
+        f"{hypothesis.arm} has {metric.replace('_', ' ')} {ours.mean():.3f} against {theirs.mean():.3f} for "
+        f"{hypothesis.versus}: {size if found.difference else 'no difference'} "
+        f"(interval {found.low:+.3f} to {found.high:+.3f}, margin {hypothesis.margin:g})"
     )
-    return Verdict(_word(hypothesis, found), found.difference, found.low, found.high, sentence)
+    word = word_for(hypothesis, found)
+    advice = _advice(hypothesis, found, len(questions)) if word == "inconclusive" else ""
+    return Verdict(word, found.difference, found.low, found.high, alpha, sentence), advice
 
 
-def _word(hypothesis: Hypothesis, found: statistics.Interval) -> Word:
+def word_for(hypothesis: Hypothesis, found: statistics.Interval) -> Word:
     margin, low, high = hypothesis.margin, found.low, found.high
     supported, refuted = {
-        "greater": (low > 0 and found.difference >= margin - 1e-12, high < margin),
+        "greater": (low > 0 and found.difference >= margin - ROUNDING, high < margin),
         "not-worse": (low > -margin, high < -margin),
         "equivalent": (-margin < low and high < margin, low > margin or high < -margin),
     }[hypothesis.test]
     return "supported" if supported else "refuted" if refuted else "inconclusive"
 
 
-def _at_most(hypothesis: Hypothesis, bound: float, results: Sequence[Result]) -> Verdict:
+def _advice(hypothesis: Hypothesis, found: statistics.Interval, questions: int) -> str:
+    """What it would take for the interval to clear the nearest line, on the next look."""
+    margin, difference = hypothesis.margin, found.difference
+    room = {
+        "greater": difference if difference >= margin - ROUNDING else margin - difference,
+        "not-worse": abs(difference + margin),
+        "equivalent": abs(margin - abs(difference)),
+    }[hypothesis.test]
+    if (design := statistics.design_to_reach(found, room, found.alpha / 2)) is None:
+        most = statistics.GROWTH[-1] * questions
+        return f"; {max(statistics.MOST_SEEDS, 2 * found.seeds)} seeds and {most:,} questions would not settle it"
+    seeds, growth = design
+    more = [f"{seeds} seeds"] * (seeds > found.seeds) + [f"{growth * questions:,.0f} questions"] * (growth > 1)
+    return f"; if that holds, about {' and '.join(more)} would settle it"
+
+
+def _at_most(hypothesis: Hypothesis, bound: float, results: Sequence[Result], alpha: float) -> Verdict:
     values = [result.metrics[hypothesis.metric] for result in results]
     sentence = (
-        f"{hypothesis.arm} has {hypothesis.metric} from {min(values):.3f} to {max(values):.3f} over "
-        f"{len(values)} seeds, against a bound of {bound:g}."
+        f"{hypothesis.arm} has {hypothesis.metric.replace('_', ' ')} from {min(values):.3f} to {max(values):.3f} "
+        f"over {len(values)} seeds, against a bound of {bound:g}"
     )
     word: Word = "supported" if max(values) <= bound else "refuted"
-    return Verdict(word, bound - float(np.mean(values)), bound - max(values), bound - min(values), sentence)
+    return Verdict(word, bound - float(np.mean(values)), bound - max(values), bound - min(values), alpha, sentence)
+
+
+def _null(hypothesis: Hypothesis, verdict: Verdict) -> bool:
+    """Whether a channel that carries nothing would explain the result."""
+    return {
+        "greater": verdict.verdict != "supported",
+        "not-worse": verdict.verdict != "refuted" and verdict.low <= 0,
+        "equivalent": verdict.verdict != "refuted",
+        "at-most": (verdict.verdict == "supported") != (hypothesis.metric == "loss"),
+    }[hypothesis.test]

@@ -1,0 +1,129 @@
+"""Freezing a spec together with its snapshot, model revisions and questions. This loads torch."""
+
+import json
+from typing import Any
+
+from graphstore import snapshots
+from graphstore.database import Database
+from graphstore.errors import InputError, suggestion
+from graphstore.hashing import content_hash
+from jobs.ledger import chain, differences, experiments, question_sets, results, reuse
+from jobs.ledger.experiments import Experiment
+from kernel.analysis import measures
+from kernel.specs import resolution
+from kernel.specs.settings import parse
+from kernel.specs.spec import Spec
+from kernel.specs.specfiles import Written
+from kernel.tasks import task_of
+from kernel.tasks.questions import QuestionSet
+
+MOST_DIFFERENCES = 12  # in an error
+
+
+def register(db: Database, written: Written) -> Experiment:
+    """All the checking and fetching comes first, so a spec that is refused writes nothing."""
+    spec = resolution.resolve(written)
+    if existing := same_as_registered(db, spec):
+        return existing
+    snapshot = snapshots.resolve(db, spec.graph)
+    question_set = question_sets.save(db, questions_for(db, spec, snapshot))
+    # With nothing at stake, there is no reason to spend a look at the test questions.
+    return freeze(db, written, spec, snapshot, question_set, pilot=not spec.hypotheses)
+
+
+def same_as_registered(db: Database, spec: Spec) -> Experiment | None:
+    """None when the id is free. Different content under a used id is refused, as is superseding nothing."""
+    existing = experiments.find(db, spec.id)
+    if existing and (changes := differences.between(existing.spec, spec.model_dump(mode="json"))):
+        lines = [f"  {differences.line(change)}" for change in changes[:MOST_DIFFERENCES]]
+        more = [f"  and {len(changes) - len(lines)} more"] * (len(changes) > len(lines))
+        way = f'Give this spec a new id, with supersedes = "{spec.id}". The original will be left standing.'
+        first = f"{spec.id} is registered with different content, and cannot change:"
+        raise InputError("\n".join([first, *lines, *more, way]))
+    if spec.supersedes and spec.supersedes not in (known := experiments.ids(db)):
+        raise InputError(f"supersedes = {spec.supersedes!r} is not registered. {suggestion(spec.supersedes, known)}")
+    return existing
+
+
+def questions_for(db: Database, spec: Spec, snapshot: str) -> QuestionSet:
+    questions = task_of(spec.task).generate(snapshots.load(db, snapshot))
+    for name, hypothesis in spec.hypotheses.items():
+        if hypothesis.metric == measures.BALANCED and not measures.share_options(questions.splits["test"]):
+            raise InputError(
+                f"hypotheses.{name}: {measures.BALANCED} needs questions that all have the same options, "
+                f'and those of {spec.task["kind"]!r} differ. Use metric = "accuracy".'
+            )
+    return questions
+
+
+def amended(spec: Spec, **changes: Any) -> Spec:
+    """The same frozen settings under another id, or at other seeds."""
+    result = parse(Spec, spec.model_dump() | changes, "")
+    if len(set(result.seeds)) < len(result.seeds):
+        raise InputError(f"seeds = {result.seeds} repeats a seed, which would count one run twice.")
+    if (runs := len(result.arms) * len(result.seeds)) > resolution.MOST_RUNS:
+        raise InputError(f"That makes {runs:,} runs, and the limit is {resolution.MOST_RUNS:,}. Use fewer seeds.")
+    return result
+
+
+def freeze(
+    db: Database,
+    written: Written,
+    spec: Spec,
+    snapshot: str,
+    question_set: str,
+    *,
+    pilot: bool = False,
+    varied: dict[str, Any] | None = None,
+    extends: bool = False,
+) -> Experiment:
+    digest = content_hash({"spec": spec.model_dump(), "snapshot": snapshot, "questions": question_set})
+    inputs = reuse.inputs(spec, snapshot, question_set, "dev" if pilot else "test")
+    with db.write() as sql:
+        if existing := same_as_registered(db, spec):
+            return existing
+        look = 1 if pilot else look_of(db, spec)
+        texts = json.dumps(varied or {}), json.dumps(written), spec.model_dump_json()
+        sql.execute(
+            "INSERT INTO experiments (id, hash, pilot, look, varied, written, spec, snapshot, question_set)"
+            " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            [spec.id, digest, pilot, look, *texts, snapshot, question_set],
+        )
+        sql.executemany(
+            "INSERT INTO runs (experiment, arm, seed, inputs) VALUES (?, ?, ?, ?)",
+            [(spec.id, arm, seed, each) for (arm, seed), each in inputs.items()],
+        )
+        chain.append(db, "experiment", spec.id)
+        if extends:
+            reuse.of_predecessor(db, spec.id, spec.supersedes)
+    results.settle(db, spec.id)
+    return experiments.get(db, spec.id)
+
+
+def look_of(db: Database, spec: Spec) -> int:
+    """One more than its relatives by `supersedes`, on any branch, that have results on test questions."""
+    [earlier] = db.column(
+        "WITH RECURSIVE links AS (SELECT id AS child, json_extract(spec, '$.supersedes') AS parent FROM experiments),"
+        " family (member) AS (SELECT ? UNION SELECT iif(child = member, parent, child) FROM links, family"
+        "  WHERE parent != '' AND member IN (child, parent))"
+        " SELECT count(*) FROM experiments JOIN family ON id = member WHERE NOT pilot"
+        " AND EXISTS (SELECT 1 FROM runs WHERE experiment = experiments.id AND outcome IS NOT NULL)",
+        [spec.supersedes],
+    )
+    return int(earlier) + 1
+
+
+def extend(db: Database, experiment_id: str, seeds: list[int], new_id: str | None = None) -> Experiment:
+    """A successor with more seeds, on the same snapshot, revisions and questions."""
+    earlier = experiments.get(db, experiment_id)
+    if earlier.pilot:
+        raise InputError(f"{earlier.id} is a pilot, with no verdict to extend. Pilot its spec again with more --seeds.")
+    if db.row("SELECT 1 FROM runs WHERE experiment = ? AND outcome IS NULL", [earlier.id]):
+        raise InputError(f"{earlier.id} has unfinished runs. Finish them first: `kg jobs submit {earlier.id} --wait`.")
+    had = earlier.spec["seeds"]
+    if not seeds or set(seeds) & set(had):
+        raise InputError(f"{earlier.id} has the seeds {had}. Name only new ones, such as --seeds {max(had) + 1}.")
+    stem = earlier.id.removesuffix(f".{len(had)}-seeds")
+    changes = {"id": new_id or f"{stem}.{len(had + seeds)}-seeds", "seeds": had + seeds, "supersedes": earlier.id}
+    spec = amended(Spec.model_validate(earlier.spec), **changes)
+    return freeze(db, earlier.written | changes, spec, earlier.snapshot, earlier.question_set, extends=True)

@@ -1,0 +1,61 @@
+"""A run whose inputs and code are those of a finished one takes its result, and is not trained again."""
+
+from graphstore.database import Database
+from graphstore.hashing import content_hash
+from jobs.ledger import chain
+from kernel import provenance
+from kernel.specs.spec import Spec
+
+# Of a spec: names, and what reaches a run only through its arm.
+NOT_INPUTS = {"id", "title", "supersedes", "seeds", "graph", "train", "arms", "hypotheses"}
+RUNS_AT_ONCE = 200  # in a transaction
+
+
+def inputs(spec: Spec, snapshot: str, question_set: str, split: str) -> dict[tuple[str, int], str]:
+    """For each arm and seed, a hash of all that decides the run's result, but for the code."""
+    shared = content_hash([spec.model_dump(exclude=NOT_INPUTS), snapshot, question_set, split])
+    hashes = {}
+    for name, arm in spec.arms.items():
+        settings = spec.channel_of(name).model_dump(exclude=set() if arm.trains else {"train"})
+        for seed in spec.seeds:
+            hashes[name, seed] = content_hash([shared, settings | {"channel": bool(arm.channel)}, seed])
+    return hashes
+
+
+def of_same_code(db: Database, experiment_id: str) -> set[str]:
+    """Share results between this experiment and any other, in both directions. Returns those that gained."""
+    pairs = db.rows(
+        "SELECT waiting.id, waiting.experiment, done.id, json_extract(done.environment, '$.code.fingerprint')"
+        " FROM runs AS waiting JOIN runs AS done USING (inputs)"
+        " WHERE inputs IN (SELECT inputs FROM runs WHERE experiment = ?) AND waiting.experiment != done.experiment"
+        " AND waiting.outcome IS NULL AND waiting.pack IS NULL AND done.outcome IS NOT NULL"
+        " AND done.reused_from IS NULL ORDER BY done.id",
+        [experiment_id],
+    )
+    code = provenance.fingerprint() if pairs else None
+    usable = [pair for pair in pairs if pair[3] == code]
+    _adopt(db, [(run, source) for run, _, source, _ in usable])
+    return {experiment for _, experiment, _, _ in usable}
+
+
+def of_predecessor(db: Database, experiment_id: str, predecessor: str) -> None:
+    """An extension keeps its predecessor's runs whatever the code, or it would be a way to roll them again."""
+    pairs = db.rows(
+        "SELECT waiting.id, coalesce(done.reused_from, done.id) FROM runs AS waiting JOIN runs AS done"
+        " USING (arm, seed) WHERE waiting.experiment = ? AND done.experiment = ? AND done.outcome IS NOT NULL",
+        [experiment_id, predecessor],
+    )
+    _adopt(db, [(run, source) for run, source in pairs])
+
+
+def _adopt(db: Database, pairs: list[tuple[int, int]]) -> None:
+    for start in range(0, len(pairs), RUNS_AT_ONCE):
+        with db.write() as sql:
+            for run, source in pairs[start : start + RUNS_AT_ONCE]:
+                if sql.execute(
+                    "UPDATE runs SET (reused_from, outcome, environment, finished_at) ="
+                    " (SELECT id, outcome, environment, finished_at FROM runs WHERE id = ?)"
+                    " WHERE id = ? AND outcome IS NULL AND pack IS NULL",
+                    [source, run],
+                ).rowcount:
+                    chain.append(db, "run", run)

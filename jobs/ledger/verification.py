@@ -1,0 +1,116 @@
+"""Checking the ledger against its chain, and its verdicts against the per-question scores."""
+
+import math
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from typing import Any
+
+from graphstore import snapshots
+from graphstore.database import Database
+from graphstore.errors import InputError
+from graphstore.hashing import canonical_json
+from jobs.ledger import chain, experiments, question_sets
+from jobs.ledger.results import Conclusions
+from kernel.analysis import measures
+
+SHORTEST_HEAD = 12  # hex digits
+GUARDED = ("question_sets", "questions", "experiments", "runs", "scores", "results", "verdicts", "tripwires", "chain")
+
+Problem = tuple[str, str]  # the record, and what is wrong with it
+
+
+def verify(db: Database, published: str | None = None) -> dict[str, Any]:
+    """`published` is a head hash from earlier, which the chain must still pass through."""
+    if published is not None and len(published) < SHORTEST_HEAD:
+        raise InputError(f"Give at least the first {SHORTEST_HEAD} digits of the head hash.")
+    db.connection.execute("BEGIN")  # one view of the file, while a worker goes on writing
+    try:
+        checks: dict[str, Callable[[], Iterable[Problem]]] = {"the chain": partial(_chain, db, published)}
+        for column, check in (("snapshot", _snapshot), ("question_set", _questions)):
+            for digest, users in db.rows(f"SELECT {column}, group_concat(id, ', ') FROM experiments GROUP BY 1"):
+                record = f"{column.replace('_', ' ')} {digest[:12]} of {users}"
+                checks[record] = partial(check, db, digest, record)
+        ids = experiments.ids(db)
+        checks |= {f"experiment {each}": partial(_conclusions, db, each) for each in ids}
+        problems = [problem for record, check in checks.items() for problem in _despite_damage(record, check)]
+        length, head = chain.head(db)
+        triggers = db.column("SELECT name FROM sqlite_master WHERE type = 'trigger'")
+        expected = [f"frozen_{table}_{change}" for table in GUARDED for change in ("insert", "update", "delete")]
+        return {
+            "ok": not problems,
+            "head": head,
+            "records": length,
+            "experiments": len(ids),
+            "verdicts": db.column("SELECT count(*) FROM verdicts")[0],
+            "problems": [{"record": record, "detail": detail} for record, detail in problems],
+            "missing_triggers": [name for name in expected if name not in triggers],
+        }
+    finally:
+        db.connection.execute("ROLLBACK")
+
+
+def _despite_damage(record: str, check: Callable[[], Iterable[Problem]]) -> Iterator[Problem]:
+    """An edited row can hold anything, and must not stop the other records from being checked."""
+    try:
+        yield from check()
+    except (ValueError, LookupError, TypeError, AttributeError, InputError) as error:
+        yield record, f"it cannot be read ({str(error).splitlines()[0]})"
+
+
+def _chain(db: Database, published: str | None) -> Iterator[Problem]:
+    links, previous = chain.links(db), ""
+    for link in links:
+        if link.hash != link.hash_after(previous):
+            yield f"link {link.position}, for {_name(db, link.kind, link.key)}", "it, or the one before it, was altered"
+        elif link.digest != chain.digest(db, link.kind, link.key):
+            yield _name(db, link.kind, link.key), f"it was changed or deleted after it was written at {link.written_at}"
+        previous = link.hash
+    linked = {(link.kind, canonical_json(link.key)) for link in links}
+    for kind, queries in chain.KINDS.items():
+        for key in map(list, db.rows(queries.keys)):
+            if (kind, canonical_json(key)) not in linked:
+                yield _name(db, kind, key), "it is not on the chain"
+    if published and not any(link.hash.startswith(published.lower()) for link in links):
+        yield "the chain", f"it does not pass through {published}, so it was cut or rewritten, or is another file's"
+
+
+def _name(db: Database, kind: str, key: chain.Key) -> str:
+    if kind == "run" and (run := db.row("SELECT experiment, arm, seed FROM runs WHERE id = ?", key)):
+        return f"run {key[0]} ({run['experiment']}, arm {run['arm']}, seed {run['seed']})"
+    return " ".join(map(str, [kind, *key])).strip()
+
+
+def _snapshot(db: Database, digest: str, record: str) -> Iterator[Problem]:
+    if snapshots.load(db, digest).hash != digest:
+        yield record, "its nodes or edges no longer have that hash"
+
+
+def _questions(db: Database, digest: str, record: str) -> Iterator[Problem]:
+    if not question_sets.intact(db, digest):
+        yield record, "its questions no longer have that hash"
+
+
+def _conclusions(db: Database, experiment_id: str) -> Iterator[Problem]:
+    found = Conclusions(db, experiments.get(db, experiment_id))
+    for target, runs in found.results.items():
+        for run in runs:
+            for metric, value in measures.figures(run.scores(), found.questions).items():
+                if not _close(value, stored := run.metrics.get(metric, math.nan)):
+                    record = f"{metric} of {experiment_id}, arm {target}, seed {run.seed}"
+                    yield record, f"it is stored as {stored:.4f}, but the per-question scores give {value:.4f}"
+    decidable = found.decidable()
+    for name, word, *numbers in db.rows(
+        "SELECT hypothesis, verdict, difference, low, high, alpha FROM verdicts WHERE experiment = ?", [experiment_id]
+    ):
+        record = f"verdict {experiment_id} {name}"
+        if name not in decidable:
+            yield record, "the runs that it needs have no results"
+            continue
+        again, *expected, sentence = found.verdict(name)
+        if again != word or not all(map(_close, expected, map(float, numbers))):
+            yield record, f"it is stored as {word}, but the per-question scores give {again}: {sentence.rstrip('.')}"
+
+
+def _close(a: float, b: float) -> bool:
+    """Other builds of numpy and scipy round differently."""
+    return math.isclose(a, b, rel_tol=1e-7, abs_tol=1e-9) or (math.isnan(a) and math.isnan(b))

@@ -1,0 +1,67 @@
+"""What a spec would do, found out without registering it. This loads torch, and shows no test question."""
+
+from typing import Any
+
+from graphstore import snapshots
+from graphstore.database import Database
+from graphstore.errors import InputError
+from jobs.ledger import experiments, freezing
+from kernel import forecast
+from kernel.analysis import measures, statistics, tripwires, verdicts
+from kernel.specs import resolution
+from kernel.specs.spec import Spec
+from kernel.specs.specfiles import Written
+
+SAMPLES = 3
+
+
+def check(db: Database, written: Written) -> dict[str, Any]:
+    """Raises InputError for an invalid spec. A used id is only a warning, since the spec can still be piloted."""
+    spec, warnings, registered = resolution.resolve(written), [], None
+    try:
+        registered = freezing.same_as_registered(db, spec)
+    except InputError as refusal:
+        warnings.append(str(refusal))
+    snapshot = registered.snapshot if registered else snapshots.resolve(db, spec.graph)
+    questions = freezing.questions_for(db, spec, snapshot)
+    held_out = questions.splits["test" if spec.hypotheses else "dev"]
+    sources = len({question.source for question in held_out})
+    look = registered.look if registered else freezing.look_of(db, spec)
+    detectable = {
+        name: statistics.detectable(len(spec.seeds), sources, verdicts.alpha_of(spec, name, look), hypothesis.margin)
+        for name, hypothesis in spec.hypotheses.items()
+        if hypothesis.test == "greater" and hypothesis.metric in measures.PROPORTIONS
+    }
+    estimate = forecast.of(spec, questions.splits["train"], questions.splits["dev"])
+    if estimate.memory_bytes > estimate.free_bytes:
+        warnings.append(f"It needs more memory than {estimate.device} has free. Unfreeze less, or use a smaller model.")
+    return {
+        "id": spec.id,
+        "registered": registered is not None,
+        "snapshot": snapshot,
+        "runs": len(spec.arms) * len(spec.seeds),
+        "questions": {split: len(each) for split, each in questions.splits.items()},
+        "sources": sources,
+        "coverage": questions.summary.get("coverage"),
+        "samples": [
+            {"text": question.text, "options": question.options, "answer": question.answer}
+            for question in questions.splits["dev"][:SAMPLES]
+        ],
+        "baselines": experiments.baselines(questions.summary, "dev"),
+        "estimate": estimate._asdict(),
+        "detectable": detectable,
+        "warnings": warnings + _design_warnings(spec),
+        "spec": spec.model_dump(mode="json"),
+    }
+
+
+def _design_warnings(spec: Spec) -> list[str]:
+    warnings = [
+        f"{name} has no corrupted-graph control, so a gain could come from anything but the graph's structure. "
+        f'Add an arm with like = "{name}" and control = "rewired".'
+        for name, twins in tripwires.corrupted_twins(spec).items()
+        if not twins
+    ]
+    if not spec.hypotheses:
+        warnings.append("It has no hypotheses, so it will be stored as a pilot and scored on the dev split.")
+    return warnings

@@ -1,0 +1,147 @@
+"""A summary as tables and sentences of plain text, the same in the terminal, in reports and in LaTeX."""
+
+from collections import Counter
+from typing import NamedTuple
+
+from jobs.ledger.summaries import Summary
+from jobs.wording import figure
+
+PROBE_TITLES = {"off": "graph off", "alone": "core alone"}
+MOST_NAMES = 5  # in a sentence
+
+
+class Table(NamedTuple):
+    header: list[str]
+    rows: list[list[str]]
+
+
+def words(metric: str) -> str:
+    return metric.replace("_", " ")
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def listed(names: list[str]) -> str:
+    return ", ".join(names[:MOST_NAMES]) + (f" and {len(names) - MOST_NAMES} more" if len(names) > MOST_NAMES else "")
+
+
+def runs_of(summary: Summary) -> list[tuple[str, Summary]]:
+    return [(name, run) for name in summary["spec"]["arms"] for run in summary["arms"][name]["runs"]]
+
+
+def headline_metrics(summary: Summary) -> list[str]:
+    """Accuracy, and whatever else the hypotheses are judged by."""
+    return list(dict.fromkeys(["accuracy", *(each["metric"] for each in summary["spec"]["hypotheses"].values())]))
+
+
+def caption(summary: Summary, metric: str) -> str:
+    questions = summary["questions"]
+    if metric == "gate":
+        return "Size of the largest gate after training"
+    return (
+        f"{words(metric).capitalize()} on {counted(questions['count'], summary['split'] + ' question')}, "
+        f"about {counted(questions['sources'], 'source')} unseen in training"
+    )
+
+
+def by_seed(summary: Summary, metric: str, *, probes_as_rows: bool = False) -> Table:
+    """Every seed, the mean and the SD. A probe is a column of its arm's row, or has a row of its own."""
+    spec, arms = summary["spec"], summary["arms"]
+    probes = [] if probes_as_rows else list(dict.fromkeys(p for arm in spec["arms"].values() for p in arm["probes"]))
+    probes = [p for p in probes if any(metric in arms.get(f"{name}:{p}", {}).get("mean", ()) for name in spec["arms"])]
+    rows = [
+        [
+            name,
+            *(figure(r["metrics"].get(metric)) if r["state"] == "done" else r["state"] for r in arms[name]["runs"]),
+            figure(arms[name]["mean"].get(metric)),
+            figure(arms[name]["sd"].get(metric)),
+            *(figure(arms.get(f"{name}:{probe}", {}).get("mean", {}).get(metric)) for probe in probes),
+        ]
+        for name in (arms if probes_as_rows else spec["arms"])
+    ]
+    seeds = [f"seed {seed}" for seed in spec["seeds"]]
+    header = ["arm", *seeds, "mean", "SD", *(PROBE_TITLES.get(probe, probe) for probe in probes)]
+    return Table(header, [row for row in rows if any(row[1:])])
+
+
+def by_tag(summary: Summary) -> Table:
+    """Mean accuracy on each tag's questions. It has no rows when they have no tags."""
+    arms = {name: summary["arms"][name]["mean"] for name in summary["spec"]["arms"]}
+    rows = [
+        [tag, str(count), *(figure(mean.get(f"accuracy/{tag}")) for mean in arms.values())]
+        for tag, count in summary["questions"]["tags"].items()
+    ]
+    return Table(["tag", "questions", *arms], rows)
+
+
+def baselines(found: Summary) -> str:
+    parts = [f"chance {found['chance']:.3f}"] if found["chance"] is not None else []
+    parts += [f"best shortcut {score:.3f} ({name})" for name, score in found["shortcuts"].items()][:1]
+    parts += [f"exact traversal {found['ceiling']:.3f}"] if found["ceiling"] is not None else []
+    return f"With no model: {'; '.join(parts)}." if parts else ""
+
+
+def test_of(hypothesis: Summary) -> str:
+    if hypothesis["test"] == "at-most":
+        return f"{hypothesis['arm']} ≤ {hypothesis['bound']:g}"
+    relation = {"greater": ">", "not-worse": "≥", "equivalent": "≈"}[hypothesis["test"]]
+    return f"{hypothesis['arm']} {relation} {hypothesis['versus']}"
+
+
+def interval(hypothesis: Summary) -> str:
+    return "{:+.3f} to {:+.3f}".format(*hypothesis["interval"]) if hypothesis["verdict"] else ""
+
+
+def verdicts(summary: Summary) -> Table:
+    rows = [
+        [
+            name if each["primary"] else f"{name} (secondary)",
+            test_of(each),
+            words(each["metric"]),
+            f"{each['margin']:g}" if each["versus"] else "",
+            f"{each['difference']:+.3f}" if each["verdict"] else "",
+            interval(each),
+            each["verdict"] or "pending",
+        ]
+        for name, each in summary["hypotheses"].items()
+    ]
+    return Table(["hypothesis", "test", "metric", "margin", "difference", "interval", "verdict"], rows)
+
+
+def tripwires(summary: Summary) -> Table:
+    return Table(["tripwire", "arm", "detail"], [[w["name"], w["arm"], w["detail"]] for w in summary["tripwires"]])
+
+
+def other_looks(summary: Summary) -> str:
+    others, pilots = summary["same_questions"]["experiments"], summary["same_questions"]["pilots"]
+    named = f" ({listed(others)})" if others else ""
+    return (
+        f"{counted(len(others), 'other experiment')}{named} and "
+        f"{counted(len(pilots), 'other pilot' if summary['pilot'] else 'pilot')} used the same questions."
+    )
+
+
+def notes(summary: Summary) -> list[str]:
+    """What a reader must know to weigh the results."""
+    found, runs = [], [run for _, run in runs_of(summary)]
+    if summary["pilot"]:
+        found.append("This is a pilot: it is scored on the dev split, and has no verdicts.")
+    if summary["supersedes"]:
+        again = f" This is look {summary['look']}, so its intervals are wider." if summary["look"] > 1 else ""
+        found.append(f"It supersedes {summary['supersedes']}, which stands as it is.{again}")
+    if summary["superseded_by"]:
+        found.append(f"It is superseded by {listed(summary['superseded_by'])}.")
+    for source, count in Counter(run["reused_from"] for run in runs if run["reused_from"]).items():
+        found.append(f"Reused from {source}: {count} of its {counted(len(runs), 'run')}.")
+    environments = [run["environment"] for run in runs if run["environment"]]
+    if len(codes := {each.get("code", {}).get("fingerprint") for each in environments}) > 1:
+        found.append(f"Its runs come from {len(codes)} versions of the code.")
+    if len(devices := sorted({f"{each.get('device')} in {each.get('precision')}" for each in environments})) > 1:
+        found.append(f"Its runs come from different hardware: {listed(devices)}.")
+    if (job := summary["job"]) and job["state"] in ("failed", "cancelled") and len(environments) < len(runs):
+        cause = (job["error"] or "").partition("\n")[0]
+        missing = counted(len(runs) - len(environments), "run")
+        found.append(f"Job {job['id']} {job['state']}, leaving {missing} with no result. {cause}".strip())
+    return found

@@ -1,0 +1,183 @@
+"""Automatic checks for known ways of fooling oneself.
+
+Each one speaks as soon as the runs that it reads have finished, and no later run changes what it says.
+"""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import combinations
+from statistics import fmean
+from typing import NamedTuple
+
+from kernel.analysis.measures import PROPORTIONS, Result, Results
+from kernel.specs.spec import Hypothesis, Spec
+from kernel.tasks.questions import Question
+
+CORRUPTING = ("rewired", "randomized", "shuffled-types", "random-types")  # the other controls only remove
+DEFAULT_MARGIN = Hypothesis(arm="").margin
+NEAR_PERFECT_LOSS = 0.1  # per token, over the last tenth of training
+COLLAPSED_SPREAD = 0.05  # of the graph vector's size
+ROUNDING = 1e-12  # so that a difference of exactly the margin reaches it
+
+
+class Tripwire(NamedTuple):
+    name: str
+    arm: str
+    subject: str  # the seed or the other arm that it is about, if any
+    detail: str
+
+
+def alike(spec: Spec, *apart_from: str) -> dict[str, list[str]]:
+    """For each arm, those with its settings, itself included."""
+    groups: dict[str, list[str]] = defaultdict(list)
+    keys = {name: arm.model_dump_json(exclude={"probes", *apart_from}) for name, arm in spec.arms.items()}
+    for name, key in keys.items():
+        groups[key].append(name)
+    return {name: groups[key] for name, key in keys.items()}
+
+
+def corrupted_twins(spec: Spec) -> dict[str, list[str]]:
+    """For each arm that reads the intact graph, the arms that differ from it only by corrupting that."""
+    return {
+        name: [twin for twin in twins if spec.arms[twin].control in CORRUPTING]
+        for name, twins in alike(spec, "control").items()
+        if spec.arms[name].control == "none" and spec.arms[name].mechanism not in ("none", "oracle")
+    }
+
+
+def oracles(spec: Spec) -> dict[str, list[str]]:
+    """For each arm, the oracles that test its channel. A control changes the evidence, and not the channel."""
+    twins, found = alike(spec, "control"), defaultdict(list)
+    for name, arm in spec.arms.items():
+        for twin in twins.get(arm.channel, ()):
+            found[twin].append(name)
+    return found
+
+
+def check(
+    spec: Spec, results: Results, questions: Sequence[Question], shortcuts: Mapping[str, float]
+) -> list[Tripwire]:
+    """What has fired so far. `questions` are the held-out ones, and `shortcuts` model-free scores on them."""
+    return list(_Inspection(spec, results, questions, shortcuts).all())
+
+
+class _Inspection:
+    def __init__(
+        self, spec: Spec, results: Results, questions: Sequence[Question], shortcuts: Mapping[str, float]
+    ) -> None:
+        self.spec, self.results, self.questions, self.shortcuts = spec, results, questions, shortcuts
+        self.twins = corrupted_twins(spec)
+        self.base = next((name for name, arm in spec.arms.items() if arm.mechanism == "none" and not arm.trains), "")
+
+    def all(self) -> Iterator[Tripwire]:
+        yield from self._identical_arms()
+        for name, arm in self.spec.arms.items():
+            yield from self._diverged(name)
+            yield from self._memorised(name)
+            if arm.channel:
+                yield from self._dead_channel(name)
+            if name in self.twins:
+                yield from self._air(name)
+                yield from self._false_lift(name)
+                yield from self._collapsed(name)
+
+    def _mean(self, target: str, metric: str = "accuracy") -> float:
+        """NaN, which fails every comparison, until each seed has a sound result."""
+        runs = self.results.get(target, ())
+        if len(runs) < len(self.spec.seeds) or any(run.diverged for run in runs):
+            return math.nan
+        return fmean(run.metrics.get(metric, math.nan) for run in runs)
+
+    def _margin(self, name: str) -> float:
+        """The smallest gain in accuracy that a hypothesis about this arm cares for."""
+        margins = [
+            hypothesis.margin
+            for hypothesis in self.spec.hypotheses.values()
+            if hypothesis.metric in PROPORTIONS and hypothesis.versus
+            if name in (hypothesis.arm.partition(":")[0], hypothesis.versus.partition(":")[0])
+        ]
+        return min(margins, default=DEFAULT_MARGIN) - ROUNDING
+
+    def _diverged(self, name: str) -> Iterator[Tripwire]:
+        for run in self.results.get(name, ()):
+            if run.diverged:
+                broken = [metric for metric, value in sorted(run.metrics.items()) if not math.isfinite(value)]
+                detail = f"At seed {run.seed}, not finite: {', '.join(broken) or 'option scores'}."
+                yield Tripwire("diverged", name, str(run.seed), detail)
+
+    def _identical_arms(self) -> Iterator[Tripwire]:
+        same_settings = alike(self.spec, "channel")
+        compared = {frozenset((h.arm, h.versus)) for h in self.spec.hypotheses.values()}
+        # Equal scores give an equal loss, so only these runs' scores have to be read.
+        suspects: dict[tuple[int, float | None], list[tuple[str, Result]]] = defaultdict(list)
+        for name in self.spec.arms:
+            for index, run in enumerate(self.results.get(name, ())):
+                if not run.diverged and not self._is_base(name, index):
+                    suspects[run.seed, run.metrics.get("loss")].append((name, run))
+        found = {}
+        for group in suspects.values():
+            for (first, one), (second, other) in combinations(group, 2):
+                should_differ = second not in same_settings[first] or frozenset((first, second)) in compared
+                if should_differ and (first, second) not in found and one.scores().options == other.scores().options:
+                    detail = f"It has the same option scores as {second}, to the last bit, so they are one condition."
+                    found[first, second] = Tripwire("identical-arms", first, second, detail)
+        yield from found.values()
+
+    def _is_base(self, name: str, index: int) -> bool:
+        """Whether a run is the untouched model, which any number of arms may be."""
+        arm, run = self.spec.arms[name], self.results[name][index]
+        if arm.mechanism == "none" or arm.unfreeze:
+            return not arm.trains
+        off = self.results.get(f"{name}:off")
+        return run.metrics.get("gate") == 0 or bool(off and off[index].metrics.get("loss") == run.metrics.get("loss"))
+
+    def _dead_channel(self, name: str) -> Iterator[Tripwire]:
+        channel, runs = self.spec.arms[name].channel, self.results.get(name, ())
+        on, off, margin = self._mean(name), self._mean(f"{name}:off"), self._margin(channel)
+        if len(runs) == len(self.spec.seeds) and not on - off >= margin:
+            found = "diverges" if math.isnan(on) else f"scores {on:.3f}, against {off:.3f} with the channel closed"
+            detail = f"Given the right answer, {name} {found}, so a null result here says nothing about the graph."
+            yield Tripwire("dead-channel", channel, name, detail)
+
+    def _memorised(self, name: str) -> Iterator[Tripwire]:
+        if not (loss := self._mean(name, "train_loss")) < NEAR_PERFECT_LOSS:
+            return
+        count = len(self.questions)
+        commonest = max(Counter(question.options[question.answer] for question in self.questions).values())
+        chance = fmean(0 if getattr(q, "free", False) else 1 / len(q.options) for q in self.questions)
+        majority = max(commonest / count, chance)
+        noise = 2 * math.sqrt(majority * (1 - majority) / count)
+        if (accuracy := self._mean(name)) - majority < max(self._margin(name), noise):
+            detail = (
+                f"Its training loss fell to {loss:.3f}, but its held-out accuracy of {accuracy:.3f} "
+                f"is no better than the majority baseline of {majority:.3f}."
+            )
+            yield Tripwire("memorised", name, "", detail)
+
+    def _air(self, name: str) -> Iterator[Tripwire]:
+        on, off, gate = self._mean(name), self._mean(f"{name}:off"), self._mean(name, "gate")
+        if on - off < self._margin(name):
+            despite = f", with its gate at {gate:.3f}" if math.isfinite(gate) else ""
+            yield Tripwire("air", name, "", f"It scores {on:.3f} with the graph on and {off:.3f} with it off{despite}.")
+
+    def _false_lift(self, name: str) -> Iterator[Tripwire]:
+        """An arm beats the base model, but so does something that lacks the graph's structure."""
+        arm, margin, on = self.spec.arms[name], self._margin(name), self._mean(name)
+        own_base = "off" in arm.probes and not (arm.unfreeze and self.base)
+        base = self._mean(f"{name}:off" if own_base else self.base)
+        if not on - base >= margin:
+            return
+        for twin in [*self.twins[name], f"{name}:swapped"]:
+            if on - (corrupted := self._mean(twin)) < margin:
+                detail = f"It lifts the base model from {base:.3f} to {on:.3f}, but {twin} reaches {corrupted:.3f}."
+                yield Tripwire("side-channel", name, twin, detail)
+        for shortcut, score in sorted(self.shortcuts.items(), key=lambda pair: -pair[1])[:1]:
+            if on - score < margin:
+                detail = f"It scores {on:.3f}, but with no model at all, {shortcut!r} scores {score:.3f}."
+                yield Tripwire("shortcut", name, "", detail)
+
+    def _collapsed(self, name: str) -> Iterator[Tripwire]:
+        if (spread := self._mean(name, "vector_spread")) < COLLAPSED_SPREAD:
+            detail = f"Only {spread:.1%} of its graph vector differs between questions, so it acts as a constant bias."
+            yield Tripwire("collapsed", name, "", detail)
