@@ -22,8 +22,7 @@ def show_experiment(summary: Summary) -> None:
         show("\nAccuracy by tag:")
         show_table(*by_tag)
     for name, hypothesis in summary["hypotheses"].items():
-        kind = "" if hypothesis["primary"] else " (secondary)"
-        show(f"\n{name} {(hypothesis['verdict'] or 'pending').upper()}{kind}: {hypothesis['claim']}".rstrip(": "))
+        show(f"\n{tables.headline(name, hypothesis)}")
         if hypothesis["sentence"]:
             show_paragraph(hypothesis["sentence"], INDENT)
         _show_tripwires(hypothesis["tripwires"])
@@ -45,10 +44,7 @@ def _show_tripwires(fired: list[Summary]) -> None:
 def show_check(found: Summary) -> None:
     spec, sizes, estimate = found["spec"], found["questions"], found["estimate"]
     show(f"{found['id']} is valid{', and registered' if found['registered'] else ''}.")
-    show(
-        f"{tables.counted(len(spec['arms']), 'arm')} × {tables.counted(len(spec['seeds']), 'seed')} of "
-        f"{spec['backbone']['model']}, on the graph {spec['graph']} ({found['snapshot'][:12]})."
-    )
+    show_paragraph(f"{tables.design(spec)} ({found['snapshot'][:12]}).")
     show(f"\nQuestions: {', '.join(f'{sizes[split]:,} {split}' for split in ('train', 'dev', 'test'))}.")
     if found["coverage"] is not None:
         show(f"Of the questions that the graph offers, {found['coverage']:.0%} fit in the retrieved nodes.")
@@ -58,10 +54,8 @@ def show_check(found: Summary) -> None:
             show_paragraph(line, INDENT)
         marked = [f"[{each}]" if index == sample["answer"] else each for index, each in enumerate(sample["options"])]
         show_paragraph(" | ".join(marked), 2 * INDENT)
-    baselines = found["baselines"]
-    scores = {"chance": baselines["chance"], **baselines["shortcuts"], "exact traversal": baselines["ceiling"]}
     show()
-    show_table(["with no model", "dev accuracy"], ([k, figure(v)] for k, v in scores.items() if v is not None))
+    show_table(*tables.without_model(found["baselines"], "dev"))
     show(f"\nRough cost on {estimate['device']} in {estimate['precision']}:")
     show(
         f"{INDENT}{time_left(estimate['seconds']).removesuffix(' left')}, and {estimate['memory_bytes'] / 1e9:.1f} GB "

@@ -1,11 +1,18 @@
 """The Python API: a thin layer, like the command, on the same functions."""
 
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from graphstore.database import Database, locate
+from graphstore.errors import InputError
 from jobs.ledger import curves, registration, summaries
+from jobs.planning import pilots
+from jobs.planning.pilots import Grid
 from jobs.queueing import queue, worker
+from jobs.reports import comparisons, exports
+from kernel.specs.specfiles import Written
+
+SpecLike = str | Path | Written  # a file, an id, or the tables of a spec as a dict
 
 
 class Workbench:
@@ -25,9 +32,59 @@ class Workbench:
         """A run's (step, value) pairs by metric. Its id is in `show`."""
         return {name: curves.read(self.db, run, name) for name in curves.names(self.db, run)}
 
-    def submit(self, spec: str | Path, profile: str | None = None) -> queue.Job:
-        """Register a spec file or built-in id if need be, queue it, and see that a worker is running."""
-        job = queue.submit(self.db, registration.register_named(self.db, str(spec), profile).id)
+    def rows(self, experiment: str, what: str = "metrics") -> list[dict[str, Any]]:
+        """As `kg exp export --what`, ready for `pandas.DataFrame`."""
+        return list(exports.tidy(self.db, experiment, what)[1])
+
+    def diff(self, first: str, second: str) -> summaries.Summary:
+        """As `kg exp diff --json`."""
+        return comparisons.compare(self.db, first, second)
+
+    def report(self, experiment: str, *, html: bool = False) -> str:
+        """As `kg exp report`."""
+        from jobs.reports import report
+
+        return report.write(self.db, experiment, "html" if html else "markdown")
+
+    def verify(self, head: str | None = None) -> summaries.Summary:
+        """As `kg exp verify --json`."""
+        from jobs.ledger import verification
+
+        return verification.verify(self.db, head)
+
+    def check(self, spec: SpecLike, profile: str | None = None) -> summaries.Summary:
+        """As `kg exp check --json`."""
+        from jobs.planning import checks
+
+        return checks.check(self.db, self._written(spec, profile))
+
+    def pilot(self, spec: SpecLike, grid: Grid | None = None, seeds: list[int] | None = None) -> list[queue.Job]:
+        """Queue a pilot for each point of a grid such as {"train.learning_rate": [1e-3, 3e-3]}."""
+        return [self.submit(each.id) for each in pilots.start(self.db, self._written(spec), grid, seeds)]
+
+    def pilots(self, spec_id: str, arm: str | None = None) -> list[summaries.Summary]:
+        """As `kg exp pilots --json`."""
+        return pilots.ranking(self.db, spec_id, arm)
+
+    def promote(self, name: str, new_id: str | None = None) -> str:
+        """As `kg exp promote`. Returns the experiment's id."""
+        return pilots.promote(self.db, name, new_id)[0].id
+
+    def register(self, spec: SpecLike, profile: str | None = None) -> str:
+        """Freeze a spec, unless it is registered already. Returns its id."""
+        if isinstance(spec, dict):
+            return registration.register(self.db, self._written(spec, profile)).id
+        return registration.register_named(self.db, str(spec), profile).id
+
+    def extend(self, experiment: str, seeds: list[int], new_id: str | None = None) -> str:
+        """As `kg exp extend`. Returns the successor's id."""
+        from jobs.ledger import freezing
+
+        return freezing.extend(self.db, experiment, seeds, new_id).id
+
+    def submit(self, spec: SpecLike, profile: str | None = None) -> queue.Job:
+        """Register a spec if need be, queue it, and see that a worker is running."""
+        job = queue.submit(self.db, self.register(spec, profile))
         if job.state in queue.OPEN:
             worker.start(self.db)
         return job
@@ -36,6 +93,13 @@ class Workbench:
         """Returns when the job is done, failed or cancelled."""
         *_, last = queue.watch(self.db, job)
         return last
+
+    def _written(self, spec: SpecLike, profile: str | None = None) -> Written:
+        if not isinstance(spec, dict):
+            return registration.written_as(self.db, str(spec), profile)
+        if profile:
+            raise InputError("A profile belongs to a spec file. Change the dict itself.")
+        return spec
 
     def __enter__(self) -> Self:
         return self

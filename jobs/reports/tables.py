@@ -1,18 +1,26 @@
 """A summary as tables and sentences of plain text, the same in the terminal, in reports and in LaTeX."""
 
+import re
 from collections import Counter
 from typing import NamedTuple
 
+from jobs.ledger.experiments import CEILING
 from jobs.ledger.summaries import Summary
 from jobs.wording import figure
 
 PROBE_TITLES = {"off": "graph off", "alone": "core alone"}
+NUMBER = re.compile(r"[-+]?\d[\d,.]*( to .*)?")
 MOST_NAMES = 5  # in a sentence
 
 
 class Table(NamedTuple):
     header: list[str]
     rows: list[list[str]]
+
+    @property
+    def numeric(self) -> list[bool]:
+        """Which columns hold numbers, to be set flush right."""
+        return [any(NUMBER.fullmatch(row[column]) for row in self.rows) for column in range(len(self.header))]
 
 
 def words(metric: str) -> str:
@@ -79,8 +87,26 @@ def by_tag(summary: Summary) -> Table:
 def baselines(found: Summary) -> str:
     parts = [f"chance {found['chance']:.3f}"] if found["chance"] is not None else []
     parts += [f"best shortcut {score:.3f} ({name})" for name, score in found["shortcuts"].items()][:1]
-    parts += [f"exact traversal {found['ceiling']:.3f}"] if found["ceiling"] is not None else []
+    parts += [f"{CEILING} {found['ceiling']:.3f}"] if found["ceiling"] is not None else []
     return f"With no model: {'; '.join(parts)}." if parts else ""
+
+
+def without_model(found: Summary, split: str) -> Table:
+    scores = {"chance": found["chance"], **found["shortcuts"], CEILING: found["ceiling"]}
+    rows = [[name, figure(score)] for name, score in scores.items() if score is not None]
+    return Table(["with no model", f"{split} accuracy"], rows)
+
+
+def design(spec: Summary) -> str:
+    return (
+        f"{counted(len(spec['arms']), 'arm')} × {counted(len(spec['seeds']), 'seed')} of {spec['backbone']['model']}, "
+        f"on {spec['task']['kind']} questions from the graph {spec['graph']}"
+    )
+
+
+def headline(name: str, hypothesis: Summary) -> str:
+    kind = "" if hypothesis["primary"] else " (secondary)"
+    return f"{name} {(hypothesis['verdict'] or 'pending').upper()}{kind}: {hypothesis['claim']}".removesuffix(": ")
 
 
 def test_of(hypothesis: Summary) -> str:
@@ -103,11 +129,12 @@ def verdicts(summary: Summary) -> Table:
             f"{each['margin']:g}" if each["versus"] else "",
             f"{each['difference']:+.3f}" if each["verdict"] else "",
             interval(each),
+            f"{each['alpha']:.2%}" if each["verdict"] and each["versus"] else "",
             each["verdict"] or "pending",
         ]
         for name, each in summary["hypotheses"].items()
     ]
-    return Table(["hypothesis", "test", "metric", "margin", "difference", "interval", "verdict"], rows)
+    return Table(["hypothesis", "test", "metric", "margin", "difference", "interval", "level", "verdict"], rows)
 
 
 def tripwires(summary: Summary) -> Table:

@@ -4,15 +4,17 @@ import typer
 
 from jobs.ledger import registration, summaries
 from kg import output
-from kg.options import Db, Json, Profile, database, database_path
+from kg.commands import exp_planning, exp_reports
+from kg.commands.exp_planning import seeds_in
+from kg.options import Db, ExperimentId, Json, Profile, SpecName, database, database_path
 from kg.results import show_experiment
 
-app = typer.Typer(help="Register experiments and read their results.")
+app = typer.Typer(help="Write, pilot and register experiments, and read their results.")
 
 
 @app.command("list")
 def list_(db: Db = None, as_json: Json = False) -> None:
-    """List the registered experiments, and the built-in ones that are not registered yet."""
+    """List the registered experiments and pilots, and the built-in specs that are not registered yet."""
     if database_path(db).exists():
         with database(db) as store:
             rows = summaries.listing(store)
@@ -22,13 +24,14 @@ def list_(db: Db = None, as_json: Json = False) -> None:
         output.show_json(rows)
         return
     output.show_table(
-        ["id", "state", "runs", "verdicts", "title"],
+        ["id", "state", "runs", "verdicts", "tripwires", "title"],
         (
             [
                 row["id"],
                 row["state"],
                 f"{row['finished']}/{row['runs']}" if row["runs"] else "",
-                ", ".join(f"{name} {verdict}" for name, verdict in row["verdicts"].items()),
+                "(pilot)" if row["pilot"] else ", ".join(map(" ".join, sorted(row["verdicts"].items()))),
+                ", ".join(row["tripwires"]),
                 row["title"],
             ]
             for row in rows
@@ -37,19 +40,43 @@ def list_(db: Db = None, as_json: Json = False) -> None:
 
 
 @app.command()
-def register(
-    spec: Annotated[str, typer.Argument(metavar="FILE|ID", help="A spec file or a built-in id.")],
-    profile: Profile = None,
-    db: Db = None,
-) -> None:
+def register(spec: SpecName, profile: Profile = None, db: Db = None, as_json: Json = False) -> None:
     """Freeze a spec with its graph, models and questions, and print its id."""
     with database(db) as store:
-        output.show(registration.register_named(store, spec, profile).id)
+        experiment = registration.register_named(store, spec, profile)
+        for sentence in registration.newer(store, experiment):
+            output.say(sentence)
+    exp_planning.show_registered(experiment, as_json)
 
 
 @app.command()
-def show(experiment: Annotated[str, typer.Argument(metavar="ID")], db: Db = None, as_json: Json = False) -> None:
-    """Show an experiment's arms and verdicts."""
+def extend(
+    experiment: ExperimentId,
+    seeds: Annotated[str, typer.Option(metavar="S,S", help="The seeds to add, such as 3,4.")],
+    new_id: Annotated[str | None, typer.Option("--id", help="The successor's id. Default: ID.N-seeds.")] = None,
+    db: Db = None,
+    as_json: Json = False,
+) -> None:
+    """Register a successor with more seeds, and print its id.
+
+    It reuses the finished runs. The first verdict stands, and the second has wider intervals for being a second look.
+    """
+    added = seeds_in(seeds)
+    with database(db) as store:
+        from jobs.ledger import freezing
+
+        successor = freezing.extend(store, experiment, added, new_id)
+    exp_planning.show_registered(successor, as_json)
+    output.say(f"This is look {successor.look}. Run the new seeds with `kg jobs submit {successor.id}`.")
+
+
+@app.command()
+def show(experiment: ExperimentId, db: Db = None, as_json: Json = False) -> None:
+    """Show an experiment's arms, verdicts and tripwires."""
     with database(db) as store:
         summary = summaries.show(store, experiment)
     (output.show_json if as_json else show_experiment)(summary)
+
+
+app.add_typer(exp_planning.app)
+app.add_typer(exp_reports.app)

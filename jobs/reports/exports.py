@@ -1,0 +1,168 @@
+"""Results for other programs: tidy rows as CSV or JSON Lines, LaTeX tables, and PDF figures."""
+
+import csv
+import io
+import math
+import re
+from collections.abc import Iterable, Iterator
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+from graphstore.database import Database
+from graphstore.errors import InputError, suggestion
+from jobs.ledger import curves, experiments, summaries
+from jobs.numbers import valid_json
+from jobs.reports import tables
+from jobs.wording import printable
+
+VIEWS = {
+    "metrics": "tidy_results",
+    "runs": "tidy_runs",
+    "scores": "tidy_scores",
+    "verdicts": "tidy_verdicts",
+    "tripwires": "tripwires",
+}
+TIDY = (*VIEWS, "curves")
+PARTS = {"csv": TIDY, "jsonl": TIDY, "latex": ("metrics", "verdicts"), "pdf": ("verdicts", "curves")}
+SUFFIXES = {"csv": ".csv", "jsonl": ".jsonl", "latex": ".tex", "pdf": ".pdf"}
+NUMBERS = ("value", "loss", "difference", "low", "high")  # columns in which the text 'NaN' is a number
+LATEX = {character: f"\\{character}" for character in "&%$#_{}"} | {
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "≈": r"$\approx$",
+    "≥": r"$\geq$",
+    "≤": r"$\leq$",
+    **{character: f"${character}$" for character in "<>|"},
+}
+
+Row = dict[str, Any]
+
+
+class NothingToExportError(InputError):
+    pass
+
+
+def tidy(db: Database, experiment_id: str, what: str) -> tuple[list[str], Iterator[Row]]:
+    """The column names, and the rows as they are read."""
+    _check(what, TIDY, "table")
+    experiments.get(db, experiment_id)
+    if what == "curves":
+        columns = ["experiment", "arm", "seed", "metric", "step", "value"]
+        rows: Iterable[Any] = (
+            (experiment_id, arm, seed, name, *point)
+            for arm, seed, run in db.rows("SELECT arm, seed, run FROM tidy_runs WHERE experiment = ?", [experiment_id])
+            for name in curves.names(db, run)
+            for point in curves.read(db, run, name)
+        )
+    else:
+        rows = db.connection.execute(f"SELECT * FROM {VIEWS[what]} WHERE experiment = ?", [experiment_id])
+        columns = [column[0] for column in rows.description]
+    return columns, (
+        {k: math.nan if k in NUMBERS and v == "NaN" else v for k, v in zip(columns, row, strict=True)} for row in rows
+    )
+
+
+def content(db: Database, experiment_id: str, format_: str, what: str | None = None) -> Iterator[bytes]:
+    """One file, in pieces. Any refusal comes before the first."""
+    _check(format_, PARTS, "format")
+    _check(what := what or PARTS[format_][0], PARTS[format_], f"{format_} export")
+    if format_ == "csv":
+        return _csv(*tidy(db, experiment_id, what))
+    if format_ == "jsonl":
+        return (f"{valid_json(row)}\n".encode() for row in tidy(db, experiment_id, what)[1])
+    summary = summaries.show(db, experiment_id)
+    if what == "verdicts" and not summary["hypotheses"]:
+        raise NothingToExportError(f"{experiment_id} is a pilot, so it has no verdicts.")
+    return iter([_latex(summary, what).encode() if format_ == "latex" else _pdf(db, summary, what)])
+
+
+def _check(name: str, known: Iterable[str], kind: str) -> None:
+    if name not in known:
+        raise InputError(f"There is no {kind} called {name!r}. {suggestion(name, known)}")
+
+
+def to_folder(db: Database, experiment_id: str, folder: Path, format_: str | None, what: str | None) -> list[Path]:
+    """Every file that there is something to put in, or only those of one format or part."""
+    experiments.get(db, experiment_id)
+    _check(format_ or "csv", PARTS, "format")
+    _check(what or "verdicts", PARTS[format_ or "csv"], f"{format_ or ''} export".strip())
+    paths = []
+    for each in [format_] if format_ else ["csv", "latex", "pdf"]:
+        for part in (part for part in PARTS[each] if what in (None, part)):
+            try:
+                pieces = content(db, experiment_id, each, part)
+            except NothingToExportError:
+                continue
+            paths.append(save(db, folder / f"{part}{SUFFIXES[each]}", pieces))
+    return paths
+
+
+def save(db: Database, path: Path, pieces: Iterable[bytes]) -> Path:
+    """The file appears whole or not at all."""
+    if path.resolve() == db.path:
+        raise InputError(f"{path} is the database itself. Name another file.")
+    partial = path.parent / f".{path.name}.partial"
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            with partial.open("wb") as file:
+                file.writelines(pieces)
+            return partial.replace(path)
+        finally:
+            partial.unlink(missing_ok=True)
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror}.") from error
+
+
+def _csv(columns: list[str], rows: Iterator[Row]) -> Iterator[bytes]:
+    line = io.StringIO()
+    writer = csv.writer(line)
+    for cells in chain([columns], (map(_cell, row.values()) for row in rows)):
+        writer.writerow(cells)
+        yield line.getvalue().encode()
+        line.seek(0)
+        line.truncate()
+
+
+def _cell(value: Any) -> Any:
+    """A spreadsheet would run text that starts like a formula. JSON Lines keeps such text exact."""
+    if not isinstance(value, str):
+        return value
+    return f"'{printable(value)}" if re.match(r"\s*[=+\-@]|\t", value) else printable(value)
+
+
+def _latex(summary: summaries.Summary, what: str) -> str:
+    if what == "verdicts":
+        captioned = {"Pre-registered hypotheses": tables.verdicts(summary)}
+    else:
+        metrics = tables.headline_metrics(summary)
+        captioned = {tables.caption(summary, metric): tables.by_seed(summary, metric) for metric in metrics}
+    lines = [f"% {summary['id']}, frozen as {summary['hash']}. It needs \\usepackage{{booktabs}}."]
+    for caption, table in captioned.items():
+        header, *rows = (" & ".join(map(_latex_text, row)) + r" \\" for row in (table.header, *table.rows))
+        lines += [
+            r"\begin{table}",
+            r"\centering\small",
+            rf"\caption{{{_latex_text(caption)}.}}",
+            rf"\begin{{tabular}}{{{''.join('r' if numeric else 'l' for numeric in table.numeric)}}}",
+            *(r"\toprule", header, r"\midrule", *rows, r"\bottomrule"),
+            r"\end{tabular}",
+            r"\end{table}",
+        ]
+    return "\n".join(lines) + "\n"
+
+
+def _latex_text(text: str) -> str:
+    return re.sub(r"(?<!\S)-(?=\d)", "$-$", text.translate(str.maketrans(LATEX)))
+
+
+def _pdf(db: Database, summary: summaries.Summary, what: str) -> bytes:
+    from jobs.reports import figures  # matplotlib takes half a second to import
+
+    if what == "verdicts" and (plotted := figures.plotted(summary)):
+        return figures.forest(plotted, "pdf")
+    if what == "curves" and (panels := figures.read_panels(db, summary)):
+        return figures.training(panels, "pdf")
+    raise NothingToExportError(f"{summary['id']} has no {what} to draw.")

@@ -1,0 +1,154 @@
+"""The forest plot and the curves, for matplotlib and for plain text."""
+
+import io
+import math
+from collections import defaultdict
+
+import matplotlib
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.ticker import MaxNLocator
+
+from graphstore.database import Database
+from jobs.ledger import curves
+from jobs.ledger.summaries import Summary
+from jobs.reports import tables
+
+# Okabe and Ito's colours, which colour-blind readers can tell apart.
+ARM_COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#000000")
+ARM_DASHES = ("-", "--", ":", "-.")
+VERDICT_COLOURS = {"supported": "#007A59", "refuted": "#C24F00", "inconclusive": "#0072B2", "invalid": "#777777"}
+STYLE = {
+    "font.size": 9,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "pdf.fonttype": 42,  # publishers refuse the default, Type 3
+    "svg.hashsalt": "kg",  # the same results give the same file
+}
+WIDTH = 7.0  # inches
+MOST_POINTS = 300  # of a curve
+TEXT_WIDTH = 41
+BARS = "▁▂▃▄▅▆▇█"
+
+Curve = list[tuple[float, float]]
+Panels = dict[str, dict[str, list[Curve]]]  # by kind of curve, then by arm
+
+
+def plotted(summary: Summary) -> dict[str, Summary]:
+    """The hypotheses that have a difference to show."""
+    return {n: h for n, h in summary["hypotheses"].items() if h["verdict"] and math.isfinite(h["difference"])}
+
+
+def _lines(hypothesis: Summary) -> list[float]:
+    """Where the margin lies, for this test."""
+    signs = {"greater": [1], "not-worse": [-1], "equivalent": [-1, 1], "at-most": []}[hypothesis["test"]]
+    return [sign * hypothesis["margin"] for sign in signs]
+
+
+def _range(hypotheses: dict[str, Summary]) -> tuple[float, float]:
+    marks = [x for h in hypotheses.values() for x in (0, h["difference"], *h["interval"], *_lines(h))]
+    low, high = min(filter(math.isfinite, marks)), max(filter(math.isfinite, marks))
+    room = 0.05 * (high - low) or 0.05
+    return low - room, high + room
+
+
+def forest(hypotheses: dict[str, Summary], format_: str) -> bytes:
+    with matplotlib.rc_context(STYLE):
+        figure = Figure((WIDTH, 0.7 + 0.42 * len(hypotheses)), layout="constrained")
+        axes, (left, right) = figure.subplots(), _range(hypotheses)
+        axes.axvline(0, color="#444444", linewidth=0.8)
+        for row, each in enumerate(hypotheses.values()):
+            colour = VERDICT_COLOURS[each["verdict"]]
+            axes.vlines(_lines(each), row - 0.32, row + 0.32, color="#888888", linestyle=":", linewidth=1.2)
+            axes.plot(np.clip(each["interval"], left, right), [row, row], color=colour, linewidth=2)
+            axes.plot(each["difference"], row, "o", color=colour, markerfacecolor=colour if each["primary"] else "w")
+            axes.text(1.02, row, each["verdict"], color=colour, va="center", transform=axes.get_yaxis_transform())
+        labels = [
+            f"{name}: {tables.test_of(each)}\n{tables.words(each['metric'])}" for name, each in hypotheses.items()
+        ]
+        axes.set_yticks(range(len(labels)), labels)
+        axes.set(xlim=(left, right), ylim=(len(labels) - 0.5, -0.5), xlabel="difference in favour of the first arm")
+        axes.tick_params(axis="y", length=0)
+        axes.spines["left"].set_visible(False)
+        return _saved(figure, format_)
+
+
+def forest_text(hypotheses: dict[str, Summary]) -> str:
+    left, right = _range(hypotheses)
+
+    def place(value: float) -> int:
+        return round((min(max(value, left), right) - left) / (right - left) * (TEXT_WIDTH - 1))
+
+    rows, width = [], max(map(len, hypotheses))
+    for name, each in hypotheses.items():
+        low, high = map(place, each["interval"])
+        marks = dict.fromkeys(range(low, high + 1), "─") | dict.fromkeys(map(place, _lines(each)), ":")
+        marks |= {place(0): "│", place(each["difference"]): "●" if each["primary"] else "○"}
+        line = "".join(marks.get(column, " ") for column in range(TEXT_WIDTH))
+        rows.append(f"{name:<{width}}  {line}  {each['difference']:+.3f} {each['verdict']}")
+    return "\n".join([*rows, f"{'':<{width}}  {'0':>{place(0) + 1}}"])
+
+
+def read_panels(db: Database, summary: Summary) -> Panels:
+    """Each run's loss and gates, and a pilot's dev accuracy."""
+    panels: Panels = {title: defaultdict(list) for title in ("loss", "gate", "dev/accuracy")}
+    for arm, run in tables.runs_of(summary):
+        for name in curves.names(db, run["id"]):
+            if (title := "gate" if name.startswith("gate/") else name) in panels:
+                panels[title][arm].append(_thinned(curves.read(db, run["id"], name), MOST_POINTS))
+    return {title.replace("/", " "): panel for title, panel in panels.items() if panel}
+
+
+def _thinned(curve: Curve | list[tuple[int, float]], most: int) -> Curve:
+    """Means over equal stretches. One that is not finite stays so, and shows as a gap."""
+    with np.errstate(invalid="ignore"):
+        return [tuple(part.mean(0)) for part in np.array_split(np.array(curve), min(most, len(curve)))]
+
+
+def training(panels: Panels, format_: str) -> bytes:
+    arms = list(dict.fromkeys(arm for panel in panels.values() for arm in panel))
+    looks = {
+        arm: (ARM_COLOURS[i % len(ARM_COLOURS)], ARM_DASHES[i // len(ARM_COLOURS) % len(ARM_DASHES)])
+        for i, arm in enumerate(arms)
+    }
+    columns = max(1, min(4, len(arms), 90 // (max(map(len, arms)) + 8)))
+    with matplotlib.rc_context(STYLE):
+        figure = Figure((WIDTH, 2.5 + 0.2 * math.ceil(len(arms) / columns)), layout="constrained")
+        axes: Axes
+        for axes, (title, panel) in zip(figure.subplots(1, len(panels), squeeze=False)[0], panels.items(), strict=True):
+            for arm, (colour, dashes) in looks.items():
+                for curve in panel.get(arm, ()):
+                    marker = "." if len(curve) < 10 else ""
+                    axes.plot(*zip(*curve, strict=True), color=colour, linestyle=dashes, linewidth=0.9, marker=marker)
+            axes.set(xlabel="step", ylabel=title)
+            axes.xaxis.set_major_locator(MaxNLocator(5, integer=True))
+        handles = [Line2D([], [], color=colour, linestyle=dashes) for colour, dashes in looks.values()]
+        figure.legend(handles, arms, loc="outside lower center", ncols=columns, frameon=False)
+        return _saved(figure, format_)
+
+
+def training_text(panels: Panels) -> str:
+    """A line for each arm, averaged over its seeds, on one scale for each kind of curve."""
+    rows = []
+    for title, panel in panels.items():
+        means = {}
+        for arm, each in panel.items():
+            longest = [_thinned(curve, TEXT_WIDTH) for curve in each if len(curve) == max(map(len, each))]
+            means[arm] = [
+                sum(float(value) for _, value in points) / len(points) for points in zip(*longest, strict=True)
+            ]
+        finite = [value for values in means.values() for value in values if math.isfinite(value)] or [0]
+        low, span, width = min(finite), max(finite) - min(finite) or 1, max(map(len, means))
+        rows.append(title)
+        for arm, values in means.items():
+            bars = "".join(BARS[round((v - low) / span * (len(BARS) - 1))] if math.isfinite(v) else "×" for v in values)
+            rows.append(f"  {arm:<{width}}  {bars}  {values[0]:.3f} → {values[-1]:.3f}")
+    return "\n".join(rows)
+
+
+def _saved(figure: Figure, format_: str) -> bytes:
+    file = io.BytesIO()
+    figure.savefig(file, format=format_, metadata={"CreationDate" if format_ == "pdf" else "Date": None})
+    return file.getvalue()

@@ -1,0 +1,149 @@
+"""What a report says: all that a reviewer needs to weigh an experiment, the inconvenient parts included."""
+
+from collections import Counter
+from collections.abc import Iterator
+from functools import partial
+from typing import Any, Literal
+
+import tomli_w
+
+from graphstore.database import Database
+from jobs.ledger import chain, curves, summaries
+from jobs.ledger.summaries import Summary
+from jobs.reports import documents, figures, tables
+from jobs.reports.documents import Block, Code, Heading, Paragraph, Picture
+from jobs.reports.tables import Table
+
+FOREST = (
+    "Each difference with its interval. Dotted marks are the margins, and hollow points are secondary hypotheses. "
+    "For a bound, the line spans the seeds."
+)
+
+
+def write(db: Database, experiment_id: str, format_: Literal["markdown", "html"]) -> str:
+    summary = summaries.show(db, experiment_id)
+    blocks = [
+        *_opening(summary),
+        *_verdicts(summary),
+        *_tripwires(summary),
+        *_results(summary),
+        *_training(db, summary),
+        *_runs(summary),
+        *_frozen(db, summary),
+    ]
+    return documents.html(summary["id"], blocks) if format_ == "html" else documents.markdown(blocks)
+
+
+def _opening(summary: Summary) -> Iterator[Block]:
+    yield Heading(summary["id"], 1)
+    if summary["title"]:
+        yield Paragraph(summary["title"])
+    frozen = f"Registered at {summary['registered_at']} as {summary['hash'][:12]}. State: {summary['state']}."
+    yield Paragraph(f"{tables.design(summary['spec'])}. {frozen}")
+    yield Paragraph(" ".join([*tables.notes(summary), tables.other_looks(summary)]))
+
+
+def _verdicts(summary: Summary) -> Iterator[Block]:
+    if not summary["hypotheses"]:
+        return
+    yield Heading("Verdicts")
+    for name, each in summary["hypotheses"].items():
+        word = each["verdict"] or "pending"
+        yield Paragraph(each["sentence"] or "Some of its runs have no result yet.", tables.headline(name, each), word)
+        for wire in each["tripwires"]:
+            yield Paragraph(wire["detail"], f"{wire['name']} ({wire['arm']}):", "tripwire")
+    if plotted := figures.plotted(summary):
+        yield Picture(FOREST, figures.forest_text(plotted), partial(figures.forest, plotted, "svg"))
+    yield tables.verdicts(summary)
+
+
+def _tripwires(summary: Summary) -> Iterator[Block]:
+    yield Heading("Tripwires")
+    finished = all(run["metrics"] for _, run in tables.runs_of(summary))
+    yield (
+        tables.tripwires(summary) if summary["tripwires"] else Paragraph("None fired." if finished else "None so far.")
+    )
+    if not any(arm["channel"] for arm in summary["spec"]["arms"].values()):
+        yield Paragraph("There is no oracle arm, so a null result could also come from a dead channel.")
+
+
+def _results(summary: Summary) -> Iterator[Block]:
+    yield Heading("Results")
+    measured = {metric for arm in summary["arms"].values() for metric in arm["mean"]}
+    also = [metric for metric in ("balanced_accuracy", "loss", "gate") if metric in measured]
+    for metric in dict.fromkeys(tables.headline_metrics(summary) + also):
+        yield Heading(tables.caption(summary, metric), 3)
+        yield tables.by_seed(summary, metric, probes_as_rows=True)
+    if (by_tag := tables.by_tag(summary)).rows:
+        yield Heading("Accuracy by tag", 3)
+        yield by_tag
+    yield Heading("Shortcuts", 3)
+    yield tables.without_model(summary["baselines"], summary["split"])
+
+
+def _training(db: Database, summary: Summary) -> Iterator[Block]:
+    yield Heading("Training")
+    rows = []
+    for name, arm in summary["spec"]["arms"].items():
+        mean, runs = summary["arms"][name]["mean"], summary["arms"][name]["runs"]
+        parameters = f"{mean.get('parameters', 0):,.0f}" if mean else ""
+        layers = ", ".join(map(str, arm["layers"]))
+        rows.append([name, arm["mechanism"], arm["control"], layers, parameters, _supervision(db, arm, runs[0])])
+    yield Table(["arm", "mechanism", "control", "layers", "trainable parameters", "supervision"], rows)
+    if panels := figures.read_panels(db, summary):
+        caption = f"{', '.join(panels).capitalize()} by step, over every seed."
+        yield Picture(caption, figures.training_text(panels), partial(figures.training, panels, "svg"))
+
+
+def _supervision(db: Database, arm: Summary, run: Summary) -> str:
+    """Read from the losses that the run logged, so that it holds for any mechanism."""
+    losses, parts = curves.names(db, run["id"]), []
+    if "loss" in losses:
+        parts.append(f"the answer's tokens, for {arm['train']['steps']:,} steps")
+    if any(name.endswith("node_loss") for name in losses):
+        warmup = arm["options"].get("warmup_steps")
+        parts.append("which nodes are answers" + (f", with {warmup:,} warm-up steps on that alone" if warmup else ""))
+    if arm["channel"]:
+        parts.append("is given the right answer, in scoring too")
+    return "; ".join(parts) or ("none" if run["metrics"] else "")
+
+
+def _runs(summary: Summary) -> Iterator[Block]:
+    yield Heading("Runs")
+    runs = tables.runs_of(summary)
+    if unsound := [[name, str(run["seed"]), run["state"]] for name, run in runs if run["state"] != "done"]:
+        yield Paragraph("These runs diverged, failed or have not finished. A diverged one still counts in every mean.")
+        yield Table(["arm", "seed", "state"], unsound)
+    else:
+        yield Paragraph(f"All {tables.counted(len(runs), 'run')} finished, and none diverged.")
+    if environments := Counter(_environment(run["environment"]) for _, run in runs if run["environment"]):
+        rows = [[str(count), *cells] for cells, count in environments.items()]
+        yield Table(["runs", "device", "precision", "code", "libraries"], rows)
+
+
+def _environment(environment: Summary) -> tuple[str, ...]:
+    code = environment["code"]
+    version = (code["commit"] or "")[:12] or code["version"] or "unknown"
+    return (
+        environment["device"],
+        environment["precision"],
+        f"{version}{' with uncommitted changes' if code['dirty'] else ''} (source {code['fingerprint']})",
+        ", ".join(f"{name} {release}" for name, release in environment["libraries"].items()),
+    )
+
+
+def _frozen(db: Database, summary: Summary) -> Iterator[Block]:
+    length, head = chain.head(db)
+    yield Heading("What was frozen")
+    hashes = {
+        "experiment": summary["hash"],
+        "graph snapshot": summary["snapshot"],
+        "questions": summary["question_set"],
+    }
+    yield Table(["of", "SHA-256"], [*map(list, hashes.items()), [f"the ledger, at {length:,} records", head]])
+    yield Code(tomli_w.dumps(_without_nulls(summary["spec"]), multiline_strings=True), "toml")
+
+
+def _without_nulls(table: dict[str, Any]) -> dict[str, Any]:
+    """TOML has none."""
+    return {k: _without_nulls(v) if isinstance(v, dict) else v for k, v in table.items() if v is not None}

@@ -1,0 +1,120 @@
+"""The `kg exp` commands that compare, report, export and verify."""
+
+import sys
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from graphstore.errors import InputError
+from jobs.reports import comparisons, tables
+from kg import output, results
+from kg.options import Db, ExperimentId, Json, database
+
+app = typer.Typer()
+
+
+@app.command()
+def diff(
+    first: Annotated[str, typer.Argument(metavar="A")],
+    second: Annotated[str, typer.Argument(metavar="B")],
+    db: Db = None,
+    as_json: Json = False,
+) -> None:
+    """Compare two experiments: what was frozen, and what came of it."""
+    with database(db) as store:
+        found = comparisons.compare(store, first, second)
+    (output.show_json if as_json else results.show_comparison)(found)
+
+
+@app.command()
+def report(
+    experiment: ExperimentId,
+    out: Annotated[Path | None, typer.Option("--out", "-o", metavar="FILE", help="Default: stdout.")] = None,
+    format_: Annotated[
+        Literal["markdown", "html"] | None, typer.Option("--format", help="Default: by the file's name, else markdown.")
+    ] = None,
+    db: Db = None,
+) -> None:
+    """Write an experiment up, as Markdown or as one self-contained HTML file."""
+    suffix = out.suffix.lower() if out else ".md"
+    if not format_ and suffix not in (".md", ".markdown", ".html", ".htm"):
+        raise InputError(f"End {out} in .md or .html, or give --format.")
+    with database(db) as store:
+        from jobs.reports import exports, report
+
+        text = report.write(store, experiment, format_ or ("html" if suffix.startswith(".htm") else "markdown"))
+        if out:
+            output.show(exports.save(store, out, [text.encode()]))
+        else:
+            sys.stdout.buffer.write(text.encode())
+
+
+@app.command()
+def export(
+    experiment: ExperimentId,
+    what: Annotated[
+        str | None,
+        typer.Option(metavar="PART", help="metrics (the default), runs, scores, curves, verdicts, tripwires."),
+    ] = None,
+    format_: Annotated[
+        Literal["csv", "jsonl", "latex", "pdf"] | None,
+        typer.Option("--format", help="Default: by the file's name, else csv."),
+    ] = None,
+    out: Annotated[
+        Path | None, typer.Option("--out", "-o", metavar="PATH", help="A file, or a folder for every part.")
+    ] = None,
+    db: Db = None,
+    as_json: Json = False,
+) -> None:
+    """Export tidy CSV or JSON Lines, LaTeX tables, or PDF figures.
+
+    With --out FOLDER, it writes all that a paper needs.
+    """
+    from jobs.reports import exports
+
+    named = {suffix: name for name, suffix in exports.SUFFIXES.items()}.get(out.suffix.lower()) if out else None
+    with database(db) as store:
+        if as_json:
+            if out or format_:
+                raise InputError("--json prints one array. For a file, use --format jsonl in its place.")
+            output.show_json(list(exports.tidy(store, experiment, what or "metrics")[1]))
+        elif out is None:
+            if format_ == "pdf" and sys.stdout.isatty():
+                raise InputError("A PDF needs a file. Add --out FILE.pdf.")
+            sys.stdout.buffer.writelines(exports.content(store, experiment, format_ or "csv", what))
+        elif out.is_dir() or not out.suffix:
+            output.show("\n".join(map(str, exports.to_folder(store, experiment, out, format_, what))))
+        elif chosen := format_ or named:
+            output.show(exports.save(store, out, exports.content(store, experiment, chosen, what)))
+        else:
+            raise InputError(f"End {out} in {', '.join(exports.SUFFIXES.values())}, or give --format.")
+
+
+@app.command()
+def verify(
+    head: Annotated[
+        str | None,
+        typer.Option(metavar="HASH", help="A head hash published earlier, which must still be on the chain."),
+    ] = None,
+    db: Db = None,
+    as_json: Json = False,
+) -> None:
+    """Check the ledger's hash chain, recompute every verdict, and print the head hash to publish."""
+    with database(db) as store:
+        from jobs.ledger import verification
+
+        found = verification.verify(store, head)
+    if missing := found["missing_triggers"]:
+        output.say(f"Warning: triggers that guard the ledger have been dropped: {tables.listed(missing)}.")
+    if as_json:
+        output.show_json(found)
+    elif found["ok"]:
+        records, verdicts = tables.counted(found["records"], "record"), tables.counted(found["verdicts"], "verdict")
+        output.show(f"The chain holds: {records} intact, and {verdicts} recomputed from the scores.")
+        output.show(f"Head: {found['head'] or '(the ledger is empty)'}")
+    else:
+        for problem in found["problems"]:
+            output.show(f"FAILED {problem['record']}: {problem['detail']}.")
+    if not found["ok"]:
+        raise typer.Exit(1)
