@@ -5,6 +5,7 @@ product of the model's own width, timed here and now.
 """
 
 import time
+from collections import defaultdict
 from collections.abc import Sequence
 from statistics import fmean
 from typing import NamedTuple
@@ -14,9 +15,10 @@ import transformers
 
 from kernel import models
 from kernel.engine import hardware
+from kernel.engine.costs import WARMUP_QUESTION
 from kernel.engine.pack import first_layer, has_live_prompt, needs_of
-from kernel.engine.sweep import WARMUP_COST
-from kernel.specs.spec import FRESH_TINY, Backbone, Spec
+from kernel.prompts import Prompting
+from kernel.specs.spec import EVIDENCE_PROBES, FRESH_TINY, Arm, Backbone, Spec
 from kernel.tasks.questions import Question
 
 SAMPLE = 200  # questions to tokenise
@@ -39,43 +41,63 @@ class Forecast(NamedTuple):
 def of(spec: Spec, train: Sequence[Question], held_out: Sequence[Question]) -> Forecast:
     device = hardware.choose_device("auto")
     precision = hardware.best_precision(device) if spec.backbone.precision == "auto" else spec.backbone.precision
-    model, size = _shapes(spec.backbone), hardware.DTYPES[precision].itemsize
-    config = model.config
-    depth, width, head = config.num_hidden_layers, config.hidden_size, config.hidden_size * config.vocab_size
-    layer = model.num_parameters(exclude_embeddings=True) / depth
-    if not config.tie_word_embeddings:
-        layer -= head / depth
+    dtype = hardware.DTYPES[precision]
+    runs: dict[Backbone, dict[Prompting, list[Arm]]] = defaultdict(lambda: defaultdict(list))
+    for name in spec.arms:
+        arm = spec.channel_of(name)
+        for seed in spec.seeds:
+            runs[spec.backbone_of(name)][Prompting.of(arm, seed)].append(arm)
+    seconds, memory, cache = 0.0, 0.0, 0.0
+    for backbone, by_prompting in runs.items():
+        work = _Work(backbone, dtype.itemsize, len(train), held_out)
+        for prompting, arms in by_prompting.items():
+            work.add(prompting, arms)
+        seconds += START_SECONDS + work.operations / (EFFICIENCY[device.type] * _speed(device, dtype, work.width))
+        memory, cache = max(memory, RUNTIME_BYTES + work.weight_bytes + work.step_bytes), max(cache, work.cache_bytes)
+    name = hardware.describe(device, precision)["device"]
+    return Forecast(seconds, int(memory), int(cache), hardware.free_memory(device), name, precision)
 
-    tokenizer, sample = models.Tokenizer(spec.backbone), held_out[:SAMPLE]
-    prompt = fmean(map(len, tokenizer.prompts([question.text for question in sample])))
-    options = tokenizer.answers([option for question in sample for option in question.options])
-    answer, every_option = fmean(map(len, options)), sum(map(len, options)) / len(sample)
 
-    arms = [arm for arm in spec.arms.values() if arm.trains]
-    needs = needs_of(arms, depth)
-    train_tokens, held_out_tokens = len(train) * (prompt + answer), len(held_out) * (prompt + every_option)
-    operations = 2 * layer * (train_tokens * needs.layers + held_out_tokens * depth)
-    step_bytes = 0.0
-    for arm in arms:
-        layers, live = depth - first_layer(arm, depth), prompt * has_live_prompt(arm)
-        trained = 2 * arm.train.steps * arm.train.batch_size  # forward and backward
-        scored = len(held_out) * (1 + sum(probe in ("swapped", "edited") for probe in arm.probes))
-        for questions, slots in ((trained, answer), (scored, every_option)):
-            operations += len(spec.seeds) * questions * 2 * ((live + slots) * layers * layer + slots * head)
-        warmup = arm.options.get("warmup_steps", 0) * arm.options.get("warmup_batch_size", 0)
-        operations += len(spec.seeds) * warmup * WARMUP_COST
-        # The engine divides a pack's step until it fits, so one run's is what counts.
-        kept = (live + answer) * layers * width * ACTIVATIONS * size + answer * config.vocab_size * 8
-        unfrozen = len(spec.seeds) * len(arm.unfreeze) * layer * BYTES_PER_UNFROZEN_WEIGHT
-        step_bytes = max(step_bytes, arm.train.batch_size * kept + unfrozen)
+class _Work:
+    """One model's operations and memory, summed over the runs that are added."""
 
-    free, heads = hardware.free_memory(device), config.num_attention_heads
-    keys_and_values = 2 * width * (getattr(config, "num_key_value_heads", None) or heads) / heads
-    per_token = (len(needs.hidden) * width + len(needs.memory) * keys_and_values) * size
-    cache = int((train_tokens + held_out_tokens) * per_token)
-    seconds = START_SECONDS + operations / (EFFICIENCY[device.type] * _speed(device, hardware.DTYPES[precision], width))
-    memory = int(RUNTIME_BYTES + model.num_parameters() * size + step_bytes)
-    return Forecast(seconds, memory, cache, free, hardware.describe(device, precision)["device"], precision)
+    def __init__(self, backbone: Backbone, size: int, train: int, held_out: Sequence[Question]) -> None:
+        model, self.size, self.train, self.held_out = _shapes(backbone), size, train, len(held_out)
+        config, heads = model.config, model.config.num_attention_heads
+        self.depth, self.width, self.vocabulary = config.num_hidden_layers, config.hidden_size, config.vocab_size
+        self.head = self.width * self.vocabulary  # weights, as is `layer`
+        untied = 0 if config.tie_word_embeddings else self.head
+        self.layer = (model.num_parameters(exclude_embeddings=True) - untied) / self.depth
+        self.keys_and_values = 2 * self.width * (getattr(config, "num_key_value_heads", None) or heads) / heads
+        self.weight_bytes = model.num_parameters() * size
+
+        tokenizer, sample = models.Tokenizer(backbone), held_out[:SAMPLE]
+        self.question = fmean(map(len, tokenizer.prompts([question.text for question in sample])))
+        options = tokenizer.answers([option for question in sample for option in question.options])
+        self.answer, self.every_option = fmean(map(len, options)), sum(map(len, options)) / len(sample)
+        self.operations = self.step_bytes = self.cache_bytes = 0.0
+
+    def add(self, prompting: Prompting, runs: list[Arm]) -> None:
+        """Runs that read the same prompts, and so share one cache."""
+        facts = prompting.text.facts if prompting.text else 0
+        prompt = self.question + prompting.soft_tokens + facts * 3 * self.answer  # a fact is about three names
+        trained = [arm for arm in runs if arm.trains]
+        needs = needs_of(trained, self.depth)
+        train, held_out = self.train * (prompt + self.answer), self.held_out * (prompt + self.every_option)
+        self.operations += 2 * self.layer * (train * needs.layers + held_out * self.depth)
+        per_token = len(needs.hidden) * self.width + len(needs.memory) * self.keys_and_values
+        self.cache_bytes += (train + held_out) * per_token * self.size
+        for arm in trained:
+            layers, live = self.depth - first_layer(arm, self.depth), prompt * has_live_prompt(arm)
+            steps = 2 * arm.train.steps * arm.train.batch_size  # forward and backward
+            scored = self.held_out * (1 + len({*EVIDENCE_PROBES} & {*arm.probes}))
+            for questions, slots in ((steps, self.answer), (scored, self.every_option)):
+                self.operations += questions * 2 * ((live + slots) * layers * self.layer + slots * self.head)
+            self.operations += arm.warmup_steps * arm.options.get("warmup_batch_size", 0) * WARMUP_QUESTION
+            # The engine divides a pack's step until it fits, so one run's is the least that it needs.
+            kept = (live + self.answer) * layers * self.width * ACTIVATIONS + 2 * self.answer * self.vocabulary
+            unfrozen = (len(arm.unfreeze) * self.layer + arm.whole_model * self.head) * BYTES_PER_UNFROZEN_WEIGHT
+            self.step_bytes = max(self.step_bytes, arm.train.batch_size * kept * self.size + unfrozen)
 
 
 def _shapes(backbone: Backbone) -> transformers.PreTrainedModel:

@@ -4,6 +4,8 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
+from graphstore.hashing import content_hash
+
 Change = dict[str, Any]  # {key, a, b}; a side that lacks the key has None
 
 
@@ -29,6 +31,8 @@ def _walk(path: tuple[str, ...], a: Any, b: Any) -> Iterator[tuple[tuple[str, ..
 def shown(value: Any) -> str:
     if value is None:
         return "(absent)"
+    if isinstance(value, str) and "\n" in value:  # the source of a user's own mechanism
+        return f"({len(value.splitlines())} lines, {content_hash(value)[:8]})"
     return "(present)" if isinstance(value, dict) else json.dumps(value, ensure_ascii=False)
 
 

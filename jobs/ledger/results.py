@@ -43,7 +43,7 @@ def record(db: Database, finished: Finished, environment: dict[str, Any]) -> Non
 
 def _rows(scores: Scores) -> Iterator[tuple[Any, ...]]:
     items, absent = range(len(scores.answers)), [None] * len(scores.answers)
-    losses, texts = map(stored, scores.losses) if scores.losses else absent, getattr(scores, "texts", None) or absent
+    losses, texts = map(stored, scores.losses) if scores.losses else absent, scores.texts or absent
     return zip(items, scores.answers, scores.choices, losses, map(valid_json, scores.options), texts, strict=True)
 
 

@@ -148,7 +148,7 @@ def _waiting_state(pack: int | None, job: queue.Job | None) -> str:
     """An unfinished run takes its state from its job, so it cannot be left `running` on its own."""
     if job is None:
         return "registered"
-    return "queued" if job.state == "running" and (pack is None or pack != job.pack) else job.state
+    return "queued" if job.state == "running" and (pack not in job.packs) else job.state
 
 
 def _with_moments(runs: list[Summary]) -> Summary:

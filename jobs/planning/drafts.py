@@ -16,9 +16,9 @@ from graphstore.graph import Graph
 from jobs.ledger import experiments, registration
 from kernel.mechanisms import MECHANISMS
 from kernel.specs import specfiles
-from kernel.specs.settings import parse
+from kernel.specs.settings import Settings, parse
 from kernel.specs.sizing import fit_to_graph
-from kernel.specs.spec import Arm, Backbone, Features, Hypothesis, Spec, Train
+from kernel.specs.spec import FRESH_TINY, Arm, Backbone, Features, Hypothesis, Spec, Train
 from kernel.specs.specfiles import Written
 from kernel.tasks import task_of
 from kernel.tasks.questions import TooFewQuestions
@@ -35,6 +35,7 @@ BLANK: Written = {
     },
     "hypotheses": {"H1": {"claim": "The real graph beats a rewired one", "arm": "core", "versus": "core-rewired"}},
 }
+FILLED_IN = ("train", "options", "source")  # of an arm, from its other keys
 HEADER = """\
 # Lines that start with "#:" show defaults. Remove the mark to change one.
 #
@@ -55,7 +56,7 @@ def new(db: Database | None, spec_id: str, source: str | None, graph: str | None
             written = tomllib.loads(path.read_text(encoding="utf-8"))  # with its profiles, and never a fitted copy
     task_of(written.get("task", {}))
     graphs, own = snapshots.names(db) if db else {}, written.get("graph", BLANK["graph"])
-    name = graph or (next(iter(graphs)) if len(graphs) == 1 else own)
+    name = graph or str(next(iter(graphs)) if len(graphs) == 1 else own)
     written = written | {"id": spec_id, "graph": name}
     if name != own:
         written.pop("title", None)  # it spoke of the other graph
@@ -85,20 +86,21 @@ def _fitted(table: Written, graph: Graph, say: Callable[[str], None]) -> Written
 
 
 def _sections(written: Written) -> Iterator[str]:
-    tables = {"backbone": Backbone, "features": Features, "task": type(task_of(written["task"])), "train": Train}
+    task = type(task_of(written["task"]))
+    tables: dict[str, type[Settings]] = {"backbone": Backbone, "features": Features, "task": task, "train": Train}
     nested = {*tables, "arms", "hypotheses", "profiles"}
     top = {key: field for key, field in Spec.model_fields.items() if key not in nested}
     yield "\n".join(_keys({key: value for key, value in written.items() if key not in nested}, top))
     for name, kind in tables.items():
-        # An empty [features] would displace the default that goes with the backbone.
-        mark = "#: " if name == "features" and name not in written else ""
-        yield "\n".join([f"{mark}[{name}]", *_keys(written.get(name, {}), kind.model_fields)])
-    explained = {"none", "oracle"}
+        # An empty [features] would displace the default that goes with "fresh-tiny".
+        if name != "features" or name in written or written.get("backbone", {}).get("model") != FRESH_TINY:
+            yield "\n".join([f"[{name}]", *_keys(written.get(name, {}), kind.model_fields)])
+    explained: set[str] = set()  # each key is explained at the first arm that takes it
     for name, arm in written.get("arms", {}).items():
         fields: dict[str, FieldInfo] = {}
         if (mechanism := MECHANISMS.get(arm.get("mechanism"))) and arm["mechanism"] not in explained:
-            if len(explained) == 2:
-                fields |= {key: field for key, field in Arm.model_fields.items() if key not in ("train", "options")}
+            if not explained:
+                fields |= {key: field for key, field in Arm.model_fields.items() if key not in FILLED_IN}
             fields |= mechanism.Options.model_fields
             explained.add(arm["mechanism"])
         yield "\n".join([f"[arms.{_key(name)}]", *_keys(arm, fields)])
@@ -128,7 +130,7 @@ def _explained(line: str, field: FieldInfo | None) -> str:
     if field is None or not field.description:
         return line
     start, below = f"{line:<34}  # ", f"{'':<36}# "
-    first, *rest = textwrap.wrap(field.description, 84)
+    first, *rest = textwrap.wrap(field.description, 82, break_on_hyphens=False)
     return "\n".join([start + first, *(below + part for part in rest)])
 
 

@@ -105,7 +105,7 @@ def ranking(db: Database, spec_id: str, arm: str | None = None) -> list[summarie
         raise InputError(f"{spec_id!r} has no pilots. {suggestion(spec_id, known)} `kg exp pilot FILE` runs one.")
     newest = pilots[-1]
     compared = [h for h in newest["spec"]["hypotheses"].values() if h["versus"]]
-    primary = min(compared, key=lambda h: not h["primary"], default={})
+    primary: dict[str, Any] = min(compared, key=lambda h: not h["primary"], default={})
     arm, metric = arm or primary.get("arm") or _first_trained(newest["spec"]), primary.get("metric", "accuracy")
     if arm not in newest["arms"]:
         raise InputError(f"{newest['id']} has no arm {arm!r}. {suggestion(arm, newest['arms'])}")

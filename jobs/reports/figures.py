@@ -3,6 +3,7 @@
 import io
 import math
 from collections import defaultdict
+from typing import Any
 
 import matplotlib
 import numpy as np
@@ -18,9 +19,9 @@ from jobs.reports import tables
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 ARM_COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#000000")
-ARM_DASHES = ("-", "--", ":", "-.")
+ARM_DASHES: Any = ("-", "--", ":", "-.")
 VERDICT_COLOURS = {"supported": "#007A59", "refuted": "#C24F00", "inconclusive": "#0072B2", "invalid": "#777777"}
-STYLE = {
+STYLE: Any = {
     "font.size": 9,
     "axes.spines.top": False,
     "axes.spines.right": False,

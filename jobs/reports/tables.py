@@ -48,10 +48,8 @@ def caption(summary: Summary, metric: str) -> str:
     questions = summary["questions"]
     if metric == "gate":
         return "Size of the largest gate after training"
-    return (
-        f"{words(metric).capitalize()} on {counted(questions['count'], summary['split'] + ' question')}, "
-        f"about {counted(questions['sources'], 'source')} unseen in training"
-    )
+    asked = counted(questions["count"], f"{summary['split']} question")
+    return f"{words(metric).capitalize()} on {asked} from {counted(questions['sources'], 'source')}"
 
 
 def by_seed(summary: Summary, metric: str, *, probes_as_rows: bool = False) -> Table:

@@ -29,7 +29,7 @@ Results = Mapping[str, Sequence[Result]]  # the finished runs of each arm or pro
 
 def share_options(questions: Sequence[Question]) -> bool:
     """Whether the questions are a classification, each choosing among the same options."""
-    return len({frozenset(question.options) for question in questions}) == 1
+    return not questions[0].free and len({frozenset(question.options) for question in questions}) == 1
 
 
 def _classes(scores: Scores, questions: Sequence[Question]) -> list[str]:
@@ -73,6 +73,6 @@ def figures(scores: Scores, questions: Sequence[Question]) -> dict[str, float]:
         found["loss"] = sum(scores.losses) / len(scores.losses)
     tagged = defaultdict(list)
     for item, question in enumerate(questions):
-        for tag in set(getattr(question, "tags", ())):
+        for tag in set(question.tags):
             tagged[tag].append(item)
     return found | {f"accuracy/{tag}": float(right[items].mean()) for tag, items in sorted(tagged.items())}

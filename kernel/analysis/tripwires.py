@@ -11,7 +11,7 @@ from statistics import fmean
 from typing import NamedTuple
 
 from kernel.analysis.measures import PROPORTIONS, Result, Results
-from kernel.specs.spec import Hypothesis, Spec
+from kernel.specs.spec import Arm, Hypothesis, Spec
 from kernel.tasks.questions import Question
 
 CORRUPTING = ("rewired", "randomized", "shuffled-types", "random-types")  # the other controls only remove
@@ -42,7 +42,8 @@ def corrupted_twins(spec: Spec) -> dict[str, list[str]]:
     return {
         name: [twin for twin in twins if spec.arms[twin].control in CORRUPTING]
         for name, twins in alike(spec, "control").items()
-        if spec.arms[name].control == "none" and spec.arms[name].mechanism not in ("none", "oracle")
+        if (arm := spec.arms[name]).control == "none" and arm.mechanism not in ("none", "oracle")
+        if arm.options.get("graph", True)  # a soft prompt or an adapter can do without
     }
 
 
@@ -62,13 +63,17 @@ def check(
     return list(_Inspection(spec, results, questions, shortcuts).all())
 
 
+def _untouched(arm: Arm) -> bool:
+    return not arm.trains and not arm.text
+
+
 class _Inspection:
     def __init__(
         self, spec: Spec, results: Results, questions: Sequence[Question], shortcuts: Mapping[str, float]
     ) -> None:
         self.spec, self.results, self.questions, self.shortcuts = spec, results, questions, shortcuts
         self.twins = corrupted_twins(spec)
-        self.base = next((name for name, arm in spec.arms.items() if arm.mechanism == "none" and not arm.trains), "")
+        self.bases = {arm.model: name for name, arm in spec.arms.items() if _untouched(arm)}
 
     def all(self) -> Iterator[Tripwire]:
         yield from self._identical_arms()
@@ -127,8 +132,8 @@ class _Inspection:
     def _is_base(self, name: str, index: int) -> bool:
         """Whether a run is the untouched model, which any number of arms may be."""
         arm, run = self.spec.arms[name], self.results[name][index]
-        if arm.mechanism == "none" or arm.unfreeze:
-            return not arm.trains
+        if not arm.layers or arm.unfreeze or arm.text:
+            return _untouched(arm)
         off = self.results.get(f"{name}:off")
         return run.metrics.get("gate") == 0 or bool(off and off[index].metrics.get("loss") == run.metrics.get("loss"))
 
@@ -145,7 +150,7 @@ class _Inspection:
             return
         count = len(self.questions)
         commonest = max(Counter(question.options[question.answer] for question in self.questions).values())
-        chance = fmean(0 if getattr(q, "free", False) else 1 / len(q.options) for q in self.questions)
+        chance = fmean(0 if q.free else 1 / len(q.options) for q in self.questions)
         majority = max(commonest / count, chance)
         noise = 2 * math.sqrt(majority * (1 - majority) / count)
         if (accuracy := self._mean(name)) - majority < max(self._margin(name), noise):
@@ -164,8 +169,8 @@ class _Inspection:
     def _false_lift(self, name: str) -> Iterator[Tripwire]:
         """An arm beats the base model, but so does something that lacks the graph's structure."""
         arm, margin, on = self.spec.arms[name], self._margin(name), self._mean(name)
-        own_base = "off" in arm.probes and not (arm.unfreeze and self.base)
-        base = self._mean(f"{name}:off" if own_base else self.base)
+        own_base = "off" in arm.probes and not (arm.unfreeze and arm.model in self.bases)
+        base = self._mean(f"{name}:off" if own_base else self.bases.get(arm.model, ""))
         if not on - base >= margin:
             return
         for twin in [*self.twins[name], f"{name}:swapped"]:
