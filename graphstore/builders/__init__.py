@@ -1,26 +1,24 @@
-"""Builders turn what is on a machine into a graph. They only read."""
+"""The canonical graph: a machine, read from its files, and cognition, read from the files in data/."""
 
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from graphstore.builders import dpkg, python
-from graphstore.errors import InputError
-from graphstore.graph import Graph, GraphBuilder
+if TYPE_CHECKING:
+    from graphstore.graph import Graph
 
 
 class Built(NamedTuple):
-    graph: Graph
-    notes: list[str]  # what the machine lacks, and what stands in for it
+    graph: "Graph"
+    notes: list[str]  # what was lacking or left out, and what stands in for it
 
 
 def build_canonical(root: Path = Path("/")) -> Built:
+    """Only reads. The same machine gives the same hash."""
+    from graphstore.builders import editorial, machine, names
+    from graphstore.graph import GraphBuilder
+
     builder = GraphBuilder()
-    notes = []
-    if (root / dpkg.STATUS).is_file():
-        dpkg.add_packages(builder, root)
-    elif root == Path("/"):
-        python.add_packages(builder)
-        notes.append("This machine has no dpkg, so the graph maps the installed Python packages and their files.")
-    else:
-        raise InputError(f"{root} has no {dpkg.STATUS}. Give --root the top of a Debian or Ubuntu file system.")
+    notes = machine.add_machine(builder, root)
+    editorial.add_editorial(builder)
+    names.drop_ambiguous_aliases(builder)
     return Built(builder.build(), notes)

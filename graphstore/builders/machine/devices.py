@@ -1,0 +1,88 @@
+"""Storage and network interfaces, under the kernel's own names.
+
+Labels, volume groups, UUIDs and remote shares are never read: a volume group is often named for its host.
+"""
+
+import re
+
+from graphstore.builders.cluster import Cluster
+from graphstore.builders.machine import boot
+from graphstore.builders.machine.survey import Survey
+from graphstore.graph import Relation
+
+PASSING_DISKS = ("loop", "ram", "nbd")
+# Mounts below these are a person's, or come and go with a login, a container or a USB stick.
+PASSING_MOUNTS = re.compile(r"/(home|root|media|mnt|run|tmp|snap|etc|proc|sys|dev|var/lib|var/snap)/.")
+SYSTEM_MOUNTS = {"/", "/dev", "/proc", "/run", "/sys", "/tmp"}
+LOCAL_DISK = ("/dev/", "UUID=", "LABEL=", "PARTUUID=", "PARTLABEL=")
+# Not enx… or wlx…, which spell out the MAC address, and not the veth… of each container.
+KERNEL_INTERFACE = re.compile(r"lo|(eth|wlan|bond|br|virbr|docker|ib)\d{1,3}|(en|wl|ww|ib)[opsP]\d\w*")
+
+DEVICE, MOUNT, INTERFACE = ("block device",), ("mount",), ("interface",)
+PARTITION_OF = Relation("is a partition of", "has the partition", DEVICE, DEVICE, hierarchy=True)
+STACKED_ON = Relation("is stacked on", "underlies", DEVICE, DEVICE, hierarchy=True)
+STORED_ON = Relation("is stored on", "stores", MOUNT, DEVICE)
+MOUNTED_UNDER = Relation("is mounted under", "has the submount", MOUNT, MOUNT, hierarchy=True)
+FORMATTED = Relation("has the file system", "is the file system of", MOUNT, ("file system",))
+MEMBER_OF = Relation("is a port of", "has the port", INTERFACE, INTERFACE, hierarchy=True)
+DEVICE_OF = Relation("is a device of", "has the device", DEVICE + INTERFACE, ("kernel",))
+DRIVEN_BY = Relation("is driven by", "drives", DEVICE + INTERFACE, ("kernel module",))
+
+
+def add_storage(survey: Survey) -> None:
+    cluster = survey.cluster("system", "storage", "storage", "/sys/block, /proc/mounts and /etc/fstab.")
+    devices: dict[str, str] = {}  # by the path that a mount table gives
+
+    def device(name: str) -> str:
+        return devices.setdefault(f"/dev/{name}", cluster.node("block device", f"/dev/{name}"))
+
+    for disk in survey.listing("sys/block"):
+        if disk.startswith(PASSING_DISKS):
+            continue
+        folder = f"sys/block/{disk}"
+        _attach(survey, cluster, device(disk), folder)
+        for part in survey.listing(folder):
+            if part.startswith(disk):
+                cluster.edge(device(part), PARTITION_OF, device(disk))
+        for lower in survey.listing(f"{folder}/slaves"):
+            cluster.edge(device(disk), STACKED_ON, device(lower))
+
+    table = {
+        row[1]: (row[0], row[2])
+        for row in survey.rows("etc/fstab") + survey.rows("proc/mounts")
+        if len(row) > 2 and _lasts(survey, *row[:2])
+    }
+    mounts = {point: cluster.node("mount", f"mount:{point}", key=f"mount:{point}") for point in table}
+    for point, (origin, system) in table.items():
+        cluster.edge(mounts[point], FORMATTED, cluster.node("file system", f"fs:{system}"))
+        if stored := devices.get(origin) or devices.get(f"/dev/{survey.link_name(origin)}"):
+            cluster.edge(mounts[point], STORED_ON, stored)
+        if above := [other for other in table if other != point and point.startswith(other.rstrip("/") + "/")]:
+            cluster.edge(mounts[point], MOUNTED_UNDER, mounts[max(above, key=len)])
+
+
+def _lasts(survey: Survey, origin: str, point: str) -> bool:
+    on_disk = origin.startswith(LOCAL_DISK) and not origin.startswith("/dev/loop") and point.startswith("/")
+    return point in SYSTEM_MOUNTS or (on_disk and not PASSING_MOUNTS.match(point) and not survey.is_private(point))
+
+
+def add_network(survey: Survey) -> None:
+    cluster = survey.cluster("system", "network", "network", "The interfaces in /sys/class/net.")
+    keys: dict[str, str] = {}
+    unnamed = 0
+    for name in survey.listing("sys/class/net"):
+        if KERNEL_INTERFACE.fullmatch(name):
+            keys[name] = cluster.node("interface", f"net:{name}")
+        elif "device" in survey.listing(f"sys/class/net/{name}"):
+            unnamed += 1
+            keys[name] = cluster.node("interface", f"net:adapter{unnamed}")
+    for name, key in keys.items():
+        _attach(survey, cluster, key, f"sys/class/net/{name}")
+        if master := keys.get(survey.link_name(f"sys/class/net/{name}/master")):
+            cluster.edge(key, MEMBER_OF, master)
+
+
+def _attach(survey: Survey, cluster: Cluster, key: str, folder: str) -> None:
+    cluster.edge(key, DEVICE_OF, boot.kernel(survey))
+    if driver := survey.link_name(f"{folder}/device/driver/module"):
+        cluster.edge(key, DRIVEN_BY, boot.module(survey, driver))
