@@ -87,6 +87,20 @@ class Graph:
         for head, relation, tail, claim in zip(*(self.edges if rows is None else rows).T.tolist(), strict=True):
             yield Edge(self.nodes[head], self.relations[relation], self.nodes[tail], self.claims[claim])
 
+    def ordered(self) -> Self:
+        """With relations, claims and edges in canonical order."""
+        relations, claims, edges = self.relations, self.claims, self.edges.copy()
+        relation_order = sorted(range(len(relations)), key=relations.__getitem__)
+        claim_order = sorted(range(len(claims)), key=lambda i: (*claims[i][:-1], *claims[i].attributes.items()))
+        edges[:, 1] = np.argsort(relation_order)[edges[:, 1]]
+        edges[:, 3] = np.argsort(claim_order)[edges[:, 3]]
+        return replace(
+            self,
+            relations=[relations[i] for i in relation_order],
+            edges=edges[np.lexsort(edges.T[::-1])],
+            claims=[claims[i] for i in claim_order],
+        )
+
     def keeping(self, rows: NDArray[np.bool_] | Ints) -> Self:
         """The same nodes and relations, with only these rows of `triples`."""
         return replace(self, edges=self.facts[rows])
@@ -228,18 +242,8 @@ class GraphBuilder:
             edges = np.fromiter(chain.from_iterable(rows), dtype=np.int64).reshape(-1, 4)
         except KeyError as error:
             raise ValueError(f"An edge ends at {error}, which is no node's key.") from error
-        relations, claims = list(met_relations), [claim._replace(sources=sources) for claim, sources in met_claims]
-        relation_order = sorted(range(len(relations)), key=relations.__getitem__)
-        claim_order = sorted(range(len(claims)), key=lambda i: (claims[i][:-1], *claims[i].attributes.items()))
-        edges[:, 1] = np.argsort(relation_order)[edges[:, 1]]
-        edges[:, 3] = np.argsort(claim_order)[edges[:, 3]]
-        return Graph(
-            nodes,
-            [relations[i] for i in relation_order],
-            edges[np.lexsort(edges.T[::-1])],
-            [claims[i] for i in claim_order],
-            sorted(self.sources.values()),
-        )
+        claims = [claim._replace(sources=sources) for claim, sources in met_claims]
+        return Graph(nodes, list(met_relations), edges, claims, sorted(self.sources.values())).ordered()
 
 
 def _merged(a: Node, b: Node) -> Node:

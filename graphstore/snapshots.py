@@ -18,6 +18,7 @@ from graphstore.records import Claim, Node, Relation, Source
 if TYPE_CHECKING:
     from graphstore.graph import Graph
 
+CANONICAL = "canonical"
 CHUNK = 20_000  # rows in one transaction
 SHORTEST_HASH = 8
 COLUMNS = {
@@ -32,6 +33,7 @@ JSON_COLUMNS = {"aliases", "sources", "sides", "lenses", "attributes", "heads", 
 
 def save(db: Database, name: str, graph: "Graph", progress: Callable[[int, int], None] | None = None) -> None:
     """Store the graph unless it is there already, and point `name` at it. `progress` gets rows done and in all."""
+    check_name(name)
     digest = graph.hash
     # One save at a time, so whatever is unpublished was left by a process that died.
     with locks.exclusive(db.beside("graphs.lock")):
@@ -96,6 +98,19 @@ def listing(db: Database) -> list[dict[str, Any]]:
 def names(db: Database) -> dict[str, str]:
     """Each graph's name, with the hash of its newest snapshot."""
     return {row["name"]: row["hash"] for row in listing(db)}
+
+
+def check_name(name: str) -> None:
+    if not name or name != name.strip() or not name.isprintable():
+        raise InputError(f"{name!r} cannot name a graph. Use printable characters, with no space at either end.")
+
+
+def default_name(db: Database) -> str:
+    """The graph that is meant when none is named: the only one, or else the canonical one."""
+    known = names(db)
+    if len(known) > 1 and CANONICAL not in known:
+        raise InputError(f"There are {len(known)} graphs, so name one. {suggestion('', known)}")
+    return next(iter(known)) if len(known) == 1 else CANONICAL
 
 
 def resolve(db: Database, name: str) -> str:

@@ -68,5 +68,5 @@ def why(explorer: Explorer, lit: Lit) -> str:
     nodes, parts = explorer.graph.nodes, []
     for _, link, amount in lit.reasons:
         doubt = f", confidence {link.claim.confidence:g}" if link.claim.confidence < 1 else ""
-        parts.append(f"{nodes[link.start].name} {link.wording} it ({amount:+.2g}{doubt})")
+        parts.append(f"{nodes[link.start].name} → {link.wording} ({amount:+.2g}{doubt})")
     return "; ".join(parts) + (f"; lens ×{lit.gain:.3g}" if lit.gain != 1 else "")

@@ -9,7 +9,7 @@ import numpy as np
 from graphstore.errors import InputError
 from graphstore.graph import Graph, Ints
 from graphstore.linking import Linker, folded
-from graphstore.records import ESTABLISHED, Claim, Source
+from graphstore.records import ESTABLISHED, Claim, Node, Source
 from graphstore.retrieval import Retriever
 
 MATCHES = ("name", "alias", "start", "part", "description")  # best first
@@ -113,6 +113,13 @@ class Explorer:
     def cited(self, keys: tuple[str, ...]) -> list[Source]:
         """The records behind the `sources` of a node, a claim or a side."""
         return [self._sources.get(key) or Source(key) for key in keys]
+
+    def cited_at(self, node: int) -> list[Source]:
+        """The sources of a node, of its edges and of every side of their debates."""
+        records: list[Node | Claim] = [self.graph.nodes[node], *(link.claim for link in self.neighbours(node))]
+        keys = [key for record in records for key in record.sources]
+        keys += [key for record in records for side in record.sides for key in side.sources]
+        return self.cited(tuple(dict.fromkeys(keys)))
 
     @cached_property
     def regions(self) -> dict[str, dict[str, list[int]]]:

@@ -110,7 +110,7 @@ def test_a_contradicted_node_is_held_back_and_says_why():
     assert "digit span" not in lit("brain training")
     [held] = found.suppressed
     assert explorer.graph.nodes[held.node].name == "digit span"
-    assert why(explorer, held) == "brain training contradicts it (-0.4); working memory includes it (+0.027)"
+    assert why(explorer, held) == "brain training → contradicts (-0.4); working memory → includes (+0.027)"
 
 
 @pytest.mark.parametrize("lens", [None, "musical"])

@@ -1,0 +1,118 @@
+"""How fast a large graph imports and loads, and how fast retrieval is beside networkx's personalised PageRank.
+
+    python benchmarks/graphs.py [--edges 1000000] [--db FILE]
+
+The large graph is seeded, with five edges a node, 50 relations and a few very large hubs. The canonical graph is
+built from this machine, or read from --db. Exits with 1 if a target is missed.
+"""
+
+import argparse
+import resource
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+from statistics import mean
+
+import networkx as nx
+import numpy as np
+
+from graphstore import snapshots
+from graphstore.database import Database
+from graphstore.graph import Graph
+from graphstore.linking import Linker
+from graphstore.retrieval import Retriever
+
+QUESTIONS = 2000
+PAGERANKS = 3
+IMPORT_SECONDS, IMPORT_GB, QUESTION_MS, SPEED_UP = 30, 2, 1, 10
+
+
+def write_triples(path: Path, edges: int) -> None:
+    rng, nodes = np.random.default_rng(0), edges // 5
+    drawn = edges + edges // 10
+    heads, tails = rng.integers(nodes, size=drawn), (nodes * rng.random(drawn) ** 4).astype(int)
+    relations = (50 * rng.random(drawn) ** 2).astype(int)
+    triples = rng.permutation(np.unique(np.stack([heads, relations, tails], axis=1), axis=0))[:edges]
+    with path.open("w") as file:
+        file.writelines(f"entity_{h}\trelation_{r}\tentity_{t}\n" for h, r, t in zip(*triples.T.tolist(), strict=True))
+
+
+def kg(*arguments: object) -> None:
+    subprocess.run([sys.executable, "-m", "kg", *map(str, arguments)], check=True, stdout=sys.stderr)
+
+
+def load(db: Path, name: str) -> Graph:
+    with Database(db) as store:
+        return snapshots.load(store, snapshots.resolve(store, name))
+
+
+def seconds(work: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    work()
+    return time.perf_counter() - start
+
+
+def question_times(graph: Graph, nodes: list[int]) -> list[float]:
+    """Linking and retrieval, in ms. The name is not quoted, so that linking takes its slower way."""
+    linker, retriever = Linker(graph), Retriever(graph)
+    linker.link("The first question makes the index of aliases.")
+    texts = [f"What does {graph.nodes[node].name} lead to, two steps on?" for node in nodes]
+    return [1000 * seconds(lambda text=text: retriever.retrieve(linker.link(text))) for text in texts]
+
+
+def pagerank_times(graph: Graph, nodes: list[int]) -> list[float]:
+    """In ms, with networkx's defaults. Its graph is built beforehand, as our indexes are."""
+    peer = nx.empty_graph(len(graph.nodes))
+    peer.add_edges_from(graph.triples[:, [0, 2]].tolist())
+    return [1000 * seconds(lambda node=node: nx.pagerank(peer, personalization={node: 1})) for node in nodes]
+
+
+def sample(graph: Graph) -> list[int]:
+    return np.random.default_rng(0).integers(len(graph.nodes), size=QUESTIONS).tolist()
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--edges", type=int, default=1_000_000)
+    parser.add_argument("--db", type=Path, help="a database that holds the canonical graph")
+    arguments = parser.parse_args()
+    met = []
+
+    def report(what: str, value: float, unit: str, at_most: float | None = None, at_least: float | None = None) -> None:
+        met.append((at_least or value) <= value <= (at_most or value))
+        target = f"at most {at_most}" if at_most else f"at least {at_least}" if at_least else ""
+        print(f"{what:<52}{value:>10,.2f} {unit:<3} {target}{'' if met[-1] else '  MISSED'}".rstrip(), flush=True)
+
+    with tempfile.TemporaryDirectory() as folder:
+        triples, db = Path(folder, "large.tsv"), Path(folder, "graphs.sqlite")
+        write_triples(triples, arguments.edges)
+        took = seconds(lambda: kg("graph", "import", triples, "--name", "large", "--db", db))
+        usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+        report(f"import {arguments.edges:,} edges", took, "s", IMPORT_SECONDS)
+        report("  CPU time", usage.ru_utime + usage.ru_stime, "s")
+        report("  peak memory", usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9, "GB", IMPORT_GB)
+        start = time.perf_counter()
+        large = load(db, "large")
+        report("load it", time.perf_counter() - start, "s")
+        report("index it for retrieval", seconds(lambda: Retriever(large)), "s")
+        ours = question_times(large, sample(large))
+        theirs = mean(pagerank_times(large, sample(large)[:PAGERANKS]))
+        report("a question on it, mean", mean(ours), "ms")
+        report("  99th percentile", np.percentile(ours, 99), "ms")
+        report(f"networkx {nx.__version__} personalised PageRank, mean of {PAGERANKS}", theirs, "ms")
+        report("  speed-up", theirs / mean(ours), "×", at_least=SPEED_UP)
+
+        if not arguments.db:
+            kg("graph", "build", "--db", db)
+        canonical = load(arguments.db or db, snapshots.CANONICAL)
+        times = question_times(canonical, sample(canonical))
+        report(f"a question on canonical ({len(canonical.edges):,} edges), mean", mean(times), "ms", QUESTION_MS)
+        report("  99th percentile", np.percentile(times, 99), "ms")
+    sys.exit(0 if all(met) else 1)
+
+
+if __name__ == "__main__":
+    main()
