@@ -12,6 +12,10 @@ class Built(NamedTuple):
     notes: list[str]  # what was lacking or left out, and what stands in for it
 
 
+def is_canonical(graph: "Graph") -> bool:
+    return any(node.half for node in graph.nodes)
+
+
 def build_canonical(root: Path = Path("/")) -> Built:
     """Only reads. The same machine gives the same hash."""
     from graphstore.builders import editorial, machine, names

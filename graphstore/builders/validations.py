@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from graphstore import snapshots
+from graphstore.builders import is_canonical
 from graphstore.builders.editorial import EDITORIAL
 from graphstore.builders.vocabulary import LENS_ON, QUALIFIED_BY
 from graphstore.database import Database
@@ -67,10 +68,6 @@ def _result(check: str, finding: Finding) -> Result:
         return Result(check, True, f"not applicable: {summary}", applicable=False)
     more = f"; and {len(faults) - EXAMPLES:,} more" if len(faults) > EXAMPLES else ""
     return Result(check, not faults, "; ".join(faults[:EXAMPLES]) + more or summary)
-
-
-def _is_canonical(graph: Graph) -> bool:
-    return any(node.half for node in graph.nodes)
 
 
 def _said(graph: Graph, rows: Ints) -> list[str]:
@@ -153,7 +150,7 @@ def _debates(graph: Graph) -> Finding:
         for node in graph.nodes
         if node.status == ESTABLISHED and any(side.stance != FOR for side in node.sides)
     ]
-    if not records and not flattened and not _is_canonical(graph):
+    if not records and not flattened and not is_canonical(graph):
         return Finding([], "nothing is marked as debated or refuted", applicable=False)
     faults = [f"{name} is {record.status} but {lack}" for name, record in records for lack in _lacks(record)]
     claims = [record.status for _, record in records if not (isinstance(record, Node) and record.kind == "lens")]
@@ -176,7 +173,7 @@ def _lacks(record: Node | Claim) -> Iterator[str]:
 
 def _lenses(graph: Graph) -> Finding:
     """Every lens is a debated node that carries a guardrail, and takes part in no factual relation."""
-    if not _is_canonical(graph):
+    if not is_canonical(graph):
         return Finding([], "only the canonical graph has Gardner's lenses", applicable=False)
     lenses = {i: node for i, node in enumerate(graph.nodes) if node.kind == "lens"}
     described = {node.key.rpartition(":")[2].removesuffix(" lens") for node in lenses.values()}
@@ -195,7 +192,7 @@ def _lenses(graph: Graph) -> Finding:
 
 def _aliases(graph: Graph) -> Finding:
     """The linker finds each node by each alias. In the canonical graph it must find no other."""
-    linker, strict = Linker(graph), _is_canonical(graph)
+    linker, strict = Linker(graph), is_canonical(graph)
     faults, count, shared = [], 0, 0
     for i, node in enumerate(graph.nodes):
         for alias in node.aliases:

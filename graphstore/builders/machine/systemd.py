@@ -80,7 +80,7 @@ def _find(survey: Survey) -> tuple[dict[str, str], dict[str, str]]:
         for name in survey.listing(folder):
             if not name.endswith(tuple(f".{suffix}" for suffix in TYPES)) or name != _template(name):
                 continue
-            local = folder == FOLDERS[-1] and name not in files
+            local = name not in files and not survey.owner(f"{FOLDERS[0]}/{name}")
             if local and (name.endswith(NAMED_FOR_A_PATH) or survey.is_private(name)):
                 continue
             files.pop(name, None)

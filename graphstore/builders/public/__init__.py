@@ -3,9 +3,10 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from graphstore.builders import Built, names
+from graphstore.builders import Built, is_canonical, names
 from graphstore.builders.cluster import Cluster
 from graphstore.builders.public import atlas, catalogue, flora, ontologies
+from graphstore.errors import InputError
 from graphstore.graph import Graph, GraphBuilder
 from graphstore.records import COGNITION
 
@@ -22,6 +23,10 @@ READERS: dict[str, Callable[[Cluster, dict[str, Path]], list[str]]] = {
 def add_public(graph: Graph, name: str, folder: Path | None = None) -> Built:
     """The graph with one set merged in: from `folder`, or else from its publisher."""
     published = catalogue.find(name)
+    if not is_canonical(graph):
+        raise InputError(
+            "Public sources merge only into a graph that `kg graph build` made, and this one was imported."
+        )
     if name in held(graph):
         return Built(graph, [f"The graph already holds {name}, so it is unchanged."])
     files = published.in_folder(folder) if folder else published.download()

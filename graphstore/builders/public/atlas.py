@@ -1,8 +1,8 @@
 """The Cognitive Atlas: concepts, the tasks that measure them, batteries and theories.
 
 It is crowd-sourced, and a paper listed under an entry need not support any statement about it. So only the citations
-attached to an assertion become sources. Contrasts, conditions and indicators are details of a task, and are not read.
-Nor are disorders: their hierarchy in this export is scrambled, with many cycles and wrong parents.
+attached to an assertion become sources. Contrasts, conditions and indicators are details of a task, not nodes.
+Disorders are left out: their hierarchy in this export is scrambled, with many cycles and wrong parents.
 """
 
 import json
@@ -62,6 +62,12 @@ def add_atlas(cluster: Cluster, files: dict[str, Path]) -> list[str]:
             )
             for field, relation in FIELDS.items():
                 links += [Link(entry["id"], relation, tail, CROWD_SOURCED) for tail in entry.get(field) or ()]
+
+    # A concept names the contrasts that measure it, and a task the contrasts that it has.
+    tasks = {contrast: task["id"] for task in entries("Task") for contrast in task.get("has_contrast") or ()}
+    for concept in entries("Concept"):
+        contrasts = [contrast for contrast in concept.get("measured_by") or () if contrast in tasks]
+        links += [Link(tasks[contrast], MEASURES, concept["id"], CROWD_SOURCED) for contrast in contrasts]
 
     citations = {entry["id"]: entry for entry in entries("Citation")}
     for assertion in entries("Assertion"):

@@ -55,6 +55,7 @@ FILES = {
     "etc/systemd/system/db.service.d/local.conf": "[Unit]\nRequires=web.socket\n[Service]\nExecStart=\n",
     "etc/systemd/system/backup.service": "[Unit]\nAfter=db.service\n",
     "etc/systemd/system/backup-alice.service": "[Unit]\nAfter=db.service\n",
+    f"{UNITS}/tunnel-10.1.2.3.service": "[Unit]\nAfter=db.service\n",
     "usr/share/applications/web.desktop": "[Desktop Entry]\nExec=env KEY=hunter2 webd %U\n",
     "usr/share/applications/alice.desktop": "[Desktop Entry]\nExec=webd\n",
     "proc/modules": "jbd2 100 1 ext4, Live 0x0\next4 200 1 - Live 0x0\n",

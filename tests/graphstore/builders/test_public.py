@@ -13,6 +13,7 @@ from graphstore.builders.public import READERS, add_public, catalogue
 from graphstore.builders.validations import validate
 from graphstore.errors import InputError
 from tests.graphstore.builders.fake_machine import SHARED, facts
+from tests.samples import sample_graph
 
 OBO = "format-version: 1.2\n\n" + "".join(
     f"[Term]\nid: NBO:{number}\nname: {name}\n{rest}\n\n"
@@ -75,6 +76,11 @@ def test_building_again_says_which_sets_it_leaves_behind(kg, root, publisher):
 def test_a_misspelt_source_gets_a_suggestion(canonical):
     with pytest.raises(InputError, match="Did you mean 'flora'"):
         add_public(canonical, "floral")
+
+
+def test_an_imported_graph_takes_no_public_source():
+    with pytest.raises(InputError, match="was imported"):
+        add_public(sample_graph(), "nbo", SHARED)
 
 
 @pytest.fixture(scope="module")
