@@ -97,7 +97,7 @@ def _provenance(graph: Graph) -> Finding:
     faults += _said(graph, graph.edges[np.isin(graph.edges[:, 3], unsourced)])
     return Finding(
         [f"{fault} lacks a source that the graph lists" for fault in faults],
-        f"every node and edge names one of {len(known):,} sources",
+        f"every node and edge names a source ({len(known):,} in all)",
     )
 
 
@@ -136,7 +136,7 @@ def _cycles(graph: Graph) -> Finding:
         if not nx.is_directed_acyclic_graph(tree):
             names = [repr(graph.nodes[head].name) for head, *_ in nx.find_cycle(tree)]
             faults.append(f" {graph.relations[i].name} ".join([*names, names[0]]))
-    return Finding(faults, f"{len(hierarchies)} hierarchies are acyclic")
+    return Finding(faults, f"every hierarchy is acyclic ({len(hierarchies)} in all)")
 
 
 def _debates(graph: Graph) -> Finding:
