@@ -24,14 +24,14 @@ from kernel.tasks.questions import Question
 SAMPLE = 200  # questions to tokenise
 EFFICIENCY = {"cpu": 0.5, "cuda": 0.25}  # a step's share of a bare matrix product's speed
 START_SECONDS = 8.0  # imports, and loading the model
-RUNTIME_BYTES = 2**29  # torch's own
+RUNTIME_BYTES = 2**30  # torch's and transformers' own
 ACTIVATIONS = 24  # values that the backward pass keeps, per token, layer and unit of width
 BYTES_PER_UNFROZEN_WEIGHT = 16  # itself, its gradient and two moments
 
 
 class Forecast(NamedTuple):
     seconds: float
-    memory_bytes: int
+    memory_bytes: int  # at least
     cache_bytes: int  # on top of that, but it goes to disk when memory is short
     free_bytes: int
     device: str
@@ -94,7 +94,7 @@ class _Work:
             for questions, slots in ((steps, self.answer), (scored, self.every_option)):
                 self.operations += questions * 2 * ((live + slots) * layers * self.layer + slots * self.head)
             self.operations += arm.warmup_steps * arm.options.get("warmup_batch_size", 0) * WARMUP_QUESTION
-            # The engine divides a pack's step until it fits, so one run's is the least that it needs.
+            # On a GPU the engine divides a pack's step until it fits, so one run's is the least that it needs.
             kept = (live + self.answer) * layers * self.width * ACTIVATIONS + 2 * self.answer * self.vocabulary
             unfrozen = (len(arm.unfreeze) * self.layer + arm.whole_model * self.head) * BYTES_PER_UNFROZEN_WEIGHT
             self.step_bytes = max(self.step_bytes, arm.train.batch_size * kept * self.size + unfrozen)

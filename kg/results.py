@@ -58,7 +58,7 @@ def show_check(found: Summary) -> None:
     show_table(*tables.without_model(found["baselines"], "dev"))
     show(f"\nRough cost on {estimate['device']} in {estimate['precision']}:")
     show(
-        f"{INDENT}{time_left(estimate['seconds']).removesuffix(' left')}, and {estimate['memory_bytes'] / 1e9:.1f} GB "
+        f"{INDENT}{time_left(estimate['seconds']).removesuffix(' left')}, and at least {estimate['memory_bytes'] / 1e9:.1f} GB "
         f"of memory, plus {estimate['cache_bytes'] / 1e9:.1f} GB of cache that can go to disk"
     )
     if found["detectable"]:

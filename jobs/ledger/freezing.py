@@ -4,6 +4,7 @@ import json
 from typing import Any
 
 from graphstore import snapshots
+from graphstore.controls import check_applies
 from graphstore.database import Database
 from graphstore.errors import InputError, suggestion
 from graphstore.hashing import content_hash
@@ -46,7 +47,10 @@ def same_as_registered(db: Database, spec: Spec) -> Experiment | None:
 
 
 def questions_for(db: Database, spec: Spec, snapshot: str) -> QuestionSet:
-    questions = task_of(spec.task).generate(snapshots.load(db, snapshot))
+    graph = snapshots.load(db, snapshot)
+    for control in sorted({arm.control for arm in spec.arms.values()}):
+        check_applies(control, graph)
+    questions = task_of(spec.task).generate(graph)
     for name, hypothesis in spec.hypotheses.items():
         if hypothesis.metric == measures.BALANCED and not measures.share_options(questions.splits["test"]):
             raise InputError(

@@ -6,7 +6,10 @@ from graphstore.database import Database
 from graphstore.errors import InputError, suggestion
 from jobs.ledger import experiments
 from jobs.ledger.experiments import Experiment
+from jobs.queueing import queue
 from kernel.specs import specfiles
+
+COMMIT_DIGITS = 40  # of a hub revision, unlike a folder's hash
 
 
 def _is_file(name: str) -> bool:
@@ -46,20 +49,17 @@ def register(db: Database, written: specfiles.Written) -> Experiment:
 
 
 def newer(db: Database, experiment: Experiment) -> list[str]:
-    """A sentence for each frozen input that this machine has a newer version of."""
-    spec, frozen = experiment.spec, []
-    newest = db.column(
-        "SELECT hash FROM graphs JOIN snapshots ON snapshots.id = snapshot WHERE name = ?", [spec["graph"]]
-    )
-    if newest and newest != [experiment.snapshot]:
-        frozen.append(f"the graph {spec['graph']!r} at {experiment.snapshot[:12]}")
+    """A notice for each frozen input that this machine has a newer version of."""
+    notices = list(filter(None, [queue.newer_snapshot(db, experiment.id)]))
     for part in ("backbone", "features"):
-        model, revision = spec[part]["model"], spec[part]["revision"]
-        from_hub = len(revision) == 40  # a commit
-        if from_hub and "revision" not in experiment.written.get(part, {}):
+        model, revision = experiment.spec[part]["model"], experiment.spec[part]["revision"]
+        if len(revision) == COMMIT_DIGITS and "revision" not in experiment.written.get(part, {}):
             from huggingface_hub import try_to_load_from_cache
 
             config = try_to_load_from_cache(model, "config.json")
-            if isinstance(config, str) and Path(config).parent.name != revision:
-                frozen.append(f"{model} at {revision[:12]}")
-    return [f"{experiment.id} keeps {each}. To use the newer one, register the spec under a new id." for each in frozen]
+            if isinstance(config, str) and (latest := Path(config).parent.name) != revision:
+                notices.append(
+                    f"{experiment.id} keeps its frozen revision of {model} ({revision[:12]}). "
+                    f"There is a newer one ({latest[:12]}): to use it, give the spec a new id."
+                )
+    return notices

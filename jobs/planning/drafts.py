@@ -10,12 +10,13 @@ import tomli_w
 from pydantic.fields import FieldInfo
 
 from graphstore import snapshots
+from graphstore.controls import check_applies
 from graphstore.database import Database
 from graphstore.errors import InputError
 from graphstore.graph import Graph
 from jobs.ledger import experiments, registration
 from kernel.mechanisms import MECHANISMS
-from kernel.specs import specfiles
+from kernel.specs import resolution, specfiles
 from kernel.specs.settings import Settings, parse
 from kernel.specs.sizing import fit_to_graph
 from kernel.specs.spec import FRESH_TINY, Arm, Backbone, Features, Hypothesis, Spec, Train
@@ -54,14 +55,16 @@ def new(db: Database | None, spec_id: str, source: str | None, graph: str | None
         written = {key: value for key, value in registration.written_as(db, source).items() if key != "supersedes"}
         if path := specfiles.builtin().get(source):
             written = tomllib.loads(path.read_text(encoding="utf-8"))  # with its profiles, and never a fitted copy
-    task_of(written.get("task", {}))
+        else:
+            resolution.resolve(written | {"id": spec_id})  # a fault is reported, and not copied
     graphs, own = snapshots.names(db) if db else {}, written.get("graph", BLANK["graph"])
     name = graph or str(next(iter(graphs)) if len(graphs) == 1 else own)
     written = written | {"id": spec_id, "graph": name}
     if name != own:
         written.pop("title", None)  # it spoke of the other graph
     if db and (graph or name in graphs):
-        written["task"] = _fitted(written["task"], snapshots.load(db, snapshots.resolve(db, name)), say)
+        loaded = snapshots.load(db, snapshots.resolve(db, name))
+        written |= {"task": _fitted(written["task"], loaded, say)} | _applicable(written, loaded, say)
     else:
         say(f"There is no graph named {name!r} yet, so the task's size is not fitted to it.")
     return "\n\n".join([HEADER.format(id=spec_id), *_sections(written)]) + "\n"
@@ -83,6 +86,27 @@ def _fitted(table: Written, graph: Graph, say: Callable[[str], None]) -> Written
     if fitted != table:
         say(f"Cut the task to what the graph gives: {fitted['train_items']} training and {fitted['eval_items']} test.")
     return fitted
+
+
+def _applicable(written: Written, graph: Graph, say: Callable[[str], None]) -> Written:
+    """The arms whose controls mean something on this graph, and the hypotheses about them."""
+    arms, dropped = {}, set()
+    for name, arm in written.get("arms", {}).items():
+        try:
+            check_applies(arm.get("control", "none"), graph)
+        except InputError as error:
+            say(f"Left out the arm {name}. {error}")
+            dropped.add(name)
+        if {name, arm.get("like")} & dropped:
+            dropped.add(name)
+        else:
+            arms[name] = arm
+    hypotheses = {
+        name: hypothesis
+        for name, hypothesis in written.get("hypotheses", {}).items()
+        if not {hypothesis.get(side, "").partition(":")[0] for side in ("arm", "versus")} & dropped
+    }
+    return {"arms": arms, "hypotheses": hypotheses}
 
 
 def _sections(written: Written) -> Iterator[str]:

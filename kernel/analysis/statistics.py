@@ -36,8 +36,8 @@ class Variation(NamedTuple):
         )
 
 
-# For planning: two arms that disagree on 40% of the questions, and whose difference has an SD of 0.01 by seed.
-TYPICAL = Variation(seeds=0.01**2, entities=0.2, rest=0.2)
+# For planning: two arms that disagree on half of the questions, and whose difference has an SD of 0.01 by seed.
+TYPICAL = Variation(seeds=0.01**2, entities=0.2, rest=0.3)
 
 
 class Interval(NamedTuple):
