@@ -1,5 +1,6 @@
 """From the nodes and edges that readers find to one graph. Text is kept as written: nothing is read as a number."""
 
+import unicodedata
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
@@ -37,6 +38,7 @@ class Assembly:
         self.descriptions: dict[str, str] = {}
         self.relation_labels: dict[str, str] = {}
         self.edges_read = 0
+        self.alone = True  # whether one file is all there is
         self._met: set[str] = set()  # the names of all columns and attributes
         # Until `build` has seen every relation, one stands for itself and has no inverse.
         self.relation = cache(lambda name: Relation(name or UNNAMED, ""))
@@ -66,10 +68,10 @@ class Assembly:
     def _cited(self, text: str) -> tuple[str, ...]:
         return tuple(sorted({self.builder.source(part, part) for part in _parts(text)})) if text else SOURCE
 
-    def node(self, key: str, written: Mapping[str, str], aliases: Sequence[str] = ()) -> None:
+    def node(self, key: str, written: Mapping[str, str], aliases: Sequence[str] = (), unnamed: str = "") -> None:
         names, values = tuple(written), list(written.values())
         take = self._taker(names, values, False)
-        name = " ".join(take("name").split()) or key
+        name = " ".join(take("name").split()) or unnamed or key
         self.builder.node(
             take("kind") or "node",
             name,
@@ -121,6 +123,7 @@ class Assembly:
         if nodes and unlisted:
             self.notes.append(f"Nodes that only edges name were added: {len(unlisted):,}, such as {unlisted[0]!r}.")
         nodes.update((key, Node(key, key, sources=SOURCE)) for key in unlisted)
+        self._note_look_alikes()
         for key in nodes.keys() & {*self.names, *self.descriptions}:
             node = nodes[key]
             name, description = self.names.get(key, node.name), self.descriptions.get(key, node.description)
@@ -128,12 +131,20 @@ class Assembly:
         self.builder.source(*SOURCE, options.citation, licence=options.licence)
         return self._worded(self.builder.build())
 
+    def _note_look_alikes(self) -> None:
+        for key in self.builder.nodes:
+            if not key.isascii() and (twin := unicodedata.normalize("NFKC", key)) != key and twin in self.builder.nodes:
+                self.notes.append(f"{key!a} and {twin!a} look alike, but are spelt differently and stay two nodes.")
+                return
+
     def _worded(self, graph: Graph) -> Graph:
         """Give the relations their labels and inverses, now that all are known."""
         names = {r.name: self.relation_labels.get(r.name, r.name) for r in graph.relations}
         if len(set(names.values())) < len(names):  # a shared label must not merge two relations
             labels = list(names.values())
             names = {key: f"{label} ({key})" if labels.count(label) > 1 else label for key, label in names.items()}
+        if UNNAMED in names:
+            self.notes.append(f"Edges with no relation got {UNNAMED!r}. --relation-from names a column that holds one.")
         known = {*names, *names.values()}
         for name in self.options.inverse.keys() - known:
             raise InputError(f"--inverse: no relation is {name!r}. {suggestion(name, known)}")

@@ -32,6 +32,9 @@ def export(graph: Graph, path: Path, form: str | None = None, *, verbatim: bool 
         raise InputError(
             f"Cannot export as {form!r}. End the file's name in .graphml, .json or .tsv, or give --format."
         )
+    if path.exists() and not path.is_file():
+        raise InputError(f"{path} is not a regular file. Name a file to write.")
+    path = path.resolve()
     partial, notes = path.with_name(f".{path.name}.partial"), []
     try:
         if form == "tsv":
@@ -96,7 +99,8 @@ def _write_graphml(network: Network, path: Path) -> None:
 
     graph: nx.MultiDiGraph[str] = nx.MultiDiGraph(**flat(network.about))
     graph.add_nodes_from((checked(key), flat(data)) for key, data in network.nodes)
-    graph.add_edges_from((head, tail, i, flat(data)) for i, (head, tail, data) in enumerate(network.edges))
+    for number, (head, tail, data) in enumerate(network.edges):
+        graph.add_edge(head, tail, number, **flat(data))
     nx.write_graphml_xml(graph, path)
 
 

@@ -1,6 +1,5 @@
 """From the paths that a user names to a graph. Nothing is stored here, so a failed import changes nothing."""
 
-import codecs
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -38,18 +37,24 @@ def read_graph(paths: Sequence[Path], options: Options | None = None, progress: 
         graph = _read(list(dict.fromkeys(files)), assembly)
     except OSError as error:
         raise InputError(f"Cannot read {error.filename}: {error.strerror}.") from error
+    named = ", ".join(map(str, paths))
     if not len(graph.edges):
-        raise InputError(f"There are no edges in {', '.join(map(str, paths))}. Name the file of edges as well.")
+        fix = " It was read as a list of nodes: name the file of edges too, or give --columns." * bool(graph.nodes)
+        raise InputError(f"There are no edges in {named}.{fix}")
+    try:
+        _ = graph.hash
+    except UnicodeEncodeError as error:
+        raise InputError(f"{named} has half a character, {error.object[error.start]!a}. Remove it.") from error
     return Imported(graph, assembly.notes + _leaks(graph))
 
 
 def _check(options: Options) -> None:
     if options.format and options.format not in {*FORMATS, "tsv", "csv"}:
         raise InputError(f"--format: there is no {options.format!r}. {suggestion(options.format, FORMATS)}")
-    if options.delimiter and len(options.delimiter) > 1 and options.delimiter not in DELIMITERS:
-        raise InputError(f"--delimiter is one character, or one of {', '.join(DELIMITERS)}.")
+    if options.delimiter and not re.fullmatch(r'[^"\r\n]', DELIMITERS.get(options.delimiter, options.delimiter)):
+        raise InputError("--delimiter is one character, or tab, comma, semicolon, pipe or space.")
     try:
-        codecs.lookup(options.encoding or "utf-8")
+        "a".encode(options.encoding or "utf-8")
     except LookupError as error:
         raise InputError(f"--encoding: there is no {options.encoding!r}. Try utf-8, utf-16 or cp1252.") from error
 
@@ -112,17 +117,17 @@ def _count_lines(forms: dict[Path, str]) -> dict[Path, int]:
 def _read(files: list[Path], assembly: Assembly) -> Graph:
     options = assembly.options
     forms = {path: _format(path, options) for path in files}
-    lines = _count_lines(forms)
-    headers = {found[1]: path for path in files if len(files) > 1 and (found := NEO4J_HEADER.fullmatch(path.stem))}
+    lines, assembly.alone = _count_lines(forms), len(files) == 1
+    headers = {found[1]: path for path in files if not assembly.alone and (found := NEO4J_HEADER.fullmatch(path.stem))}
     for path, form in forms.items():
         assembly.progress(path.name, 0, lines.get(path, 1))
         if form != "table":
-            if whole := _read_document(path, form, assembly, alone=len(files) == 1):
+            if whole := _read_document(path, form, assembly):
                 return whole
-        elif path.stem in LABEL_FILES and len(files) > 1:
+        elif path.stem in LABEL_FILES and not assembly.alone:
             _read_labels(path, path.stem, assembly)
         elif path not in headers.values():
-            split = SPLIT_NAMES.get(path.stem.lower(), "") if len(files) > 1 else ""
+            split = "" if assembly.alone else SPLIT_NAMES.get(path.stem.lower(), "")
             stem = max((stem for stem in headers if path.stem.startswith(stem)), key=len, default=None)
             header = Table(headers[stem], options) if stem else None
             read_table(Table(path, options, header), assembly, lines[path], split, header)
@@ -135,7 +140,7 @@ def _read(files: list[Path], assembly: Assembly) -> Graph:
     return graph
 
 
-def _read_document(path: Path, form: str, assembly: Assembly, *, alone: bool) -> Graph | None:
+def _read_document(path: Path, form: str, assembly: Assembly) -> Graph | None:
     """Add a file that is not a table. One that kg exported is a whole graph already, and is returned."""
     from networkx import NetworkXException
 
@@ -144,7 +149,7 @@ def _read_document(path: Path, form: str, assembly: Assembly, *, alone: bool) ->
             network = networks.parse(path, form, assembly.options.encoding)
             if exported.MARK not in network.about:
                 networks.add_network(network, assembly)
-            elif alone:
+            elif assembly.alone:
                 return exported.read_back(network)
             else:
                 raise InputError(f"{path} is a whole graph that kg exported. Import it alone.")

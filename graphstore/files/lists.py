@@ -12,6 +12,7 @@ from graphstore.files.tables import Row, Table
 TITLE_ROWS = 20  # the most that may stand above a header
 ENOUGH = 10  # rows, before their pattern counts as evidence
 PLAIN = {2: ["head", "tail"], 3: ["head", "relation", "tail"]}
+RELATION_WORDS = ("relation", "relationship", "predicate")
 REMEMBERED = 100_000  # distinct readings of the cells besides an edge's ends
 REPORT_EVERY = 50_000  # lines
 
@@ -24,17 +25,32 @@ class Layout(NamedTuple):
 
 def header_names(cells: list[str]) -> list[str] | None:
     """The row as column names, if it is the header of an edge or node table."""
-    if " ".join(cells).lower().strip() in ("h r t", "h t r", "s p o"):
-        roles = dict(zip("hrtspo", PLAIN[3] * 2, strict=True))
-        return [roles.get(cell.lower(), "") for cell in cells]
-    ends = fields.candidates(cells, fields.ENDS)
-    if len(ends) == 2:
-        others = [i for i, cell in enumerate(cells) if cell and i not in (ends["head"][0], ends["tail"][0])]
-        between = len(others) == 1 and ends["head"][0] < others[0] < ends["tail"][0]
-        return [("relation" if between and i in others else cell) for i, cell in enumerate(cells)]
-    if {fields.plain(cell) for cell in cells} & {":id", "~id", "id", "nodeid"}:
-        return cells
-    return None
+    plain = [fields.plain(cell) for cell in cells if cell]
+    if " ".join(plain) in ("h r t", "h t r", "s p o"):
+        return [dict(zip("hrtspo", PLAIN[3] * 2, strict=True)).get(fields.plain(cell), "") for cell in cells]
+    ends = _ends(cells)
+    if len(plain) == 3:
+        first, middle, last = (i for i, cell in enumerate(cells) if cell)
+        between = ends == (first, last) and not fields.candidates([cells[middle]], fields.EDGE_ROLES)
+        if between or (not ends and plain[1] in RELATION_WORDS):
+            return [dict(zip((first, middle, last), PLAIN[3], strict=True)).get(i, "") for i in range(len(cells))]
+    return cells if ends or _lists_nodes(cells) else None
+
+
+def _ends(names: list[str]) -> tuple[int, int] | None:
+    """The columns of an edge's head and tail. A node may have a "start" and an "end" too."""
+    plain, found = set(map(fields.plain, names)), fields.candidates(names, fields.ENDS)
+    if len(found) < 2 or ":id" in plain or ("~id" in plain and "~from" not in plain):
+        return None
+    return found["head"][0], found["tail"][0]
+
+
+def _lists_nodes(names: list[str]) -> bool:
+    plain = [fields.plain(name) for name in names if name]
+    if ":id" in plain or "~id" in plain:
+        return True
+    described = len(fields.candidates(names, fields.NODE_ROLES)) > (plain[0] == "name")
+    return ("id" in plain and described) or plain[0] == "id" or (described and plain[0] in fields.NODE_ID["id"].split())
 
 
 def _layout(table: Table, assembly: Assembly) -> Layout:
@@ -53,7 +69,7 @@ def _layout(table: Table, assembly: Assembly) -> Layout:
     if first:
         assembly.notes.append(f"{table.path.name}: the lines above line {sample[first][0]} were taken for a title.")
     has_header = bool(names or options.header)
-    if options.columns and not (names and len(fields.candidates(names, fields.ENDS)) < 2 and not options.header):
+    if options.columns and (not names or _ends(names) or assembly.alone):  # a table of nodes keeps its own
         names = ["" if name == "-" else name for name in options.columns]
     elif not names:
         used = sorted({i for _, cells in sample[first:] for i, cell in enumerate(cells) if cell})
@@ -79,10 +95,11 @@ def _check_order(table: Table, rows: list[list[str]]) -> None:
     rows = [row for row in rows if len(row) == 3]
     if len(rows) >= ENOUGH:
         first, middle, last = map(set, zip(*rows, strict=True))
-        if 2 * len(first & middle) > min(len(first), len(middle)) and not last & (first | middle):
+        like_heads = 2 * len(first & middle) > min(len(first), len(middle)) and not last & (first | middle)
+        if like_heads or len(middle) > max(len(rows) / 2, 3 * len(last), 2 * ENOUGH):
             raise InputError(
                 f"{table.path}: the second column looks like nodes, not relations. Name the columns in order, "
-                "as in --columns head,tail,relation or --columns head,tail,weight."
+                "as in --columns head,tail,relation, or head,tail,weight, or head,relation,tail."
             )
 
 
@@ -96,20 +113,12 @@ def read_table(table: Table, assembly: Assembly, lines: int, split: str = "", he
     if twice := [name for name in names if name and names.count(name) > 1]:
         raise InputError(f"{table.path} has two columns named {twice[0]!r}. Rename one, or give --columns.")
     rows = _data(table, layout, assembly, lines)
-    if len(ends := fields.candidates(names, fields.ENDS)) == 2:
-        _read_edges(table, assembly, names, rows, (ends["head"][0], ends["tail"][0]), split)
-        if layout.guessed and not split:
+    if ends := _ends(names):
+        _read_edges(table, assembly, names, rows, ends, split)
+        if layout.guessed and split in ("", "train"):  # a held-out split is too sparse to judge
             _check_first_row(table, layout, assembly)
     elif ids := fields.candidates(names, fields.NODE_ID):
-        key = ids["id"][0]
-        for line, cells in rows:
-            if not cells[key]:
-                raise InputError(f"{table.path}, line {line}: {_shown(cells)} has no id. Add one, or remove the row.")
-            written = {name: cell for i, (name, cell) in enumerate(zip(names, cells, strict=True)) if name and i != key}
-            space = fields.id_space(names[key])
-            if (named := names[key].partition(":")[0]) and fields.plain(named) in ("name", "title"):
-                written[named] = cells[key]
-            assembly.node(space + cells[key], written)
+        _read_nodes(table, assembly, names, rows, ids["id"][0])
     else:
         raise InputError(f"{table.path}: the columns {_shown(names)} lack a head and a tail. Name them with --columns.")
     assembly.progress(table.path.name, lines, lines)
@@ -132,6 +141,14 @@ def _data(table: Table, layout: Layout, assembly: Assembly, lines: int) -> Itera
             yield line, cells if len(cells) == width else cells + [""] * (width - len(cells))
 
 
+def _read_nodes(table: Table, assembly: Assembly, names: list[str], rows: Iterator[Row], key: int) -> None:
+    space, others = fields.id_space(names[key]), [i for i, name in enumerate(names) if name and i != key]
+    for line, cells in rows:
+        if not cells[key]:
+            raise InputError(f"{table.path}, line {line}: {_shown(cells)} has no id. Add one, or remove the row.")
+        assembly.node(space + cells[key], {names[i]: cells[i] for i in others}, unnamed=cells[key])
+
+
 def _read_edges(
     table: Table, assembly: Assembly, names: list[str], rows: Iterator[Row], ends: tuple[int, int], split: str
 ) -> None:
@@ -142,7 +159,7 @@ def _read_edges(
     head, tail = ends
     head_space, tail_space = (fields.id_space(names[end]) for end in ends)
     # Gephi leaves labels empty, but a triple without its relation is a mistake.
-    needed = next((i for i in others if fields.plain(names[i]) in ("relation", "predicate", ":type")), head)
+    needed = next((i for i in others if fields.plain(names[i]) in (*RELATION_WORDS, ":type")), head)
     readings: dict[tuple[str, ...], Said] = {}
     for line, cells in rows:
         if not (cells[head] and cells[tail] and cells[needed]):

@@ -97,12 +97,12 @@ def _json(path: Path, encoding: str | None) -> Network:
     edges = data.get("edges", data.get("links")) if isinstance(data, dict) else None
     if not (isinstance(edges, list) and isinstance(data.get("nodes"), list)):
         raise ValueError('node-link JSON is an object with the lists "nodes" and "edges" (or "links")')
-    keys = [_text(node.pop("id") if "id" in node else node.get("name", i)) for i, node in enumerate(data["nodes"])]
+    keys = [_key(node.pop("id") if "id" in node else node.get("name", i)) for i, node in enumerate(data["nodes"])]
     # D3's older files give an edge's ends as places in the list of nodes.
     place = {} if any(key.isdigit() for key in keys) else {str(i): key for i, key in enumerate(keys)}
 
     def end(edge: dict[str, Any], name: str) -> str:
-        if not (key := _text(edge.pop(name, None))):
+        if not (key := _key(edge.pop(name, None))):
             raise ValueError(f'an edge has no "{name}"')
         return place.get(key, key)
 
@@ -124,6 +124,10 @@ PARSERS: dict[str, Callable[[Path, str | None], Network]] = {
 def parse(path: Path, form: str, encoding: str | None) -> Network:
     with warnings.catch_warnings(action="ignore"):  # of ports and other drawing details
         return PARSERS[form](path, encoding)
+
+
+def _key(value: Any) -> str:
+    return value if isinstance(value, str) else _text(value)
 
 
 def _text(value: Any) -> str:

@@ -6,6 +6,7 @@ some p to B" becomes the edge A p B. OWL's other anonymous constructs have no su
 
 import json
 import re
+import warnings
 from collections import defaultdict
 from pathlib import Path
 from typing import Any
@@ -53,7 +54,8 @@ def _parse(path: Path, form: str, encoding: str | None) -> set[Triple]:
         _refuse_remote_contexts(path, json.loads(data))
     dataset = rdflib.Dataset()
     try:
-        dataset.parse(data=data, format=PARSERS.get(form, form), publicID=BASE)
+        with warnings.catch_warnings(action="ignore", category=DeprecationWarning):  # of its own internals
+            dataset.parse(data=data, format=PARSERS.get(form, form), publicID=BASE)
     except Exception as error:  # each of rdflib's parsers raises its own kinds
         raise ValueError(error) from error
     return {(subject, predicate, value) for subject, predicate, value, _ in dataset.quads()}
@@ -80,7 +82,7 @@ def read_rdf(path: Path, form: str, assembly: Assembly) -> None:
 
     def literals(term: Term) -> dict[str, list[str]]:
         """By the predicate's short name, English and untagged ones first."""
-        found = defaultdict(list)
+        found: dict[str, list[Literal]] = defaultdict(list)
         for predicate, values in about[term].items():
             found[_local(predicate)] += [value for value in values if isinstance(value, Literal)]
         return {

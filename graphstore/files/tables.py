@@ -12,7 +12,7 @@ from graphstore.files.options import Options
 from graphstore.files.text import opened
 
 SAMPLE = 200  # lines from which the layout is read
-DELIMITERS = {"tab": "\t", "comma": ",", "semicolon": ";", "pipe": "|", "space": " "}
+DELIMITERS = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "pipe": "|", "space": " "}
 HINT = re.compile(r'"?sep=(.)"?\s*')  # Excel's first line
 # A spreadsheet would run these as formulas. An apostrophe before one keeps it text, and is not part of it.
 FORMULA = re.compile(r"'*(?![-+]?[\d.]+$)[-=+@].")
@@ -32,7 +32,7 @@ class Table:
             raise InputError(f"{path} is not text. Unpack it, or save it as CSV.")
         hint = HINT.fullmatch(lines[0]) if lines else None
         given = header.delimiter if header else DELIMITERS.get(options.delimiter or "", options.delimiter)
-        self.delimiter = given or (hint[1] if hint else self._delimiter(lines))
+        self.delimiter: str = given or (hint[1] if hint else self._delimiter(lines))
         self.quotes = options.quotes if options.quotes is not None else self.delimiter != "\t" or self._is_quoted()
         self.sample = list(islice(self.rows(), SAMPLE))
 
@@ -76,7 +76,7 @@ class Table:
             first = file.readline().removeprefix("\ufeff")
             lines: Iterable[str] = chain(["\n" if HINT.fullmatch(first) else first], file)
             reader = csv.reader(
-                lines,
+                (line.replace("\xa0", " ") for line in lines),  # no-break spaces come with pasted text
                 delimiter=self.delimiter,
                 quoting=csv.QUOTE_MINIMAL if self.quotes else csv.QUOTE_NONE,
                 skipinitialspace=True,

@@ -85,8 +85,8 @@ def import_(
     if as_json:
         show_json({"name": name, **stats(graph), "notes": notes})
     else:
-        sizes = f"{len(graph.nodes):,} nodes, {len(graph.edges):,} edges and {len(graph.relations):,} relations"
-        show(f"{name} ({graph.hash[:12]}) has {sizes}.")
+        sizes = {"node": len(graph.nodes), "edge": len(graph.edges), "relation": len(graph.relations)}
+        show(f"{name} ({graph.hash[:12]}): {', '.join(f'{n:,} {word}' + 's' * (n != 1) for word, n in sizes.items())}.")
 
 
 @contextmanager
