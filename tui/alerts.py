@@ -1,17 +1,22 @@
 """What a watcher must see at once: tripwires, and values that are not finite."""
 
+from rich.text import Text
+
 from graphstore.database import Database
 from jobs.ledger import curves
 from jobs.ledger.summaries import Summary
+from jobs.reports import tables
+from tui import findings
+from tui.text import BAD, line
 
 
-def of(db: Database, summary: Summary) -> list[str]:
+def of(db: Database, summary: Summary) -> list[Text]:
     """A NaN is in the curves long before its run ends and the `diverged` tripwire can fire."""
     alerts = []
-    for arm in summary["spec"]["arms"]:
-        for run in summary["arms"][arm]["runs"]:
-            if run["state"] not in ("done", "diverged") and (broken := curves.first_not_finite(db, run["id"])):
-                name, step, value = broken
-                shown = "NaN" if value != value else value
-                alerts.append(f"{arm}, seed {run['seed']}: {name} became {shown} at step {step:,}")
-    return alerts + [f"{wire['name']} ({wire['arm']}): {wire['detail']}" for wire in summary["tripwires"]]
+    for arm, run in tables.runs_of(summary):
+        if run["state"] not in ("done", "diverged") and (broken := curves.first_not_finite(db, run["id"])):
+            name, step, value = broken
+            shown = "NaN" if value != value else value
+            alerts.append(line(f"⚠ {arm}, seed {run['seed']}: {name} became {shown} at step {step:,}", BAD))
+    gravest_first = sorted(summary["tripwires"], key=lambda wire: not wire["invalidates"])
+    return [*alerts, *map(findings.tripwire, gravest_first)]

@@ -4,41 +4,29 @@ import sqlite3
 from collections.abc import Callable, Coroutine, Iterable
 from functools import partial
 from importlib import import_module
-from typing import Any, ClassVar
+from typing import Any, ClassVar, TypeVar
 
 from rich.text import Text
-from textual.app import App, SystemCommand
+from textual.app import SystemCommand
 from textual.binding import Binding, BindingType
 from textual.dom import DOMNode
 from textual.notifications import SeverityLevel
 from textual.screen import ModalScreen, Screen
-from textual.theme import Theme
 
 from graphstore.database import Database
 from graphstore.errors import InputError
 from jobs.queueing.worker import WorkerError
 from jobs.wording import printable
 from tui import keys
-from tui.dialogs import Reading
+from tui.dialogs import Dialog, Reading
 from tui.news import News
 from tui.pages.page import Page
 from tui.store import Store
-from tui.text import ACCENT, BAD, GOOD, WARNING
+from tui.themed import Themed
 from tui.widgets.top_bar import PAGES, TopBar
 
+T = TypeVar("T")
 POLL_SECONDS = 0.1
-THEME = Theme(
-    "kg",
-    primary="#005f87",
-    accent=ACCENT,
-    success=GOOD,
-    warning=WARNING,
-    error=BAD,
-    foreground="#e4e4e4",
-    background="#121212",
-    surface="#1c1c1c",
-    panel="#303030",
-)
 
 
 def _page(name: str) -> Screen[Any]:
@@ -47,9 +35,7 @@ def _page(name: str) -> Screen[Any]:
     return page
 
 
-class Workbench(App[None]):
-    TITLE = "kgtui"
-    CSS_PATH = "app.tcss"
+class Workbench(Themed[None]):
     MODES: ClassVar[dict[str, str | Callable[[], Screen[Any]]]] = {name: partial(_page, name) for name in PAGES}
     DEFAULT_MODE = "experiments"
     BINDINGS: ClassVar[list[BindingType]] = [
@@ -63,8 +49,6 @@ class Workbench(App[None]):
 
     def __init__(self, db: Database) -> None:
         super().__init__()
-        self.register_theme(THEME)
-        self.theme, self.animation_level = THEME.name, "none"  # each frame of an animation crosses the network
         self.store, self.news = Store(db), News()
         self.experiment: str | None = None  # the one that Sweep and Results show
         self.status = Text()
@@ -88,13 +72,21 @@ class Workbench(App[None]):
             self.status, items = await self.store.call(self.news.read)
         finally:
             self._watching = False
+        if self.experiment is None and self.news.experiments and self.page:
+            self.experiment = self.news.experiments[-1]
+            self.page.reload()
         for bar in self.page.query(TopBar) if self.page else ():
             bar.show(self.status)
         for item in items:
             self.tell(*item)
 
     def tell(self, message: str, severity: SeverityLevel = "information") -> None:
-        self.notify(printable(message), severity=severity, markup=False, timeout=4 if severity == "information" else 12)
+        self.notify(printable(message), severity=severity, markup=False, timeout=4 if severity == "information" else 8)
+
+    async def ask(self, dialog: Dialog[T]) -> T | None:
+        """Only within `attempt`."""
+        answer: T | None = await self.push_screen_wait(dialog)
+        return answer
 
     def attempt(self, work: Coroutine[Any, Any, object], owner: DOMNode | None = None) -> None:
         """Carry it out in the background. What is the user's or the machine's to mend is shown, and the app goes on."""
@@ -106,7 +98,7 @@ class Workbench(App[None]):
                 if not any(shown.message == printable(error) for shown in self._notifications):
                     self.tell(str(error), "error")
 
-        (owner or self).run_worker(guarded)
+        (owner or self).run_worker(guarded())
 
     async def action_go(self, page: str, experiment: str | None = None) -> None:
         self.experiment = experiment or self.experiment

@@ -13,7 +13,7 @@ from textual.widgets import Button, Footer, Input
 
 from tui.text import line, plain
 from tui.widgets.label import Label
-from tui.widgets.table import Rows, Table
+from tui.widgets.table import Row, Table
 
 T = TypeVar("T")
 
@@ -73,7 +73,7 @@ class Ask(Dialog[str]):
 class Choose(Dialog[str]):
     """Gives the key of a row."""
 
-    def __init__(self, question: str, header: list[str], rows: Rows, current: str | None = None) -> None:
+    def __init__(self, question: str, header: list[str], rows: Mapping[str, Row], current: str | None = None) -> None:
         super().__init__(question)
         self.header, self.rows, self.current = header, rows, current
 

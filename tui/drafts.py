@@ -4,24 +4,35 @@ Checking and registering load torch, which the app never does; and a submission 
 """
 
 import asyncio
+import os
+import shlex
 import subprocess
 import sys
 import tempfile
+from itertools import count
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from graphstore.errors import InputError
-from tui.dialogs import Confirm
+from jobs.queueing import queue
+from tui.dialogs import Ask, Confirm, Reading
+from tui.pages.page import Page
+from tui.text import BAD, WARNING, plain
 
 if TYPE_CHECKING:
     from tui.app import Workbench
 
 FOR_GOOD = "Registering freezes the spec with its graph, models and questions. It cannot be changed or removed later."
+CHOICES = {"e": "Edit again", "p": "Pilot on the dev split", "r": "Register", "s": "Register and submit"}
 WAIT_SECONDS = 0.05
 
 
 async def kg(bench: "Workbench", *arguments: str) -> str:
     """What the command printed. That goes to a file, since a pipe would break if the app closed first."""
-    with tempfile.TemporaryFile("w+", errors="replace") as output, tempfile.TemporaryFile("w+") as errors:
+    with (
+        tempfile.TemporaryFile("w+", errors="replace") as output,
+        tempfile.TemporaryFile("w+", errors="replace") as errors,
+    ):
         process = subprocess.Popen(
             [sys.executable, "-P", "-m", "kg", "--db", bench.store.path, *arguments],
             stdin=subprocess.DEVNULL,
@@ -40,10 +51,64 @@ async def kg(bench: "Workbench", *arguments: str) -> str:
 
 
 async def submit(bench: "Workbench", name: str, *, registered: bool) -> None:
-    if not registered:
-        if not await bench.push_screen_wait(Confirm(f"Register and submit {name}?", FOR_GOOD)):
-            return
-        bench.tell(f"Registering {name}. It takes some seconds, and you can carry on.")
-    job = await kg(bench, "jobs", "submit", name)
-    bench.tell(f"{name} is job {job}.")
-    await bench.action_go("sweep", name)
+    if registered:
+        bench.tell(f"{name} is job {await kg(bench, 'jobs', 'submit', name)}.")
+    elif await bench.ask(Confirm(f"Register and submit {name}?", FOR_GOOD)):
+        await _freeze(bench, name, queued=True)
+
+
+async def edit_copy(bench: "Workbench", source: str, taken: set[str]) -> None:
+    """The copy is ID.toml in the current folder, and stays there whatever becomes of it."""
+    offered = next(name for number in count(2) if (name := f"{source}-{number}") not in taken)
+    advice = "The id for the copy. It is kept in this folder as ID.toml, and if that exists it is opened as it is."
+    if not (name := await bench.ask(Ask(f"Copy {source}", advice, offered))):
+        return
+    path = Path.cwd() / f"{name}.toml"
+    if not path.exists():
+        bench.tell(f"Writing {path.name}…")
+        await kg(bench, "exp", "new", "--from", source, "--", name)
+    choice: str | None = "e"
+    while choice == "e":
+        open_editor(bench, path)
+        choice = await _check(bench, path)
+    if choice == "p":
+        bench.tell(f"Queued {await kg(bench, 'exp', 'pilot', '--detach', str(path))}.")
+    elif choice and await bench.ask(Confirm(f"{CHOICES[choice]} {path.name}?", FOR_GOOD)):
+        await _freeze(bench, str(path), queued=choice == "s")
+    else:
+        bench.tell(f"The draft is kept as {path.name}.")
+
+
+def open_editor(bench: "Workbench", path: Path) -> None:
+    editor = os.environ.get("VISUAL") or os.environ.get("EDITOR") or "vi"
+    bench.clear_notifications()
+    # As git does, the shell reads the editor's own arguments.
+    with bench.suspend():
+        ended = subprocess.run(f"{editor} {shlex.quote(str(path))}", shell=True, check=False)
+    if ended.returncode:
+        raise InputError(
+            f"The editor ({editor}) ended with code {ended.returncode}. Check $EDITOR. {path.name} is kept."
+        )
+
+
+async def _check(bench: "Workbench", path: Path) -> str | None:
+    """Show what checking the spec found, and give the key of what to do next."""
+    bench.tell(f"Checking {path.name}. It takes some seconds, and you can carry on.")
+    try:
+        report, choices = plain(await kg(bench, "exp", "check", str(path))), CHOICES
+        report.highlight_regex(r"(?m)^Warning:.*", WARNING)
+    except InputError as error:
+        report, choices = plain(error, BAD), {"e": CHOICES["e"]}
+    bench.clear_notifications()
+    return await bench.ask(Reading(path.name, report, choices))
+
+
+async def _freeze(bench: "Workbench", spec: str, *, queued: bool) -> None:
+    bench.tell(f"Registering {Path(spec).name}. It takes some seconds, and you can carry on.")
+    if not queued:
+        bench.tell(f"{await kg(bench, 'exp', 'register', spec)} is registered.")
+        return
+    job = await bench.store.call(queue.get, int(await kg(bench, "jobs", "submit", spec)))
+    bench.tell(f"{job.experiment} is job {job.id}.")
+    if isinstance(bench.screen, Page) and bench.screen.TAB == "experiments":
+        await bench.action_go("sweep", job.experiment)

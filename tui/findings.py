@@ -1,10 +1,16 @@
 """An experiment's summary as text, for the pages that show it."""
 
+import math
+from collections.abc import Iterable, Sequence
+
 from rich.text import Text
 
 from jobs.ledger.summaries import Summary
+from jobs.reports import tables
 from jobs.wording import figure
-from tui.text import MUTED, arm_name, joined, line, looks, plain, stacked, word
+from tui.text import BAD, MUTED, STYLE_OF_WORD, WARNING, Look, arm_name, bar, joined, line, plain, stacked, word
+
+GAP = 2
 
 
 def design(summary: Summary) -> Text:
@@ -13,41 +19,74 @@ def design(summary: Summary) -> Text:
     return joined(line(part, MUTED) for part in parts)
 
 
-def headline_metric(summary: Summary) -> str:
-    """Accuracy, unless the experiment is judged by something else."""
-    judged = [hypothesis["metric"] for hypothesis in summary["hypotheses"].values()]
-    return "accuracy" if "accuracy" in judged or not judged else str(judged[0])
+def sections(parts: Iterable[Text]) -> Text:
+    return Text("\n\n").join(filter(None, parts))
 
 
-def outcome(run: Summary, metric: str) -> Text:
-    return line(figure(run["metrics"].get(metric))) if run["state"] == "done" else word(run["state"])
+def columns(rows: Sequence[Sequence[Text]], width: int) -> Text:
+    """Columns that do not fit go into another block below, which repeats the first."""
+    widths = [max(cell.cell_len for cell in column) + GAP for column in zip(*rows, strict=True)]
+    blocks = [[0]]
+    for index in range(1, len(widths)):
+        if len(blocks[-1]) > 1 and sum(widths[i] for i in (*blocks[-1], index)) - GAP > width:
+            blocks.append([0])
+        blocks[-1].append(index)
+
+    def spaced(row: Sequence[Text], block: list[int]) -> Text:
+        text = Text().join(row[i] + " " * (widths[i] - row[i].cell_len) for i in block)
+        text.rstrip()
+        return text
+
+    return sections(stacked(spaced(row, block) for row in rows) for block in blocks)
 
 
-def columns(rows: list[list[Text]]) -> Text:
-    widths = [max(cell.cell_len for cell in column) for column in zip(*rows, strict=True)]
+def table(found: tables.Table, known: dict[str, Look], width: int) -> Text:
+    def cell(text: str) -> Text:
+        return arm_name(text, known) if text.partition(":")[0] in known else line(text, STYLE_OF_WORD.get(text, ""))
+
+    header = [line(title, MUTED) for title in found.header]
+    return columns([header, *([*map(cell, row)] for row in found.rows)], width) if found.rows else Text()
+
+
+def by_seed(summary: Summary, metric: str, known: dict[str, Look], width: int) -> Text:
     return stacked(
-        Text("  ").join(cell + " " * (width - cell.cell_len) for cell, width in zip(row, widths, strict=True))
-        for row in rows
+        [plain(tables.caption(summary, metric), "bold"), table(tables.by_seed(summary, metric), known, width)]
     )
 
 
-def runs(summary: Summary, most_seeds: int = 5) -> Text:
-    spec, metric = summary["spec"], headline_metric(summary)
-    known, seeds = looks(spec["arms"]), spec["seeds"]
-    more = [line("…", MUTED)] * (len(seeds) > most_seeds)
-    rows = [[line(metric, MUTED), *(line(f"seed {seed}", MUTED) for seed in seeds[:most_seeds]), *more]]
-    for arm in spec["arms"]:
-        each = summary["arms"][arm]["runs"][:most_seeds]
-        rows.append([arm_name(arm, known), *(outcome(run, metric) for run in each), *more])
-    return columns(rows)
+def against_baselines(summary: Summary, known: dict[str, Look], width: int) -> Text:
+    """Each arm's and probe's mean accuracy as a bar, above what scores with no model at all."""
+    baselines = summary["baselines"]
+    scores = [(arm_name(name, known), arm["mean"].get("accuracy")) for name, arm in summary["arms"].items()]
+    no_model = {"chance": baselines["chance"], **baselines["shortcuts"], "exact traversal": baselines["ceiling"]}
+    scores += [(line(name, MUTED), score) for name, score in no_model.items()]
+    shown = [(name, score) for name, score in scores if score is not None]
+    if not shown:
+        return Text()
+    room = max(width - max(name.cell_len for name, _ in shown) - 2 * GAP - len("0.000"), 4)
+    rows = [
+        [name, line(figure(score)), bar(score if math.isfinite(score) else 0, room, str(name.spans[0].style))]
+        for name, score in shown
+    ]
+    return stacked([line("Mean accuracy, beside chance and the shortcuts", "bold"), columns(rows, width)])
 
 
 def verdicts(summary: Summary) -> Text:
     lines = []
     for name, hypothesis in summary["hypotheses"].items():
         kind = Text() if hypothesis["primary"] else line("(secondary)", MUTED)
-        claim = line(hypothesis["claim"], "bold")
+        claim = line(hypothesis["claim"] or tables.test_of(hypothesis), "bold")
         lines.append(joined([line(name, "bold"), word(hypothesis["verdict"] or "pending"), claim, kind], " "))
         if hypothesis["sentence"]:
             lines.append(plain(hypothesis["sentence"]))
     return stacked(lines)
+
+
+def tripwire(wire: Summary) -> Text:
+    return line(f"⚠ {wire['name']} ({wire['arm']}): {wire['detail']}", BAD if wire["invalidates"] else WARNING)
+
+
+def cautions(summary: Summary) -> Text:
+    """Tripwires, and whatever else a reader must know to weigh the results."""
+    notes = tables.notes(summary) + [tables.other_looks(summary)] * any(summary["same_questions"].values())
+    return stacked([*map(tripwire, summary["tripwires"]), *(plain(note, MUTED) for note in notes)])

@@ -1,10 +1,11 @@
 """The `kgtui` command: find the database, or ask which, and open the app on it."""
 
 import argparse
+import os
 import sys
 from pathlib import Path
 
-from graphstore.database import Database, locate
+from graphstore.database import Database, locate, recent, remember
 from graphstore.errors import InputError
 from jobs.wording import printable
 
@@ -22,10 +23,17 @@ def main() -> None:
 
 
 def _run(given: Path | None) -> int:
-    path = locate(given)
+    if not (sys.stdin.isatty() and sys.stderr.isatty()):
+        raise InputError("It needs a terminal. Over SSH, use `ssh -t`; in a script, use `kg` with --json.")
+    path: Path | None = locate(given)
+    if path and not (path.exists() or given or os.environ.get("KG_DB")):
+        from tui.welcome import Welcome
+
+        path = Welcome(recent()).run()
+    if path is None:
+        return 0
     with Database(path) as db:
-        if not (sys.stdin.isatty() and sys.stdout.isatty()):
-            raise InputError("It needs a terminal. Over SSH, use `ssh -t`; in a script, use `kg` with --json.")
+        remember(db.path)
         from tui.app import Workbench
 
         app = Workbench(db)

@@ -31,7 +31,7 @@ class News:
             ended = job.state not in queue.OPEN and job.state != before.get(job.id)
             if not (ended or job.state == "running" or job.id in told):
                 continue
-            found = alerts.of(db, summaries.show(db, job.experiment))
+            found = [alert.plain for alert in alerts.of(db, summaries.show(db, job.experiment))]
             fresh = [alert for alert in found if alert not in told.get(job.id, ())]
             items += [(f"{job.experiment}: {alert}", "error") for alert in fresh[:MOST_ALERTS]]
             if job.state in queue.OPEN:
@@ -48,6 +48,8 @@ class News:
         running = [job for job in jobs if job.state == "running"]
         if running:
             state = line(f"running {running[0].fraction:.0%}", ACCENT)
+        elif queue.is_paused(db):
+            state = line("paused", WARNING)
         elif worker.is_running(db):
             state = line("worker idle", GOOD)
         else:

@@ -14,11 +14,11 @@ T = TypeVar("T")
 class Store:
     def __init__(self, db: Database) -> None:
         self._db, self.path = db, db.path
-        self._seen: tuple[int, bool] | None = None
+        self._seen: tuple[int, worker.Status] | None = None
 
     def changed(self) -> bool:
-        """Whether anyone has committed, or the worker has come or gone, since the last call. It reads no table."""
-        before, self._seen = self._seen, (self._db.column("PRAGMA data_version")[0], worker.is_running(self._db))
+        """Whether anyone has committed, or the worker has changed, since the last call. It reads no table."""
+        before, self._seen = self._seen, (self._db.column("PRAGMA data_version")[0], worker.status(self._db))
         return before != self._seen
 
     async def call(self, work: Callable[Concatenate[Database, P], T], *args: P.args, **kwargs: P.kwargs) -> T:

@@ -6,6 +6,8 @@ from string import ascii_uppercase
 from typing import NamedTuple
 
 from rich.text import Text
+from textual.content import Content
+from textual.widget import Widget
 
 from jobs.wording import printable
 
@@ -45,6 +47,13 @@ def joined(parts: Iterable[Text | str], separator: str = " · ") -> Text:
 
 def stacked(lines: Iterable[Text | str]) -> Text:
     return Text("\n").join(plain(each) if isinstance(each, str) else each for each in lines)
+
+
+def entitle(widget: Widget, title: str) -> None:
+    """Set the title in a widget's border, which Textual would read as markup."""
+    content = Content(f" {line(title).plain} " if title else "")
+    if content.markup != (widget.border_title or ""):
+        widget.border_title = content
 
 
 def bar(fraction: float, width: int, style: str = ACCENT) -> Text:

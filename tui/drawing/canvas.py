@@ -37,15 +37,6 @@ class Canvas:
         self._dots[area] |= bits
         self._styles[area][bits > 0] = style
 
-    def line(self, start: tuple[float, float], end: tuple[float, float], style: str) -> None:
-        """Between the middles of two cells, which may lie off the canvas."""
-        count = int(4 * max(abs(end[0] - start[0]), abs(end[1] - start[1]))) + 2
-        x, y = ((np.linspace(start, end, count) + 0.5) * (2, 4) // 1).astype(int).T
-        inside = (x >= 0) & (x < 2 * self.width) & (y >= 0) & (y < 4 * self.height)
-        x, y = x[inside], y[inside]
-        np.bitwise_or.at(self._dots, (y // 4, x // 2), _BITS[y % 4, x % 2])
-        self._styles[y // 4, x // 2] = style
-
     def write(self, x: int, y: int, text: str, style: str = "") -> None:
         """Text lies over dots. Whatever falls off the canvas is left out."""
         if not 0 <= y < self.height:

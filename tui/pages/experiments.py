@@ -16,7 +16,7 @@ from kernel.specs import specfiles
 from tui import drafts, findings
 from tui.dialogs import Reading
 from tui.pages.page import Page
-from tui.text import ACCENT, MUTED, joined, line, plain, stacked, word
+from tui.text import ACCENT, MUTED, WARNING, joined, line, looks, plain, stacked, word
 from tui.widgets.label import Label, Panel
 from tui.widgets.table import Table
 
@@ -39,6 +39,7 @@ class ExperimentsPage(Page):
         Binding("slash", "filter", "Filter", tooltip="Filter by id, state, verdict or title"),
         Binding("escape", "unfilter", "Clear the filter", show=False),
         Binding("v", "spec", "View spec", tooltip="Read the frozen spec"),
+        Binding("e", "edit", "Edit a copy", tooltip="Edit a copy in $EDITOR, check it, then register or submit it"),
         Binding("s", "submit", "Submit", tooltip="Submit the experiment, and start a worker if none is running"),
     ]
 
@@ -66,12 +67,14 @@ class ExperimentsPage(Page):
         words = self.filter.value.casefold().split()
         shown = [row for row in self.listed.values() if all(each in _searched(row) for each in words)]
         self.advice.show(Text() if registered else plain(FIRST_STEPS, ACCENT))
-        self.table.show(["experiment", "state", "runs", "verdicts", "title"], {row["id"]: _cells(row) for row in shown})
+        self.table.show(["experiment", "state", "runs", "verdicts", "title"], {row["id"]: row for row in shown}, _cells)
         if first:
             self.table.select(next((row["id"] for row in shown if row["state"] == "running"), None))
         if name := self.table.selected:
             self._choose(name)
-            self.about.show(await self.bench.store.call(_about, self.listed[name]))
+            self.about.show(
+                await self.bench.store.call(_about, self.listed[name], self.size.width // (1 + self.wide) - 4)
+            )
             self.spec.show(await self.bench.store.call(_spec, name) if self.wide else Text())
         else:
             self.about.show(plain("No experiment matches. Escape clears the filter.", MUTED))
@@ -121,28 +124,36 @@ class ExperimentsPage(Page):
         if self.table.selected:
             self.bench.attempt(read(self.table.selected))
 
+    def action_edit(self) -> None:
+        if self.table.selected:
+            self.bench.attempt(drafts.edit_copy(self.bench, self.table.selected, set(self.listed)))
+
     def action_submit(self) -> None:
         if name := self.table.selected:
             self.bench.attempt(drafts.submit(self.bench, name, registered=self.listed[name]["state"] != BUILT_IN))
 
 
 def _searched(row: Summary) -> str:
-    return " ".join([row["id"], row["state"], row["title"], *row["verdicts"].values()]).casefold()
+    return " ".join([row["id"], row["state"], row["title"], *row["verdicts"].values(), *row["tripwires"]]).casefold()
 
 
 def _cells(row: Summary) -> list[Text | str]:
     verdicts = list(row["verdicts"].values())
     counted = joined((line(f"{verdicts.count(each)} ") + word(each) for each in dict.fromkeys(verdicts)), ", ")
     runs = f"{row['finished']}/{row['runs']}" if row["runs"] else ""
-    return [row["id"], word(row["state"]), runs, counted, line(row["title"], MUTED)]
+    fired = line(f"⚠ {len(row['tripwires'])}", WARNING) if row["tripwires"] else ""
+    found = joined([line("pilot", MUTED) if row["pilot"] else counted, fired], " ")
+    return [row["id"], word(row["state"]), runs, found, line(row["title"], MUTED)]
 
 
-def _about(db: Database, row: Summary) -> Text:
+def _about(db: Database, row: Summary, width: int) -> Text:
     heading = line(row["title"] or row["id"], "bold")
     if row["state"] == BUILT_IN:
         return stacked([heading, plain("Not registered yet: v shows its spec, and s submits it.", MUTED)])
     summary = summaries.show(db, row["id"])
-    return stacked([heading, findings.design(summary), "", findings.runs(summary), "", findings.verdicts(summary)])
+    runs = findings.by_seed(summary, "accuracy", looks(summary["spec"]["arms"]), width)
+    parts = [stacked([heading, findings.design(summary)]), runs, findings.verdicts(summary), findings.cautions(summary)]
+    return findings.sections(parts)
 
 
 def _spec(db: Database, name: str) -> Text:

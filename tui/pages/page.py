@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from tui.app import Workbench
 
 WIDE = 130  # columns from which panels stand side by side
+NOTHING_CHOSEN = "Choose a registered experiment in Experiments (1), or submit one there."
 
 
 class Page(Screen[None]):

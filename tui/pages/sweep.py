@@ -11,33 +11,34 @@ from graphstore.database import Database
 from jobs.ledger import curves, summaries
 from jobs.ledger.summaries import Summary
 from jobs.queueing import queue
+from jobs.reports import tables
 from jobs.wording import figure, time_left
-from tui import alerts, findings
+from tui import alerts
 from tui.drawing import chart, sweep_charts
 from tui.drawing.series import Followed
 from tui.drawing.sweep_charts import Drawn, View
 from tui.pace import Pace, Position, position
-from tui.pages.page import Page
-from tui.text import BAD, FAINT, MUTED, Look, bar, joined, line, looks, plain, stacked, word
+from tui.pages.page import NOTHING_CHOSEN, Page
+from tui.text import BAD, FAINT, MUTED, Look, bar, entitle, joined, line, looks, plain, stacked, word
+from tui.widgets.devices import Devices
 from tui.widgets.label import Label
 from tui.widgets.picture import Picture
 from tui.widgets.table import Table
 
-NOTHING_CHOSEN = "Choose a registered experiment in Experiments (1), or submit one there."
 SMOOTHINGS = [1, 5, 20, 100, 1000]
 SEEDS = ["mean", "all", "one"]
 
 
-class Reading(NamedTuple):
+class State(NamedTuple):
     summary: Summary
     reached: dict[int, dict[str, int]]
-    alerts: list[str]
+    alerts: list[Text]
 
 
-def _read(db: Database, experiment: str) -> Reading:
+def _read(db: Database, experiment: str) -> State:
     summary = summaries.show(db, experiment)
-    runs = [run["id"] for arm in summary["spec"]["arms"] for run in summary["arms"][arm]["runs"]]
-    return Reading(summary, {run: curves.last_steps(db, run) for run in runs}, alerts.of(db, summary))
+    reached = {run["id"]: curves.last_steps(db, run["id"]) for _, run in tables.runs_of(summary)}
+    return State(summary, reached, alerts.of(db, summary))
 
 
 class SweepPage(Page):
@@ -65,38 +66,45 @@ class SweepPage(Page):
 
     def __init__(self) -> None:
         super().__init__()
-        self.heading, self.alerts = Label(classes="line"), Label(id="alerts", classes="line")
+        self.heading, self.alerts = Label(classes="line"), Label(classes="line")
         self.grid, self.charts = Table("grid", cursor="cell"), Picture("charts")
         self.charts.add_class("panel")
+        self.devices = Devices(when_idle=False)
         self.view, self.drawn = View(), Drawn([], {}, [], 1)
         self._followed, self._pace = Followed(), Pace()
         self._summary: Summary | None = None
 
     def body(self) -> ComposeResult:
-        yield from (self.heading, self.alerts, self.grid, self.charts)
+        yield from (self.heading, self.devices, self.alerts, self.grid, self.charts)
 
     async def load(self) -> None:
         if self.bench.experiment is None:
             self.heading.show(plain(NOTHING_CHOSEN))
             return
-        reading = await self.bench.store.call(_read, self.bench.experiment)
-        summary = reading.summary
+        state = await self.bench.store.call(_read, self.bench.experiment)
+        summary = state.summary
         if self._summary and self._summary["id"] != summary["id"]:
             self.view = View(log=self.view.log, smoothing=self.view.smoothing)
         self._summary = summary
         self.heading.show(self._heading(summary))
-        self.alerts.show(stacked(line(f"⚠ {alert}", f"bold {BAD}") for alert in reading.alerts))
-        self._show_grid(reading)
+        self.alerts.show(self._alerts(state.alerts))
+        self.devices.busy = summary["state"] == "running"
+        self._show_grid(state)
 
         seeds = summary["spec"]["seeds"]
         seed = seeds[min(max(self.grid.cursor_column - 1, 0), len(seeds) - 1)]
         view = self.view._replace(front=self.grid.selected or "", seed=seed)
         if size := self.charts.size:
             draw = sweep_charts.draw
-            self.drawn = await self.bench.store.call(draw, self._followed, summary, reading.reached, view, size)
+            self.drawn = await self.bench.store.call(draw, self._followed, summary, state.reached, view, size)
             self.charts.show(self.drawn.strips)
-            if (caption := _caption(view, self.drawn)) != self.charts.border_title:
-                self.charts.border_title = caption
+            entitle(self.charts, _caption(view, self.drawn))
+
+    def _alerts(self, found: list[Text]) -> Text:
+        most = max(2, self.size.height // 10)
+        if len(found) > most:
+            found = [*found[: most - 1], line(f"⚠ and {len(found) - most + 1} more: see Results (3)", MUTED)]
+        return stacked(found)
 
     def _heading(self, summary: Summary) -> Text:
         job, parts = summary["job"], [line(summary["id"], "bold"), word(summary["state"])]
@@ -107,11 +115,11 @@ class SweepPage(Page):
             return joined([*parts, line((job["error"] or "").partition("\n")[0], BAD)])
         return joined([*parts, line(summary["title"], MUTED)])
 
-    def _show_grid(self, reading: Reading) -> None:
-        summary = reading.summary
-        spec, metric = summary["spec"], findings.headline_metric(summary)
+    def _show_grid(self, state: State) -> None:
+        summary = state.summary
+        spec = summary["spec"]
         runs = {arm: summary["arms"][arm]["runs"] for arm in spec["arms"]}
-        at = {run["id"]: position(spec["arms"][a], reading.reached[run["id"]]) for a in runs for run in runs[a]}
+        at = {run["id"]: position(spec["arms"][a], state.reached[run["id"]]) for a in runs for run in runs[a]}
         running = [run["id"] for each in runs.values() for run in each if run["state"] == "running"]
         speeds = self._pace.observe({run: at[run] for run in running})
         rows = {}
@@ -119,16 +127,18 @@ class SweepPage(Page):
             speed = max((speeds.get(run["id"], 0) for run in runs[arm]), default=0)
             rows[arm] = [
                 line(f"{look.letter} {arm}", f"strike {FAINT}" if arm in self.view.hidden else look.colour),
-                *(self._cell(run, at[run["id"]], metric, look) for run in runs[arm]),
+                *(self._cell(run, at[run["id"]], look) for run in runs[arm]),
                 line(f"{speed:,.{speed < 100:d}f} steps/s", MUTED)
                 if speed
-                else line(figure(summary["arms"][arm]["mean"].get(metric)), "bold"),
+                else line(figure(summary["arms"][arm]["mean"].get("accuracy")), "bold"),
             ]
-        self.grid.show(["arm", *(f"seed {seed}" for seed in spec["seeds"]), f"mean {metric}"], rows)
+        self.grid.show(["arm", *(f"seed {seed}" for seed in spec["seeds"]), "mean accuracy"], rows)
 
-    def _cell(self, run: Summary, at: Position, metric: str, look: Look) -> Text:
-        if run["state"] in ("done", "diverged") or not at.step:
-            return findings.outcome(run, metric)
+    def _cell(self, run: Summary, at: Position, look: Look) -> Text:
+        if run["state"] == "done":
+            return line(figure(run["metrics"].get("accuracy")) or "done")
+        if run["state"] == "diverged" or not at.step:
+            return word(run["state"])
         running = run["state"] == "running"
         share = at.step / max(at.steps, at.step)
         progress = bar(share, 16 if self.wide else 4, look.colour if running else MUTED)

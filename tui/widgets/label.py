@@ -4,6 +4,8 @@ from rich.text import Text
 from textual.containers import VerticalScroll
 from textual.widgets import Static
 
+from tui.text import entitle
+
 
 class Label(Static):
     def __init__(self, text: Text | None = None, id: str | None = None, classes: str | None = None) -> None:
@@ -22,4 +24,4 @@ class Panel(VerticalScroll):
 
     def __init__(self, title: str, label: Label, id: str | None = None) -> None:
         super().__init__(label, id=id, classes="panel")
-        self.border_title = title
+        entitle(self, title)

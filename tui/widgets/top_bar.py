@@ -6,7 +6,7 @@ from textual.widget import Widget
 
 from tui.text import MUTED
 
-PAGES = {"experiments": "Experiments", "sweep": "Sweep"}
+PAGES = {"experiments": "Experiments", "sweep": "Sweep", "results": "Results", "queue": "Queue", "graph": "Graph"}
 
 
 class TopBar(Widget):

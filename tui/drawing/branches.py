@@ -1,0 +1,111 @@
+"""Nodes and labelled edges as trees that grow left and right from a root. Every edge reads from left to right.
+
+apt ─┬─ depends on ─▶ libc6 ─┬─ provides ──▶ libc
+git ─┘                       └─ suggests ─┬▶ locales
+                                          └▶ glibc-doc
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from rich.cells import cell_len
+from textual.geometry import Offset, Region, Size
+from textual.strip import Strip
+
+from graphstore.queries.explorer import Link
+from tui.drawing.canvas import Canvas
+from tui.text import FAINT
+
+# By whether a line leaves upwards, downwards, towards the root and away from it.
+_JUNCTIONS = {"0011": "─", "0101": "┌", "1001": "└", "1101": "├", "0111": "┬", "1011": "┴", "1111": "┼"}
+_JUNCTIONS |= {"1100": "│", "1110": "┤", "0110": "┐", "1010": "┘"}
+_MIRRORED = str.maketrans("┌└├┤┐┘", "┐┘┤├┌└")
+
+
+class Twig(NamedTuple):
+    label: str
+    style: str
+    node: int | None = None  # None stands for nodes that were left out
+    link: Link | None = None
+    branches: Sequence["Branch"] = ()
+
+
+class Branch(NamedTuple):
+    """The edges of one relation."""
+
+    label: str
+    style: str
+    twigs: Sequence[Twig]
+
+
+class Mark(NamedTuple):
+    x: int
+    y: int
+    text: str
+    style: str
+    twig: Twig | None = None
+    depth: int = 0  # hops from the root, negative on its left
+
+    @property
+    def region(self) -> Region:
+        return Region(self.x, self.y, cell_len(self.text), 1)
+
+
+def lay_out(root: Twig, incoming: Sequence[Branch] = ()) -> list[Mark]:
+    """The root comes first, and starts at (0, 0)."""
+    width = cell_len(root.label)
+    marks = [Mark(0, 0, root.label, root.style, root), *_grow(root.branches, width, 0, 1, outgoing=True)]
+    for mark in _grow(incoming, 0, 0, 1, outgoing=False):
+        text = mark.text[::-1].translate(_MIRRORED) if mark.style == FAINT else mark.text
+        marks.append(mark._replace(x=-mark.region.right, text=text, depth=-mark.depth))
+    return marks
+
+
+def _height(twigs: Sequence[Twig]) -> int:
+    return sum(max(1, sum(_height(branch.twigs) for branch in twig.branches)) for twig in twigs)
+
+
+def _fork(x: int, stem: int, rows: Sequence[int]) -> list[Mark]:
+    """An upright line that joins the row `stem` to each of `rows`."""
+    top, bottom, forks = min(stem, *rows), max(stem, *rows), set(rows)
+    ways = ((y, f"{y > top:d}{y < bottom:d}{y == stem:d}{y in forks:d}") for y in range(top, bottom + 1))
+    return [Mark(x, y, _JUNCTIONS[way], FAINT) for y, way in ways]
+
+
+def _grow(branches: Sequence[Branch], x: int, stem: int, depth: int, *, outgoing: bool) -> list[Mark]:
+    if not branches:
+        return []
+    y = stem - (sum(_height(branch.twigs) for branch in branches) - 1) // 2 * (depth == 1)
+    width = max(cell_len(branch.label) for branch in branches)
+    end = x + width + 5  # where each relation forks into its nodes
+    marks, branch_rows = [Mark(x + 1, stem, "─" if outgoing else "▶", FAINT)], []
+    for branch in branches:
+        branch_rows.append(y)
+        label_end = x + 4 + cell_len(branch.label)
+        marks += [
+            Mark(x + 4, y, branch.label, branch.style),
+            Mark(label_end + 1, y, "─" * (end - label_end - 1), FAINT),
+        ]
+        twig_rows = []
+        for twig in branch.twigs:
+            twig_rows.append(y)
+            marks.append(Mark(end + 1, y, "▶" if outgoing else "─", FAINT))
+            marks.append(Mark(end + 3, y, twig.label, twig.style, twig, depth))
+            marks += _grow(twig.branches, end + 3 + cell_len(twig.label), y, depth + 1, outgoing=outgoing)
+            y += _height([twig])
+        marks += _fork(end, twig_rows[0], twig_rows)
+    return marks + _fork(x + 2, stem, branch_rows)
+
+
+def framing(marks: Sequence[Mark], size: Size) -> Offset:
+    """The corner of a view that has the drawing in its middle."""
+    x, y = Region.from_union([mark.region for mark in marks]).center
+    return Offset(int(x - size.width / 2), int(y - size.height / 2))
+
+
+def draw(marks: Sequence[Mark], corner: Offset, size: Size, selected: Mark | None = None) -> list[Strip]:
+    canvas = Canvas(*size)
+    for mark in marks:
+        style = f"{mark.style} bold reverse" if mark is selected else mark.style
+        canvas.write(mark.x - corner.x, mark.y - corner.y, mark.text, style)
+    return canvas.strips()

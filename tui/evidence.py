@@ -1,0 +1,76 @@
+"""The evidence that a run saw for a question, made again by the code that made it for the run."""
+
+import numpy as np
+from rich.text import Text
+
+from graphstore.database import Database
+from graphstore.graph import Graph
+from graphstore.retrieval import Evidence
+from jobs.ledger import experiments, question_sets
+from jobs.ledger.summaries import Summary
+from jobs.reports.tables import counted
+from kernel.specs.spec import Spec
+from kernel.tasks.questions import Question
+from kernel.views import View, Viewer
+from tui import findings, graphs
+from tui.text import GOOD, MUTED, joined, line, plain, stacked
+
+MOST_EDGES = 150
+
+
+class Witness:
+    """Keeps one experiment's graph and questions between calls."""
+
+    def __init__(self, experiment: str) -> None:
+        self.experiment = experiment
+        self._frozen: tuple[Spec, Viewer, list[Question]] | None = None
+
+    def _load(self, db: Database) -> tuple[Spec, Viewer, list[Question]]:
+        experiment = experiments.get(db, self.experiment)
+        spec = Spec.model_validate(experiment.spec)
+        viewer = Viewer(graphs.explorer(db, experiment.snapshot).graph, spec.task["retrieved_nodes"])
+        return spec, viewer, question_sets.load(db, experiment.question_set, experiment.split)
+
+    def saw(self, db: Database, target: str, seed: int, answer: Summary) -> Text:
+        spec, viewer, questions = self._frozen = self._frozen or self._load(db)
+        name, _, probe = target.partition(":")
+        arm, item = spec.arms[name], answer["item"]
+        if arm.mechanism == "none" or probe == "off":
+            return plain("It saw no graph.", MUTED)
+        if arm.channel:
+            return plain("An oracle: it was given the right answer.", MUTED)
+        # A probe draws its changes by the question's place among the others.
+        asked = questions[: item + 1] if probe else [questions[item]]
+        seen = viewer.see(View(arm.control, seed, probe), asked)[-1]
+        return _described(viewer.graph, seen.evidence, questions[item], seen.answer)
+
+
+def _on_path(evidence: Evidence, path: list[int], relations: int) -> list[int]:
+    """The edges that the question's own relations follow from the linked nodes, hop by hop."""
+    frontier, edges, found = np.arange(evidence.linked), evidence.edges, []
+    for relation in path:
+        start, end = (0, 2) if relation < relations else (2, 0)
+        taken = (edges[:, 1] == relation % relations) & np.isin(edges[:, start], frontier)
+        found += np.flatnonzero(taken).tolist()
+        frontier = edges[taken, end]
+    return list(dict.fromkeys(found))
+
+
+def _described(graph: Graph, evidence: Evidence, question: Question, answer: int) -> Text:
+    right = question.option_nodes[answer : answer + 1]
+    names = [line(graph.nodes[node].name, f"bold {GOOD}" * (node in right)) for node in evidence.nodes.tolist()]
+
+    def listed(title: str, rows: list[int]) -> Text:
+        edges = evidence.edges[rows[:MOST_EDGES]].tolist()
+        facts = [joined([names[h], line(graph.relations[r].name, MUTED), names[t]], " ") for h, r, t in edges]
+        more = [line(f"… and {len(rows) - MOST_EDGES:,} more", MUTED)] * (len(rows) > MOST_EDGES)
+        return stacked([line(title, "bold"), *(facts or [line("none", MUTED)]), *more])
+
+    followed = _on_path(evidence, question.path, len(graph.relations))
+    everything = f"All it saw: {counted(len(names), 'node')}, {counted(len(evidence.edges), 'edge')}"
+    return findings.sections(
+        [
+            listed("Edges along the question's path", followed) if question.path else Text(),
+            listed(everything, list(range(len(evidence.edges)))),
+        ]
+    )

@@ -1,0 +1,143 @@
+"""The held-out questions as two arms answered them, with the evidence that each saw."""
+
+from collections.abc import Callable
+from typing import ClassVar
+
+from rich.text import Text
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import Horizontal
+
+from jobs.ledger import summaries
+from jobs.ledger.summaries import Summary
+from jobs.wording import figure
+from tui import findings
+from tui.dialogs import Choose
+from tui.evidence import Witness
+from tui.pages.page import Page
+from tui.text import BAD, GOOD, MUTED, arm_name, entitle, joined, line, looks, stacked
+from tui.widgets.label import Label, Panel
+from tui.widgets.table import Row, Table
+
+Pair = tuple[Summary, Summary]
+FILTERS: dict[str, Callable[[Summary, Summary], bool]] = {
+    "where they disagree": lambda a, b: _said(a) != _said(b),
+    "where only the first is right": lambda a, b: a["correct"] and not b["correct"],
+    "where only the second is right": lambda a, b: b["correct"] and not a["correct"],
+    "where both are wrong": lambda a, b: not (a["correct"] or b["correct"]),
+    "in all": lambda a, b: True,
+}
+
+
+class QuestionsPage(Page):
+    TAB = "results"
+    GUIDE = (
+        "▸ is an arm's choice and ✓ the right answer, beside each option's score. The evidence is retrieved again "
+        "from the frozen snapshot, with the arm's control and the run's seed, so it is what that run saw."
+    )
+    AUTO_FOCUS = "#questions"
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("escape", "app.pop_screen", "Back", tooltip="Back to the results"),
+        Binding("a", "arm(0)", "First arm", tooltip="Choose the first arm or probe"),
+        Binding("b", "arm(1)", "Second arm", tooltip="Choose the second arm or probe"),
+        Binding("s", "seed", "Seed", tooltip="Next seed"),
+        Binding("f", "filter", "Filter", tooltip="Disagreements, one arm right, both wrong, or all"),
+    ]
+
+    def __init__(self, experiment: str) -> None:
+        super().__init__()
+        self.experiment = experiment
+        self.heading, self.table, self.question = Label(classes="line"), Table("questions"), Label(id="question")
+        self.sides = Label(), Label()
+        self.panels = [Panel("", side) for side in self.sides]
+        self.targets: list[str] = []
+        self.seed = self.filter = 0
+        self._summary: Summary = {}
+        self._pairs: list[Pair] = []
+        self._asked: tuple[object, ...] = ()
+        self._witness = Witness(experiment)
+
+    def body(self) -> ComposeResult:
+        yield from (self.heading, self.table, self.question, Horizontal(*self.panels, classes="split"))
+
+    async def load(self) -> None:
+        call = self.bench.store.call
+        self._summary = summary = await call(summaries.show, self.experiment)
+        self.targets = self.targets or _first_compared(summary)
+        targets, seeds = list(self.targets), summary["spec"]["seeds"]
+        seed = seeds[self.seed % len(seeds)]
+        if (seed, *targets) != self._asked or not self._pairs:
+            scores = [await call(summaries.question_scores, self.experiment, target, seed) for target in targets]
+            self._asked, self._pairs = (seed, *targets), list(zip(*scores, strict=False))
+        wording, keeps = list(FILTERS.items())[self.filter % len(FILTERS)]
+        shown = {str(a["item"]): (a, b) for a, b in self._pairs if keeps(a, b)}
+        first, second = (arm_name(target, looks(summary["spec"]["arms"])) for target in targets)
+        count = f"{len(shown):,} of {len(self._pairs):,} {wording}" if self._pairs else "not both finished"
+        self.heading.show(joined([first + " against " + second, f"seed {seed}", count]))
+        self.table.show(["item", first, second, "question"], shown, self._cells)
+
+        pair = shown.get(self.table.selected or "")
+        self.question.show(line(pair[0]["text"].strip(), "bold") if pair else Text())
+        for index, target in enumerate(targets):
+            entitle(self.panels[index], target)
+            options = _options(pair[index], max(3, self.size.height // 7)) if pair else Text()
+            evidence = await call(self._witness.saw, target, seed, pair[index]) if pair else Text()
+            self.sides[index].show(findings.sections([options, evidence]))
+
+    def _cells(self, pair: Pair) -> Row:
+        answers = [line(f"✓ {_said(a)}", GOOD) if a["correct"] else line(f"✗ {_said(a)}", BAD) for a in pair]
+        for answer in answers:
+            answer.truncate(36 if self.wide else 16, overflow="ellipsis")
+        return [str(pair[0]["item"]), *answers, pair[0]["text"]]
+
+    def on_data_table_row_highlighted(self) -> None:
+        self.reload()
+
+    def action_seed(self) -> None:
+        self.seed += 1
+        self.reload()
+
+    def action_filter(self) -> None:
+        self.filter += 1
+        self.reload()
+
+    def action_arm(self, side: int) -> None:
+        def chosen(target: str | None) -> None:
+            self.targets[side] = target or self.targets[side]
+            self.reload()
+
+        if self.targets:
+            known = looks(self._summary["spec"]["arms"])
+            arms = self._summary["arms"].items()
+            rows: dict[str, Row] = {n: [arm_name(n, known), figure(arm["mean"].get("accuracy"))] for n, arm in arms}
+            self.app.push_screen(Choose("Arm or probe", ["arm", "accuracy"], rows, self.targets[side]), chosen)
+
+
+def _first_compared(summary: Summary) -> list[str]:
+    for hypothesis in summary["spec"]["hypotheses"].values():
+        if hypothesis["versus"]:
+            return [hypothesis["arm"], hypothesis["versus"]]
+    arms = list(summary["arms"])
+    return [arms[-1], arms[0]]
+
+
+def _said(answer: Summary) -> str:
+    if answer["generated"] is not None:
+        return str(answer["generated"])
+    return str(answer["options"][answer["choice"]]) if answer["choice"] >= 0 else "(scores not finite)"
+
+
+def _options(answer: Summary, most: int) -> Text:
+    """The likeliest first. The right one is shown however far down it came."""
+    if answer["generated"] is not None:
+        accepted = ", ".join(answer["options"][:most])
+        return stacked([line(f"▸ {answer['generated']}", "bold"), line(f"Options or accepted: {accepted}", MUTED)])
+    ranked = sorted(enumerate(answer["scores"]), key=lambda pair: -pair[1])
+    lines = []
+    for rank, (index, score) in enumerate(ranked):
+        chosen, right = index == answer["choice"], index == answer["answer"]
+        if rank < most or chosen or right:
+            marks = ("▸" if chosen else " ") + ("✓" if right else " ")
+            style = GOOD if right else BAD if chosen else MUTED
+            lines.append(line(f"{marks} {score:7.2f}  {answer['options'][index]}", style))
+    return stacked(lines)
