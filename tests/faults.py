@@ -53,7 +53,9 @@ def environment(folder):
 def recorded(db):
     """All that training leaves in a database, with runs named by experiment, arm and seed."""
     return {
-        table: sorted(map(tuple, db.rows(f"SELECT experiment, arm, seed, {columns} FROM {table} JOIN runs ON id = run")))
+        table: sorted(
+            map(tuple, db.rows(f"SELECT experiment, arm, seed, {columns} FROM {table} JOIN runs ON id = run"))
+        )
         for table, columns in {
             "metrics": "name, step, value",
             "results": "probe, metric, value",

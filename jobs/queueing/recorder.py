@@ -36,9 +36,8 @@ class Recorder:
                 self._checkpoint(event)
                 self.unsaved.discard(trainer)
             case orders.Finished() if event.run not in self.finished:
-                with self.claim.write():
-                    results.record(self.db, event, self.environments[trainer])
-                    self.claim.update("stalls = 1")
+                self.claim.update("stalls = 1")
+                results.record(self.db, event, self.environments[trainer])  # which keeps only a run's first result
                 self.finished.add(event.run)
                 results.settle(self.db, self.claim.job.experiment)
 

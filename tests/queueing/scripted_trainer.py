@@ -1,0 +1,68 @@
+"""The real trainer process with a script in place of the engine, so that it starts fast and fails to order.
+
+The experiment's id is the script: `raises`, `hangs`, ... Whatever does not fail finishes each run at chance.
+"""
+
+import errno
+import math
+import os
+import signal
+import time
+from pathlib import Path
+
+from graphstore.errors import InputError
+from kernel import trainer
+from kernel.orders import Checkpointed, Finished, Metrics, Progress, Scores, Started
+
+
+class OutOfMemoryError(RuntimeError):
+    pass
+
+
+def misbehave(script, folder):
+    match script:
+        case "raises":
+            raise ZeroDivisionError("on purpose")
+        case "refuses":
+            raise InputError("The model has changed.")
+        case "crashes":
+            os.kill(os.getpid(), signal.SIGSEGV)
+        case "is-killed":
+            os.kill(os.getpid(), signal.SIGKILL)
+        case "hangs":
+            time.sleep(600)
+        case "compiles":
+            until = time.monotonic() + 2.5
+            while time.monotonic() < until:
+                pass
+        case "overflows":
+            raise OutOfMemoryError("Tried to allocate 9 GiB")
+        case "downloads" if not (folder / "go").exists():
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+
+def carry_out(order, emit, stopping):
+    folder, script = Path(order.checkpoints).parent, order.spec.id
+    emit(Started({"device": os.environ.get("CUDA_VISIBLE_DEVICES", ""), "precision": "fp32", "pid": os.getpid()}))
+    for pack in order.packs:
+        emit(Progress(f"training pack {pack.id}", pack.id, 0, None))
+        misbehave("raises" if script == "core-raises" and pack.runs[0].arm == "core" else script, folder)
+        value, step = math.nan if script == "diverges" else 1.0, 1 if pack.checkpoint else 0
+        emit(Metrics([run.id for run in pack.runs], ["loss"], step + 1, [[[value]]] * len(pack.runs)))
+        while script.startswith("waits") and not (folder / "go").exists():
+            if stopping():
+                Path(order.checkpoints).mkdir(exist_ok=True)
+                (path := Path(order.checkpoints) / f"pack-{pack.id}-{step}").touch()
+                emit(Checkpointed(pack.id, str(path), 0, step + 1))
+                return
+            time.sleep(0.01)
+        for run in pack.runs:
+            options = [[value] * len(question.options) for question in order.held_out]
+            answers = [question.answer for question in order.held_out]
+            scores = Scores(options, answers, [0 if value == 1 else -1] * len(answers), [value] * len(answers))
+            emit(Finished(run.id, dict.fromkeys(["", *order.spec.arms[run.arm].probes], scores)))
+
+
+if __name__ == "__main__":
+    trainer.carry_out = carry_out
+    os._exit(trainer.main())
