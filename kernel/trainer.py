@@ -50,7 +50,8 @@ def main() -> int:
     order = orders.WorkOrder.from_json(sys.stdin.buffer.readline())
     threading.Thread(target=_exit_with_the_worker, daemon=True).start()
     os.set_inheritable(events := int(sys.argv[1]), False)
-    with os.fdopen(events, "w", encoding="utf-8") as pipe:
+    # The pipe stays open to the very end: the worker answers its closing by closing stdin.
+    with os.fdopen(events, "w", encoding="utf-8", closefd=False) as pipe:
 
         def emit(event: orders.Event) -> None:
             print(orders.encode(event), file=pipe, flush=True)

@@ -1,5 +1,6 @@
 """Faults done to real worker and trainer processes. The tests run a few, and `benchmarks/queue.py` many."""
 
+import gc
 import multiprocessing
 import os
 import pty
@@ -10,7 +11,6 @@ import subprocess
 import sys
 import time
 from contextlib import redirect_stderr, redirect_stdout, suppress
-from pathlib import Path
 from random import Random
 
 import psutil
@@ -180,11 +180,10 @@ class Lab:
 
     def _spoil(self, spoil):
         """Returns the log's line about it."""
-        while True:
-            job = self.in_mid_run()
-            worker.stop(self.db)
-            if self.checkpoint() and self.job().id == job.id:  # else the job ended before the worker did
-                break
+        while worker.stop(self.db) or not self.checkpoint():
+            if not self.checkpoint():
+                self.in_mid_run()
+        job = self.job()
         _, offset = logs.read(log := logs.path(self.db, job.id))
         spoil(self.checkpoint())
         worker.start(self.db)
@@ -239,16 +238,19 @@ def is_alive(process):
 
 def crowd(folder, submitters=32, readers=2):
     """All start at once on a file that does not exist. Each submits an experiment of its own, and a shared one."""
-    context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload([__name__, "kernel.specs.resolution"])  # torch is imported once, and not 32 times
     folder.mkdir(parents=True, exist_ok=True)
     names = [f"own-{number}" for number in range(submitters)]
     for number, name in enumerate(["shared", *names]):
-        (folder / f"{name}.toml").write_text(tomli_w.dumps(unique_spec(name, number)))
+        small = {"task": {"train_items": 4}, "arms": {"base": {"mechanism": "none"}}}
+        spec = unique_spec(name, number, **small, hypotheses={"H1": {"arm": "base", "test": "at-most", "bound": 1.0}})
+        (folder / f"{name}.toml").write_text(tomli_w.dumps(spec))
+    # They are forked from a process that has registered a spec already, which saves each 3 s of imports.
+    with new_database(folder / "rehearsal") as db:
+        queue.submit(db, registration.register(db, spec).id)
+    context = multiprocessing.get_context("fork")
     start, done = context.Barrier(submitters + readers), context.Event()
-    common = folder, dict(os.environ), start
-    writing = [context.Process(target=_submit, args=[*common, name]) for name in names]
-    reading = [context.Process(target=_read, args=[*common, done]) for _ in range(readers)]
+    writing = [context.Process(target=_submit, args=[folder, start, name]) for name in names]
+    reading = [context.Process(target=_read, args=[folder, start, done]) for _ in range(readers)]
     for process in writing + reading:
         process.start()
     for process in writing:
@@ -271,8 +273,8 @@ def crowd(folder, submitters=32, readers=2):
         }
 
 
-def _submit(folder, variables, start, name):
-    os.environ.update(variables)
+def _submit(folder, start, name):
+    gc.freeze()  # a collection would copy every page of the parent's
     start.wait()
     with new_database(folder) as db:
         sys.argv = ["kg", "jobs", "submit", f"{folder}/{name}.toml", f"{folder}/shared.toml", "--db", str(db.path)]
@@ -281,8 +283,7 @@ def _submit(folder, variables, start, name):
             cli.main()
 
 
-def _read(folder, variables, start, done):
-    os.environ.update(variables)
+def _read(folder, start, done):
     start.wait()
     until((folder / "experiments.sqlite").exists)
     while not done.wait(0.02):

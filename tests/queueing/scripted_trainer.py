@@ -47,12 +47,13 @@ def carry_out(order, emit, stopping):
     for pack in order.packs:
         emit(Progress(f"training pack {pack.id}", pack.id, 0, None))
         misbehave("raises" if script == "core-raises" and pack.runs[0].arm == "core" else script, folder)
-        value, step = math.nan if script == "diverges" else 1.0, 1 if pack.checkpoint else 0
+        value = math.nan if script == "diverges" else 1.0
+        step = int(pack.checkpoint.rpartition("-")[2]) if pack.checkpoint else 0
         emit(Metrics([run.id for run in pack.runs], ["loss"], step + 1, [[[value]]] * len(pack.runs)))
         while script.startswith("waits") and not (folder / "go").exists():
             if stopping():
                 Path(order.checkpoints).mkdir(exist_ok=True)
-                (path := Path(order.checkpoints) / f"pack-{pack.id}-{step}").touch()
+                (path := Path(order.checkpoints) / f"pack-{pack.id}-{step + 1}").touch()
                 emit(Checkpointed(pack.id, str(path), 0, step + 1))
                 return
             time.sleep(0.01)
