@@ -57,10 +57,9 @@ def show_check(found: Summary) -> None:
     show()
     show_table(*tables.without_model(found["baselines"], "dev"))
     show(f"\nRough cost on {estimate['device']} in {estimate['precision']}:")
-    show(
-        f"{INDENT}{time_left(estimate['seconds']).removesuffix(' left')}, and at least {estimate['memory_bytes'] / 1e9:.1f} GB "
-        f"of memory, plus {estimate['cache_bytes'] / 1e9:.1f} GB of cache that can go to disk"
-    )
+    memory, cache = (f"{estimate[key] / 1e9:.1f} GB" for key in ("memory_bytes", "cache_bytes"))
+    duration = time_left(estimate["seconds"]).removesuffix(" left")
+    show_paragraph(f"{duration}, and at least {memory} of memory, plus {cache} of cache that can go to disk", INDENT)
     if found["detectable"]:
         show(f"Smallest gain that {len(spec['seeds'])} seeds × {found['sources']} sources detect, 4 times in 5:")
         show_paragraph(", ".join(f"{name} {gain:.2f}" for name, gain in found["detectable"].items()), INDENT)

@@ -78,9 +78,17 @@ def show(db: Database, experiment_id: str) -> Summary:
 
 
 def tripwires(db: Database, experiment_id: str) -> list[Summary]:
-    """Those that have fired so far."""
-    query = "SELECT name, arm, subject, detail FROM tripwires WHERE experiment = ? ORDER BY rowid"
-    return [dict(row) | {"invalidates": row["name"] in INVALIDATING} for row in db.rows(query, [experiment_id])]
+    """Those that have fired so far. An arm's diverged seeds, which are stored as they come, make one entry."""
+    fired: dict[object, Summary] = {}
+    seeds: dict[str, list[str]] = defaultdict(list)
+    for name, arm, subject, detail in db.rows(
+        "SELECT name, arm, subject, detail FROM tripwires WHERE experiment = ? ORDER BY rowid", [experiment_id]
+    ):
+        if name == "diverged":
+            seeds[arm].append(subject)
+            subject, detail = "", f"Seed{'s' * (len(seeds[arm]) > 1)} {', '.join(seeds[arm])}. {detail}"
+        fired[name, arm, subject] = {"name": name, "arm": arm, "detail": detail, "invalidates": name in INVALIDATING}
+    return list(fired.values())
 
 
 def _arms(db: Database, experiment: experiments.Experiment, job: queue.Job | None) -> dict[str, Summary]:

@@ -41,7 +41,7 @@ Row = dict[str, Any]
 
 
 class NothingToExportError(InputError):
-    pass
+    """An error for one file, and no reason to stop for a folder of them."""
 
 
 def tidy(db: Database, experiment_id: str, what: str) -> tuple[list[str], Iterator[Row]]:

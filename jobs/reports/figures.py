@@ -2,6 +2,7 @@
 
 import io
 import math
+import textwrap
 from collections import defaultdict
 from typing import Any
 
@@ -30,53 +31,65 @@ STYLE: Any = {
 }
 WIDTH = 7.0  # inches
 MOST_POINTS = 300  # of a curve
+LABEL_WIDTH = 36  # characters
 TEXT_WIDTH = 41
 BARS = "▁▂▃▄▅▆▇█"
 
+Forest = dict[str, Summary]  # hypotheses on one axis
 Curve = list[tuple[float, float]]
 Panels = dict[str, dict[str, list[Curve]]]  # by kind of curve, then by arm
 
 
-def plotted(summary: Summary) -> dict[str, Summary]:
-    """The hypotheses that have a difference to show."""
-    return {n: h for n, h in summary["hypotheses"].items() if h["verdict"] and math.isfinite(h["difference"])}
+def plotted(summary: Summary) -> list[Forest]:
+    """The comparisons that have a difference to show: those of accuracy, and on a scale of their own, of loss."""
+    by_scale: dict[bool, Forest] = defaultdict(dict)
+    for name, each in summary["hypotheses"].items():
+        if each["versus"] and tables.measured(each):
+            by_scale[each["metric"] == "loss"][name] = each
+    return list(by_scale.values())
 
 
 def _lines(hypothesis: Summary) -> list[float]:
     """Where the margin lies, for this test."""
-    signs = {"greater": [1], "not-worse": [-1], "equivalent": [-1, 1], "at-most": []}[hypothesis["test"]]
+    signs = {"greater": [1], "not-worse": [-1], "equivalent": [-1, 1]}[hypothesis["test"]]
     return [sign * hypothesis["margin"] for sign in signs]
 
 
-def _range(hypotheses: dict[str, Summary]) -> tuple[float, float]:
+def _range(hypotheses: Forest) -> tuple[float, float]:
     marks = [x for h in hypotheses.values() for x in (0, h["difference"], *h["interval"], *_lines(h))]
     low, high = min(filter(math.isfinite, marks)), max(filter(math.isfinite, marks))
     room = 0.05 * (high - low) or 0.05
     return low - room, high + room
 
 
-def forest(hypotheses: dict[str, Summary], format_: str) -> bytes:
+def forest(groups: list[Forest], format_: str) -> bytes:
+    heights = [len(hypotheses) for hypotheses in groups]
     with matplotlib.rc_context(STYLE):
-        figure = Figure((WIDTH, 0.7 + 0.42 * len(hypotheses)), layout="constrained")
-        axes, (left, right) = figure.subplots(), _range(hypotheses)
-        axes.axvline(0, color="#444444", linewidth=0.8)
-        for row, each in enumerate(hypotheses.values()):
-            colour = VERDICT_COLOURS[each["verdict"]]
-            axes.vlines(_lines(each), row - 0.32, row + 0.32, color="#888888", linestyle=":", linewidth=1.2)
-            axes.plot(np.clip(each["interval"], left, right), [row, row], color=colour, linewidth=2)
-            axes.plot(each["difference"], row, "o", color=colour, markerfacecolor=colour if each["primary"] else "w")
-            axes.text(1.02, row, each["verdict"], color=colour, va="center", transform=axes.get_yaxis_transform())
-        labels = [
-            f"{name}: {tables.test_of(each)}\n{tables.words(each['metric'])}" for name, each in hypotheses.items()
-        ]
-        axes.set_yticks(range(len(labels)), labels)
-        axes.set(xlim=(left, right), ylim=(len(labels) - 0.5, -0.5), xlabel="difference in favour of the first arm")
-        axes.tick_params(axis="y", length=0)
-        axes.spines["left"].set_visible(False)
+        figure = Figure((WIDTH, 0.6 * len(groups) + 0.42 * sum(heights)), layout="constrained")
+        panels = figure.subplots(len(groups), squeeze=False, height_ratios=heights)[:, 0]
+        for axes, hypotheses in zip(panels, groups, strict=True):
+            _draw_forest(axes, hypotheses)
         return _saved(figure, format_)
 
 
-def forest_text(hypotheses: dict[str, Summary]) -> str:
+def _draw_forest(axes: Axes, hypotheses: Forest) -> None:
+    left, right = _range(hypotheses)
+    axes.axvline(0, color="#444444", linewidth=0.8)
+    for row, each in enumerate(hypotheses.values()):
+        colour = VERDICT_COLOURS[each["verdict"]]
+        axes.vlines(_lines(each), row - 0.32, row + 0.32, color="#888888", linestyle=":", linewidth=1.2)
+        axes.plot(np.clip(each["interval"], left, right), [row, row], color=colour, linewidth=2)
+        axes.plot(each["difference"], row, "o", color=colour, markerfacecolor=colour if each["primary"] else "w")
+        axes.text(1.02, row, each["verdict"], color=colour, va="center", transform=axes.get_yaxis_transform())
+    labels = [textwrap.fill(f"{name}: {tables.test_of(each)}", LABEL_WIDTH) for name, each in hypotheses.items()]
+    metrics = " or ".join(dict.fromkeys(tables.words(each["metric"]) for each in hypotheses.values()))
+    axes.set_yticks(range(len(labels)), labels)
+    axes.set(xlim=(left, right), ylim=(len(labels) - 0.5, -0.5), xlabel=f"advantage of the first arm in {metrics}")
+    axes.tick_params(axis="y", length=0)
+    axes.spines["left"].set_visible(False)
+
+
+def forest_text(hypotheses: Forest) -> str:
     left, right = _range(hypotheses)
 
     def place(value: float) -> int:
@@ -95,10 +108,16 @@ def forest_text(hypotheses: dict[str, Summary]) -> str:
 def read_panels(db: Database, summary: Summary) -> Panels:
     """Each run's loss and gates, and a pilot's dev accuracy."""
     panels: Panels = {title: defaultdict(list) for title in ("loss", "gate", "dev/accuracy")}
-    for arm, run in tables.runs_of(summary):
+    largest = dict.fromkeys(panels, 0.0)
+    for arm, run in sorted(tables.runs_of(summary), key=lambda pair: pair[1]["state"] == "diverged"):
         for name in curves.names(db, run["id"]):
             if (title := "gate" if name.startswith("gate/") else name) in panels:
-                panels[title][arm].append(_thinned(curves.read(db, run["id"], name), MOST_POINTS))
+                curve = _thinned(curves.read(db, run["id"], name), MOST_POINTS)
+                if run["state"] != "diverged":
+                    largest[title] = max([largest[title], *(abs(y) for _, y in curve if math.isfinite(y))])
+                # A run on its way to infinity leaves the plot, rather than flatten every other curve.
+                limit = 2 * largest[title] or math.inf
+                panels[title][arm].append([(x, y if abs(y) <= limit else math.nan) for x, y in curve])
     return {title.replace("/", " "): panel for title, panel in panels.items() if panel}
 
 
@@ -117,7 +136,6 @@ def training(panels: Panels, format_: str) -> bytes:
     columns = max(1, min(4, len(arms), 90 // (max(map(len, arms)) + 8)))
     with matplotlib.rc_context(STYLE):
         figure = Figure((WIDTH, 2.5 + 0.2 * math.ceil(len(arms) / columns)), layout="constrained")
-        axes: Axes
         for axes, (title, panel) in zip(figure.subplots(1, len(panels), squeeze=False)[0], panels.items(), strict=True):
             for arm, (colour, dashes) in looks.items():
                 for curve in panel.get(arm, ()):

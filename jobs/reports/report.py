@@ -14,10 +14,7 @@ from jobs.reports import documents, figures, tables
 from jobs.reports.documents import Block, Code, Heading, Paragraph, Picture
 from jobs.reports.tables import Table
 
-FOREST = (
-    "Each difference with its interval. Dotted marks are the margins, and hollow points are secondary hypotheses. "
-    "For a bound, the line spans the seeds."
-)
+FOREST = "Each difference with its interval. Dotted marks are margins, and hollow points are secondary hypotheses."
 
 
 def write(db: Database, experiment_id: str, format_: Literal["markdown", "html"]) -> str:
@@ -53,7 +50,7 @@ def _verdicts(summary: Summary) -> Iterator[Block]:
         for wire in each["tripwires"]:
             yield Paragraph(wire["detail"], f"{wire['name']} ({wire['arm']}):", "tripwire")
     if plotted := figures.plotted(summary):
-        yield Picture(FOREST, figures.forest_text(plotted), partial(figures.forest, plotted, "svg"))
+        yield Picture(FOREST, "\n\n".join(map(figures.forest_text, plotted)), partial(figures.forest, plotted, "svg"))
     yield tables.verdicts(summary)
 
 
@@ -70,10 +67,11 @@ def _tripwires(summary: Summary) -> Iterator[Block]:
 def _results(summary: Summary) -> Iterator[Block]:
     yield Heading("Results")
     measured = {metric for arm in summary["arms"].values() for metric in arm["mean"]}
-    also = [metric for metric in ("balanced_accuracy", "loss", "gate") if metric in measured]
-    for metric in dict.fromkeys(tables.headline_metrics(summary) + also):
+    also = [metric for metric in ("balanced_accuracy", "f1", "loss", "gate") if metric in measured]
+    judged = tables.headline_metrics(summary)
+    for metric in dict.fromkeys(judged + also):
         yield Heading(tables.caption(summary, metric), 3)
-        yield tables.by_seed(summary, metric, probes_as_rows=True)
+        yield tables.by_seed(summary, metric, probes_as_rows=metric in judged)
     if (by_tag := tables.by_tag(summary)).rows:
         yield Heading("Accuracy by tag", 3)
         yield by_tag
@@ -91,7 +89,7 @@ def _training(db: Database, summary: Summary) -> Iterator[Block]:
         rows.append([name, arm["mechanism"], arm["control"], layers, parameters, _supervision(db, arm, runs[0])])
     yield Table(["arm", "mechanism", "control", "layers", "trainable parameters", "supervision"], rows)
     if panels := figures.read_panels(db, summary):
-        caption = f"{', '.join(panels).capitalize()} by step, over every seed."
+        caption = f"{' and '.join(panels).capitalize()} by step, over every seed."
         yield Picture(caption, figures.training_text(panels), partial(figures.training, panels, "svg"))
 
 

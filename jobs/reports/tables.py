@@ -1,5 +1,6 @@
 """A summary as tables and sentences of plain text, the same in the terminal, in reports and in LaTeX."""
 
+import math
 import re
 from collections import Counter
 from typing import NamedTuple
@@ -9,7 +10,7 @@ from jobs.ledger.summaries import Summary
 from jobs.wording import figure
 
 PROBE_TITLES = {"off": "graph off", "alone": "core alone"}
-NUMBER = re.compile(r"[-+]?\d[\d,.]*( to .*)?")
+NUMBER = re.compile(r"[-+]?\d[\d,.]*%?( to .*)?")
 MOST_NAMES = 5  # in a sentence
 
 
@@ -66,10 +67,11 @@ def by_seed(summary: Summary, metric: str, *, probes_as_rows: bool = False) -> T
             *(figure(arms.get(f"{name}:{probe}", {}).get("mean", {}).get(metric)) for probe in probes),
         ]
         for name in (arms if probes_as_rows else spec["arms"])
+        if metric in arms[name]["mean"] or not arms[name]["mean"]
     ]
     seeds = [f"seed {seed}" for seed in spec["seeds"]]
     header = ["arm", *seeds, "mean", "SD", *(PROBE_TITLES.get(probe, probe) for probe in probes)]
-    return Table(header, [row for row in rows if any(row[1:])])
+    return Table(header, rows)
 
 
 def by_tag(summary: Summary) -> Table:
@@ -114,8 +116,13 @@ def test_of(hypothesis: Summary) -> str:
     return f"{hypothesis['arm']} {relation} {hypothesis['versus']}"
 
 
+def measured(hypothesis: Summary) -> bool:
+    """It has no difference while it is pending, or when a run diverged."""
+    return bool(hypothesis["verdict"]) and not math.isnan(hypothesis["difference"])
+
+
 def interval(hypothesis: Summary) -> str:
-    return "{:+.3f} to {:+.3f}".format(*hypothesis["interval"]) if hypothesis["verdict"] else ""
+    return "{:+.3f} to {:+.3f}".format(*hypothesis["interval"]) if measured(hypothesis) else ""
 
 
 def verdicts(summary: Summary) -> Table:
@@ -125,14 +132,14 @@ def verdicts(summary: Summary) -> Table:
             test_of(each),
             words(each["metric"]),
             f"{each['margin']:g}" if each["versus"] else "",
-            f"{each['difference']:+.3f}" if each["verdict"] else "",
+            f"{each['difference']:+.3f}" if measured(each) else "",
             interval(each),
-            f"{each['alpha']:.2%}" if each["verdict"] and each["versus"] else "",
+            f"{each['alpha']:.2%}" if measured(each) and each["versus"] else "",
             each["verdict"] or "pending",
         ]
         for name, each in summary["hypotheses"].items()
     ]
-    return Table(["hypothesis", "test", "metric", "margin", "difference", "interval", "level", "verdict"], rows)
+    return Table(["hypothesis", "test", "metric", "margin", "difference", "interval", "one-sided", "verdict"], rows)
 
 
 def tripwires(summary: Summary) -> Table:
@@ -141,6 +148,8 @@ def tripwires(summary: Summary) -> Table:
 
 def other_looks(summary: Summary) -> str:
     others, pilots = summary["same_questions"]["experiments"], summary["same_questions"]["pilots"]
+    if not others and not pilots:
+        return "No other experiment or pilot used the same questions."
     named = f" ({listed(others)})" if others else ""
     return (
         f"{counted(len(others), 'other experiment')}{named} and "

@@ -33,7 +33,9 @@ def share_options(questions: Sequence[Question]) -> bool:
 
 
 def _classes(scores: Scores, questions: Sequence[Question]) -> list[str]:
-    return [question.options[answer] for question, answer in zip(questions, scores.answers, strict=True)]
+    # "edited" moves the answers, and a generated answer is stored as a question with one option.
+    answers = [question.answer for question in questions] if scores.texts else scores.answers
+    return [question.options[answer] for question, answer in zip(questions, answers, strict=True)]
 
 
 def per_question(scores: Scores, metric: str, questions: Sequence[Question]) -> Floats:

@@ -108,7 +108,7 @@ class _Inspection:
         for run in self.results.get(name, ()):
             if run.diverged:
                 broken = [metric for metric, value in sorted(run.metrics.items()) if not math.isfinite(value)]
-                detail = f"At seed {run.seed}, not finite: {', '.join(broken) or 'option scores'}."
+                detail = f"These are not finite: {', '.join(broken) or 'its option scores'}."
                 yield Tripwire("diverged", name, str(run.seed), detail)
 
     def _identical_arms(self) -> Iterator[Tripwire]:

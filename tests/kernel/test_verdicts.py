@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy.special import ndtr, ndtri
 
 from kernel.analysis import measures, statistics, verdicts
 from kernel.analysis.measures import Result
@@ -14,8 +13,8 @@ from kernel.analysis.tripwires import Tripwire
 from kernel.orders import Scores
 from kernel.specs.spec import Arm, Hypothesis, Spec
 from kernel.tasks.questions import Question
+from tests.simulation import GREATER, NO_MARGIN, interval_of, intervals, share_supported, simulated
 
-GREATER = Hypothesis(arm="a", versus="b", primary=True)
 CLASSES = ["w", "x", "y", "z"]
 
 
@@ -51,31 +50,6 @@ def first(share, questions=2000):
     return np.tile(np.arange(questions) < share * questions, (3, 1))
 
 
-def simulated(rng, *, gain=0.0, seed_sd=0.0, seeds=3, entities=400, related=1, own_sd=0.3):
-    """Two arms near 0.4. Entities differ in difficulty, and in which arm they suit; each run has its own luck."""
-    difficulty, arms = rng.normal(0, 0.6, entities), []
-    for accuracy in (0.4 + gain, 0.4):
-        # The factor makes the mean over entities exactly the run's accuracy.
-        centre = ndtri(accuracy + rng.normal(0, seed_sd, (seeds, 1))) * np.sqrt(1 + 0.6**2 + own_sd**2)
-        chances = np.repeat(ndtr(centre + difficulty + rng.normal(0, own_sd, entities)), related, 1)
-        arms.append((rng.random(chances.shape) < chances).astype(float))
-    return arms
-
-
-def interval_of(a, b, related=1, alpha=0.05):
-    sources = np.arange(a.shape[1]) // related
-    return statistics.interval(statistics.by_entity(a - b, sources), alpha, np.log(1 / alpha) / (sources[-1] + 1))
-
-
-def intervals(trials, **world):
-    rng = np.random.default_rng(0)
-    return [interval_of(*simulated(rng, **world), world.get("related", 1)) for _ in range(trials)]
-
-
-def share_supported(found, hypothesis=GREATER):
-    return np.mean([verdicts.word_for(hypothesis, each) == "supported" for each in found])
-
-
 @pytest.mark.parametrize(
     "world",
     [
@@ -88,8 +62,8 @@ def share_supported(found, hypothesis=GREATER):
     ids=str,
 )
 def test_with_no_true_effect_at_most_one_in_twenty_is_supported(world):
-    found, no_margin = intervals(2000, **world), GREATER.model_copy(update={"margin": 1e-9})
-    assert share_supported(found) <= share_supported(found, no_margin) <= 0.05
+    found = intervals(2000, **world)
+    assert share_supported(found) <= share_supported(found, NO_MARGIN) <= 0.05
 
 
 def test_counting_related_questions_as_independent_would_break_that():
@@ -221,6 +195,11 @@ def test_a_class_is_its_option_s_text_wherever_that_stands():
     scores = Scores([], [0, 0, 0], [0, 0, 1], None)
     assert measures.figures(scores, asked)["balanced_accuracy"] == 0.5
     assert "balanced_accuracy" not in measures.figures(scores, [*asked[:2], asked[2]._replace(options=["y", "z"])])
+
+
+def test_a_generated_answer_keeps_its_question_s_class():
+    scores = Scores([], [0, 0, 0], [0, 0, 1], None, ["w", "w", "nonsense"])
+    assert measures.figures(scores, questions_of([0, 0, 1]))["balanced_accuracy"] == 0.5
 
 
 def test_balanced_accuracy_holds_its_level_when_rare_classes_decide_it():
