@@ -14,7 +14,7 @@ app = typer.Typer(help="Write, pilot and register experiments, and read their re
 
 @app.command("list")
 def list_(db: Db = None, as_json: Json = False) -> None:
-    """List the registered experiments and pilots, and the built-in specs that are not registered yet."""
+    """List experiments, pilots and built-in specs."""
     if database_path(db).exists():
         with database(db) as store:
             rows = summaries.listing(store)
@@ -41,7 +41,7 @@ def list_(db: Db = None, as_json: Json = False) -> None:
 
 @app.command()
 def register(spec: SpecName, profile: Profile = None, db: Db = None, as_json: Json = False) -> None:
-    """Freeze a spec with its graph, models and questions, and print its id."""
+    """Freeze a spec for good, and print its id."""
     with database(db) as store:
         experiment = registration.register_named(store, spec, profile)
         for sentence in registration.newer(store, experiment):

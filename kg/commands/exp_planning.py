@@ -45,7 +45,7 @@ def new(
     out: Annotated[Path | None, typer.Option("--out", "-o", metavar="FILE", help="Default: ID.toml.")] = None,
     db: Db = None,
 ) -> None:
-    """Write a commented spec, sized to its graph, and print the file's name."""
+    """Write a commented spec, fitted to its graph."""
     path = out or Path(f"{spec_id}.toml")
     if path.exists():
         raise InputError(f"{path} exists already. Choose another id, or name a file with --out.")
@@ -64,7 +64,7 @@ def new(
 
 @app.command()
 def check(spec: SpecName, profile: Profile = None, db: Db = None, as_json: Json = False) -> None:
-    """Validate a spec, and show sample questions, shortcuts, cost and power. Nothing is stored."""
+    """Validate a spec, and show its questions, cost and power."""
     with database(db) as store:
         written = registration.written_as(store, spec, profile)
         from jobs.planning import checks
@@ -89,7 +89,7 @@ def pilot(
     db: Db = None,
     as_json: Json = False,
 ) -> None:
-    """Try a spec on the dev split, with no verdict and no look at the test questions."""
+    """Try a spec on the dev split, with no verdict."""
     if inline and detach:
         raise InputError("--inline runs here, and --detach in the background. Choose one.")
     grid, chosen = pilots.grid_of(settings or []), None if seeds is None else seeds_in(seeds)
@@ -156,7 +156,7 @@ def promote(
     db: Db = None,
     as_json: Json = False,
 ) -> None:
-    """Register a pilot's settings for the test split, at the spec's own seeds, and print the id."""
+    """Register the best pilot for the test split, and print the id."""
     with database(db) as store:
         experiment, source = pilots.promote(store, name, new_id, arm)
     show_registered(experiment, as_json)

@@ -21,7 +21,7 @@ def diff(
     db: Db = None,
     as_json: Json = False,
 ) -> None:
-    """Compare two experiments: what was frozen, and what came of it."""
+    """Compare two experiments' specs and results."""
     with database(db) as store:
         found = comparisons.compare(store, first, second)
     (output.show_json if as_json else results.show_comparison)(found)
@@ -36,7 +36,7 @@ def report(
     ] = None,
     db: Db = None,
 ) -> None:
-    """Write an experiment up, as Markdown or as one self-contained HTML file."""
+    """Write an experiment up, as Markdown or one HTML file."""
     suffix = out.suffix.lower() if out else ".md"
     if not format_ and suffix not in (".md", ".markdown", ".html", ".htm"):
         raise InputError(f"End {out} in .md or .html, or give --format.")
@@ -100,7 +100,10 @@ def verify(
     db: Db = None,
     as_json: Json = False,
 ) -> None:
-    """Check the ledger's hash chain, recompute every verdict, and print the head hash to publish."""
+    """Check the hash chain and recompute every verdict.
+
+    It prints the head hash, which can be published.
+    """
     with database(db) as store:
         from jobs.ledger import verification
 

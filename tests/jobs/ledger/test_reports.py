@@ -132,3 +132,13 @@ def test_a_diff_shows_what_changed_and_what_came_of_it(finished, kg):
     rows = [line.split() for line in kg("exp", "diff", "tiny", "longer").out.splitlines()]
     assert ["core", "0.900", "0.200", "-0.700"] in rows
     assert ["air", "(core)", "fired"] in rows
+
+
+def test_the_documented_views_and_queries_are_the_real_ones(db):
+    scripted.register(db, id="quickstart")
+    scripted.finish(db, "quickstart")
+    page = (Path(__file__).parents[3] / "docs" / "database.md").read_text(encoding="utf-8")
+    assert [len(db.rows(query)) for query in re.findall(r"```sql\n(.*?)```", page, re.DOTALL)] == [3, 2, 18]
+    for view in db.column("SELECT name FROM sqlite_master WHERE type = 'view' AND name LIKE 'tidy%'"):
+        [row] = [line for line in page.splitlines() if line.startswith(f"| `{view}`")]
+        assert re.findall(r"`(\w+)`", row)[1:] == [column["name"] for column in db.rows(f"PRAGMA table_info({view})")]
