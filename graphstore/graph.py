@@ -242,7 +242,7 @@ class GraphBuilder:
             edges = np.fromiter(chain.from_iterable(rows), dtype=np.int64).reshape(-1, 4)
         except KeyError as error:
             raise ValueError(f"An edge ends at {error}, which is no node's key.") from error
-        claims = [claim._replace(sources=sources) for claim, sources in met_claims]
+        claims = [Claim(c.confidence, c.status, c.split, sources, c.sides, c.attributes) for c, sources in met_claims]
         return Graph(nodes, list(met_relations), edges, claims, sorted(self.sources.values())).ordered()
 
 

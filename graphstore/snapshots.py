@@ -6,6 +6,7 @@ nor is ever seen half-written.
 
 import json
 from collections.abc import Callable, Iterator, Sequence
+from functools import cache
 from itertools import chain
 from typing import TYPE_CHECKING, Any
 
@@ -70,8 +71,7 @@ def _chunks(records: Any, columns: Sequence[str]) -> Iterator[list[tuple[Any, ..
         values = list(zip(*chunk, strict=True)) if isinstance(chunk, list) else chunk.T.tolist()
         for i, column in enumerate(columns):
             if column in JSON_COLUMNS:
-                texts = {value: canonical_json(value) for value in set(values[i])}
-                values[i] = [texts[value] for value in values[i]]
+                values[i] = list(map(cache(canonical_json), values[i]))
         yield list(zip(range(start, start + len(chunk)), *values, strict=True))
 
 
@@ -148,7 +148,6 @@ def load(db: Database, digest: str) -> "Graph":
         values: list[Sequence[Any]] = list(zip(*cursor, strict=True))
         for i, texts in enumerate(values):
             if columns[i] in JSON_COLUMNS:
-                parsed = {text: json.loads(text) for text in set(texts)}
-                values[i] = [parsed[text] for text in texts]
+                values[i] = list(map(cache(json.loads), texts))
         data[table] = zip(*values, strict=True)
     return Graph.from_json(data)

@@ -27,6 +27,12 @@ class Said(NamedTuple):
     claim: Claim
     sources: tuple[str, ...]
 
+    def with_attributes(self, more: Mapping[str, str]) -> "Said":
+        relation, (confidence, status, split, _, _, own), sources = self
+        return Said(
+            relation, Claim(confidence, status, split, (), (), frozen({**own, **more}) if own else more), sources
+        )
+
 
 class Assembly:
     def __init__(self, options: Options, progress: Progress) -> None:
@@ -51,6 +57,10 @@ class Assembly:
         if chosen:
             roles[role] = [i for i, name in enumerate(names) if fields.bare(name) == chosen]
         return roles
+
+    def with_roles(self, names: tuple[str, ...]) -> list[int]:
+        """The positions of an edge table's columns that may be more than attributes."""
+        return sorted({i for positions in self._roles(names, True).values() for i in positions})
 
     def _taker(self, names: tuple[str, ...], values: list[str], of_edges: bool) -> Callable[..., str]:
         """A function that takes a role's first fitting value out of `values`."""

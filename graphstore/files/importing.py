@@ -119,11 +119,11 @@ def _read(files: list[Path], assembly: Assembly) -> Graph:
     forms = {path: _format(path, options) for path in files}
     lines, assembly.alone = _count_lines(forms), len(files) == 1
     headers = {found[1]: path for path in files if not assembly.alone and (found := NEO4J_HEADER.fullmatch(path.stem))}
+    whole = None
     for path, form in forms.items():
         assembly.progress(path.name, 0, lines.get(path, 1))
         if form != "table":
-            if whole := _read_document(path, form, assembly):
-                return whole
+            whole = _read_document(path, form, assembly)
         elif path.stem in LABEL_FILES and not assembly.alone:
             _read_labels(path, path.stem, assembly)
         elif path not in headers.values():
@@ -132,6 +132,8 @@ def _read(files: list[Path], assembly: Assembly) -> Graph:
             header = Table(headers[stem], options) if stem else None
             read_table(Table(path, options, header), assembly, lines[path], split, header)
         assembly.progress(path.name, 1, 1)
+    if whole:
+        return whole
     if options.labels:
         _read_labels(options.labels, "entity2text", assembly)
     assembly.progress("Sorting", 0, 1)

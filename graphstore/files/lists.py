@@ -8,12 +8,13 @@ from graphstore.errors import InputError
 from graphstore.files import fields
 from graphstore.files.assembly import Assembly, Said
 from graphstore.files.tables import Row, Table
+from graphstore.records import Frozen
 
 TITLE_ROWS = 20  # the most that may stand above a header
 ENOUGH = 10  # rows, before their pattern counts as evidence
 PLAIN = {2: ["head", "tail"], 3: ["head", "relation", "tail"]}
 RELATION_WORDS = ("relation", "relationship", "predicate")
-REMEMBERED = 100_000  # distinct readings of the cells besides an edge's ends
+REMEMBERED = 100_000  # distinct combinations of relation, confidence and the like
 REPORT_EVERY = 50_000  # lines
 
 
@@ -63,7 +64,8 @@ def _layout(table: Table, assembly: Assembly) -> Layout:
     if options.header is not False:
         for i, (_, cells) in enumerate(sample[:TITLE_ROWS]):
             narrower = all(count < filled[i] for count in filled[:i])
-            if narrower and (found := header_names(cells)) and not _recurs(cells, sample[i + 1 :]):
+            found = header_names(cells) if narrower else None
+            if found and ((found == cells and _ends(cells)) or not _recurs(cells, sample[i + 1 :])):
                 first, names = i, found
                 break
     if first:
@@ -121,7 +123,6 @@ def read_table(table: Table, assembly: Assembly, lines: int, split: str = "", he
         _read_nodes(table, assembly, names, rows, ids["id"][0])
     else:
         raise InputError(f"{table.path}: the columns {_shown(names)} lack a head and a tail. Name them with --columns.")
-    assembly.progress(table.path.name, lines, lines)
 
 
 def _data(table: Table, layout: Layout, assembly: Assembly, lines: int) -> Iterator[Row]:
@@ -155,7 +156,10 @@ def _read_edges(
     roles = fields.candidates(names, fields.EDGE_ROLES)
     ids = roles.get("id", [])[:1]
     others = [i for i, name in enumerate(names) if name and i not in (*ends, *ids)]
-    other_names = tuple(names[i] for i in others)
+    # Columns with a role hold few distinct values, so each combination is read once. A weight may never repeat.
+    meaningful = [others[i] for i in assembly.with_roles(tuple(names[i] for i in others))]
+    meaningful_names = tuple(names[i] for i in meaningful)
+    plain = sorted((fields.bare(names[i]), i) for i in others if i not in meaningful)
     head, tail = ends
     head_space, tail_space = (fields.id_space(names[end]) for end in ends)
     # Gephi leaves labels empty, but a triple without its relation is a mistake.
@@ -165,14 +169,16 @@ def _read_edges(
         if not (cells[head] and cells[tail] and cells[needed]):
             missing = next(names[i] for i in (head, needed, tail) if not cells[i])
             raise InputError(f"{table.path}, line {line}: {_shown(cells)} has no {missing}. Mend or remove the row.")
-        rest = tuple([cells[i] for i in others])
+        rest = tuple([cells[i] for i in meaningful])
         if (said := readings.get(rest)) is None:
             try:
-                said = assembly.said(other_names, rest, split)
+                said = assembly.said(meaningful_names, rest, split)
             except ValueError as error:
                 raise InputError(f"{table.path}, line {line}: {error}.") from error
             if len(readings) < REMEMBERED:
                 readings[rest] = said
+        if plain and (attributes := Frozen([(name, cells[i]) for name, i in plain if cells[i]])):
+            said = said.with_attributes(attributes)
         assembly.add(head_space + cells[head], said, tail_space + cells[tail], bool(ids))
 
 

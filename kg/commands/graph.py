@@ -117,6 +117,7 @@ def _importing(paths: list[Path]) -> Iterator[Progress]:
     try:
         yield report
     finally:
+        gc.freeze()
         gc.enable()
         if stages:
             bars.stop()

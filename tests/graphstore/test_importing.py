@@ -106,6 +106,10 @@ def test_labels_that_look_like_syntax_are_kept(rows):
     assert triples(read({"g.tsv": "\n".join(map("\t".join, rows))}).graph) == sorted(rows)
 
 
+def test_a_known_header_stays_one_when_a_label_repeats_it():
+    assert triples(read({"g.csv": "source,target,type\narrow,target,hits\n"}).graph) == [("arrow", "hits", "target")]
+
+
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [

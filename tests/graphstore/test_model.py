@@ -107,6 +107,15 @@ def test_an_interrupted_save_is_never_seen_and_leaves_nothing(db, monkeypatch):
     assert list(db.connection.iterdump()) == before
 
 
+def test_what_a_killed_save_left_is_cleared_by_the_next(db):
+    graph = small_graph()
+    with db.write() as sql:
+        sql.execute("INSERT INTO snapshots (id, hash, nodes, edges, relations) VALUES (9, ?, 8, 8, 5)", [graph.hash])
+        sql.execute("INSERT INTO edges VALUES (9, 0, 0, 0, 0, 0)")
+    snapshots.save(db, "g", graph)
+    assert snapshots.load(db, graph.hash).hash == graph.hash
+
+
 def test_an_older_snapshot_is_still_found_by_its_hash(db):
     old = snapshots.resolve(db, "sample")
     snapshots.save(db, "sample", small_graph())
