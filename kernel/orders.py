@@ -58,7 +58,8 @@ def group_into_packs(spec: Spec, runs: Iterable[Run]) -> list[list[Run]]:
         free: Any = {"control": True, "channel": True, "probes": True, "train": {"learning_rate"}}
         arm = spec.channel_of(run.arm)
         alike = arm.model_dump_json(exclude=free), Prompting.of(arm, run.seed)
-        groups[alike if arm.packs else run].append(run)
+        apart = {"toy": (run.seed, arm.train), "propagation": run}  # a toy's arms share a seed's ranker
+        groups[apart.get(arm.mechanism, alike if arm.packs else run)].append(run)
     packs = []
     for group in groups.values():
         # An unfrozen layer brings each run 16 bytes a weight, which no splitting of a step can save.

@@ -19,10 +19,15 @@ class DamagedCheckpointError(Exception):
 
 
 def save(folder: Path, pack: int, stage: Stage) -> Path:
-    """The file is named for its content, which `restore` checks. It appears whole or not at all."""
     place = torch.tensor([stage.warmup, stage.done, *stage.division])
-    tensors = stage.optimiser.state() | {"weights": stage.pack.weights, "place": place}
-    tensors |= buffers(stage.pack)
+    over = not stage.warmup and stage.done == stage.steps  # this file is kept, and the moments would triple it
+    state = {name: t for name, t in stage.optimiser.state().items() if not (over and name in ("mean", "square"))}
+    tensors = state | {"weights": stage.pack.weights, "place": place}
+    return write(folder, pack, tensors | _buffers(stage.pack))
+
+
+def write(folder: Path, pack: int, tensors: dict[str, torch.Tensor]) -> Path:
+    """The file is named for its content, which `load` checks. It appears whole or not at all."""
     data = safetensors.torch.save({name: tensor.contiguous() for name, tensor in tensors.items()})
     folder.mkdir(parents=True, exist_ok=True)
     path = folder / f"pack-{pack}-{_digest(data)}.safetensors"
@@ -49,18 +54,22 @@ def load(path: Path) -> dict[str, torch.Tensor]:
 
 def restore(saved: dict[str, torch.Tensor], stage: Stage) -> None:
     warmup, done, *division = saved["place"].tolist()
-    stage.pack.weights.copy_(saved["weights"])
-    for name, buffer in buffers(stage.pack).items():
-        buffer.copy_(saved[name])
+    restore_run(saved, slice(None), stage.pack)
     if stage.warmup and not warmup:
         stage.done = stage.steps
     elif stage.warmup == warmup:
         stage.done, stage.division = done, Division(*division)
         for name, tensor in stage.optimiser.state().items():
-            tensor.copy_(saved[name])
+            tensor.copy_(saved.get(name, tensor))
 
 
-def buffers(pack: PackedRuns) -> dict[str, torch.Tensor]:
+def restore_run(saved: dict[str, torch.Tensor], rows: int | slice, pack: PackedRuns) -> None:
+    pack.weights.copy_(saved["weights"][rows])
+    for name, buffer in _buffers(pack).items():
+        buffer.copy_(saved[name])
+
+
+def _buffers(pack: PackedRuns) -> dict[str, torch.Tensor]:
     """A user's mechanism may keep running statistics."""
     return dict(pack.channel.named_buffers("buffers")) if pack.channel else {}
 

@@ -32,13 +32,15 @@ def best_precision(device: torch.device) -> Precision:
     return "bf16" if torch.cpu._is_avx512_bf16_supported() else "fp32"
 
 
-def make_deterministic() -> None:
+def prepare_process() -> None:
+    """Deterministic kernels, and an allocator that suits training."""
+    _keep_freed_memory()
     os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
     torch.use_deterministic_algorithms(True)
     torch.utils.deterministic.fill_uninitialized_memory = False  # type: ignore[attr-defined]
 
 
-def keep_freed_memory() -> None:
+def _keep_freed_memory() -> None:
     """glibc hands large blocks back on every free, and faulting them in again costs a CPU step 30%."""
     if platform.libc_ver()[0] == "glibc":
         trim_threshold, mmap_threshold = -1, -3

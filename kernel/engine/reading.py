@@ -20,8 +20,9 @@ from kernel.views import Viewer
 
 class Reader:
     def __init__(self, wanted: spec.Backbone, device: torch.device) -> None:
-        self.precision = hardware.best_precision(device) if wanted.precision == "auto" else wanted.precision
-        self.backbone = Backbone(models.load_model(wanted, hardware.DTYPES[self.precision]), device)
+        precision = hardware.best_precision(device) if wanted.precision == "auto" else wanted.precision
+        self.backbone = Backbone(models.load_model(wanted, hardware.DTYPES[precision]), device)
+        self.environment = hardware.describe(device, precision)
         self.tokenizer = models.Tokenizer(wanted)
 
     @cached_property

@@ -20,8 +20,7 @@ PLAIN = Prompting()
 
 def run(order: WorkOrder, emit: Emit, stopping: Callable[[], bool] = lambda: False) -> None:
     """Carry out the order. Once `stopping()` is true, checkpoint and return."""
-    hardware.make_deterministic()
-    hardware.keep_freed_memory()
+    hardware.prepare_process()
     viewer = Viewer(order.graph, order.spec.task["retrieved_nodes"])
     shared = Shared(order, viewer, Estimator(emit), emit, stopping)
     by_model: dict[Backbone, list[Pack]] = defaultdict(list)
@@ -40,7 +39,7 @@ class Sweep:
         shared.progress.announce("loading the model")
         device = hardware.choose_device(shared.order.device)
         self.reader = Reader(backbone, device)
-        shared.emit(Started(hardware.describe(device, self.reader.precision)))
+        shared.emit(Started(self.reader.environment))
 
         arms: dict[Prompting, list[Arm]] = defaultdict(list)
         for pack in packs:

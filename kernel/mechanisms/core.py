@@ -1,13 +1,15 @@
 """A small structural core reasons, and the frozen model is its interface.
 
-    q_k     = attention over the question's hidden states, one query per hop k
+    p_k     = softmax(query_k(question)): which relation hop k follows, or whether it stays put
     s_0     = 1 at the linked nodes, 0 elsewhere
-    s_k(v)  = relu(norm(W_k · Σ over edges (u, r, v) of s_{k-1}(u) ⊙ R_k(q_k)[r]))
-    z(v)    = MLP(s_hops(v))
+    s_k(v)  = p_k[stay] · s_{k-1}(v) + Σ over edges (u, r, v) of p_k[r] · s_{k-1}(u)
+    z(v)    = a · log s_hops(v) + b
     signal  = Σ over nodes v whose name agrees with the tokens read so far of w(v) · E[v's next token]
 
-w is sigmoid(z) over its maximum, so that several true answers do not dilute each other. The core has no
-parameters per node, so all that it knows of one comes from the edges.
+- A node's state is one number, a soft count of the paths that reach it. Vector states with a learned update
+  fit the training paths as well, but carry over far worse to relation pairs that they never saw.
+- w is sigmoid(z) over its maximum, so that several true answers do not dilute each other.
+- There are no parameters per node, so all that the core knows of one comes from the edges.
 """
 
 from typing import ClassVar
@@ -21,16 +23,16 @@ from kernel.mechanisms.mechanism import Answer, Context, Findings, Mechanism, Se
 from kernel.mechanisms.question import Queries
 from kernel.specs.settings import Settings
 
+UNREACHED = 1e-6
+
 
 class Core(Mechanism):
     scores_nodes = True
     rates: ClassVar = {"queries": 1.0, "": 5.0}
 
     class Options(Settings):
-        width: int = Field(default=32, ge=2, le=1024)
-        """Of a node's state."""
         hops: int = Field(default=2, ge=1, le=8)
-        """Rounds of message passing."""
+        """The longest path that it can follow."""
         warmup_steps: int = Field(default=400, ge=0, le=10_000_000)
         """Steps that train the core alone on the training answers, with no pass through the model."""
         warmup_batch_size: int = Field(default=32, ge=1, le=4096)
@@ -40,20 +42,19 @@ class Core(Mechanism):
         super().__init__(options, setting)
         self.width, self.relations = setting.model_width, setting.relations
         self.token_vectors = setting.token_vectors
-        state, hops = options.width, range(options.hops)
-        self.queries = Queries(options.hops, self.width, state)
-        self.relation_vectors = nn.ModuleList(nn.Linear(state, 2 * self.relations * state) for _ in hops)
-        self.updates = nn.ModuleList(nn.Linear(state, state, bias=False) for _ in hops)
-        self.score = nn.Sequential(nn.Linear(state, state), nn.ReLU(), nn.Linear(state, 1))
+        self.queries = Queries(options.hops, self.width, 2 * self.relations + 1)
+        self.slope, self.offset = nn.Parameter(torch.tensor(1.0)), nn.Parameter(torch.tensor(2.0))
 
     def forward(self, context: Context) -> Findings:
         edges = incidence(context, self.relations)
-        state = context.linked[..., None].float()  # [B, N, 1], then [B, N, state]
-        for query, vectors, update in zip(self.queries(context), self.relation_vectors, self.updates, strict=True):
-            relations = vectors(query).unflatten(-1, (2 * self.relations, -1))  # [B, R, state]
-            heard = update(edges.receiver @ ((edges.sender @ state) * (edges.relation @ relations)))
-            state = F.layer_norm(heard, heard.shape[-1:]).relu()
-        return {"node_scores": self.score(state).squeeze(-1).masked_fill(context.nodes < 0, -1e4)}
+        choices = self.queries(context).softmax(-1).mT  # [B, R + 1, hops]
+        state = context.linked[..., None].float()  # [B, N, 1]
+        for follow, stay in zip(
+            (edges.relation @ choices[:, :-1]).split(1, -1), choices[:, -1:].split(1, -1), strict=True
+        ):
+            state = edges.receiver @ (edges.sender @ state * follow) + stay * state
+        scores = self.slope * (state[..., 0] + UNREACHED).log() + self.offset
+        return {"node_scores": scores.masked_fill(context.nodes < 0, -1e4), "hops": choices.mT}
 
     def voice(self, findings: Findings, answer: Answer) -> Tensor:
         likely = F.logsigmoid(findings["node_scores"])

@@ -46,7 +46,7 @@ class Pooled(Mechanism):
         state = self.enter(torch.cat(described, -1))  # [B, N, width]
         state = state + F.embedding(context.nodes % len(self.node_embeddings), self.node_embeddings)
         if self.queries:
-            state = state + self.queries(context)[0][:, None]
+            state = state + self.queries(context)
         state = F.layer_norm(state, [self.width])
         degree = edges.receiver.sum(-1, keepdim=True).clamp(min=1)
         for update, relations in zip(self.updates, self.relation_embeddings, strict=True):

@@ -12,13 +12,14 @@ class Queries(nn.Module):
     def __init__(self, count: int, model_width: int, width: int) -> None:
         super().__init__()
         self.heads = nn.Linear(model_width, count * HEADS, bias=False)
-        self.outputs = nn.ModuleList(nn.Linear(HEADS * model_width, width) for _ in range(count))
+        self.output = nn.Linear(HEADS * model_width, width)
 
-    def forward(self, context: Context) -> list[Tensor]:
-        """`count` vectors [B, width], each from heads of its own."""
+    def forward(self, context: Context) -> Tensor:
+        """[B, count, width]. Each query looks where it likes, and all read what they see in the same way."""
         # The first token is left out: it is the model's attention sink, and its norm is huge.
         question, present = context.question[:, 1:], context.question_mask[:, 1:, None]
         question = F.layer_norm(question, question.shape[-1:])
         weights = self.heads(question).masked_fill(~present, -1e9).softmax(1)  # [B, P, count × HEADS]
         read = (weights.mT @ question).unflatten(1, (-1, HEADS)).flatten(2)  # [B, count, HEADS × D]
-        return [output(heads) for output, heads in zip(self.outputs, read.unbind(1), strict=True)]
+        queries: Tensor = self.output(read)
+        return queries

@@ -11,12 +11,13 @@ from kernel.mechanisms.mechanism import Mechanism
 from kernel.specs.settings import Settings, choice, parse
 from kernel.specs.spec import Arm, Text, Train
 from kernel.specs.specfiles import Written, merged
+from kernel.tasks.questions import Task
 
 MOST_ARMS = 10_000
 KNOWN_KEYS = (*Arm.model_fields, *Train.model_fields, "like", "sweep")
 
 
-def resolve_arms(tables: Written, train: Train) -> dict[str, Arm]:
+def resolve_arms(tables: Written, train: Train, task: Task) -> dict[str, Arm]:
     flat: dict[str, Written] = {}
     for name in tables:
         for swept, table in _sweep(name, _inherited(tables, name)):
@@ -25,7 +26,18 @@ def resolve_arms(tables: Written, train: Train) -> dict[str, Arm]:
             if len(flat) == MOST_ARMS:
                 raise InputError(f"arms.{name}.sweep makes over {MOST_ARMS:,} arms. Sweep fewer values.")
             flat[swept] = table
+    if task.mechanism:
+        return {name: _arm_of_runner(f"arms.{name}", table, train, task) for name, table in flat.items()}
     return {name: _arm(name, flat, train) for name in flat}
+
+
+def _arm_of_runner(where: str, table: Written, train: Train, task: Task) -> Arm:
+    """With no language model to inject into, an arm is its training and its options."""
+    choice(table.get("mechanism", task.mechanism), [task.mechanism], f"{where}.mechanism")
+    overrides = {key: value for key, value in table.items() if key in Train.model_fields}
+    rest = {key: value for key, value in table.items() if key not in overrides and key != "mechanism"}
+    options = parse(task.arm_options, rest, where, also_known=[*Train.model_fields, "like", "sweep"]).model_dump()
+    return Arm(mechanism=task.mechanism, train=parse(Train, train.model_dump() | overrides, where), options=options)
 
 
 def _inherited(tables: Written, name: str, trail: tuple[str, ...] = ()) -> Written:

@@ -20,6 +20,7 @@ from kernel.specs.spec import (
 )
 from kernel.specs.specfiles import Written
 from kernel.tasks import task_of
+from kernel.tasks.questions import Task
 
 FEWEST_SEEDS = 3
 MOST_RUNS = 10_000
@@ -36,22 +37,24 @@ def resolve(written: Written) -> Spec:
     features = parse(Features, written.get("features", offline), "features")
     train = parse(Train, written.get("train", {}), "train")
     parts: Written = {"backbone": backbone, "features": features, "train": train}
-    if "task" in sections:
-        parts["task"] = task_of(sections["task"]).model_dump()
-    if "arms" in sections:
-        parts["arms"] = resolve_arms(sections["arms"], train)
-    if "hypotheses" in sections:
-        parts["hypotheses"] = _hypotheses(sections["hypotheses"])
+    if "task" in sections:  # otherwise the spec is refused below, for that or for a misspelling of it
+        task = task_of(sections["task"])
+        parts["task"] = task.model_dump()
+        if "arms" in sections:
+            parts["arms"] = resolve_arms(sections["arms"], train, task)
+        if "hypotheses" in sections:
+            parts["hypotheses"] = _hypotheses(sections["hypotheses"], task)
     spec = parse(Spec, written | parts, "", also_known=["profiles"])
     _check_size(spec)
     spec = spec.model_copy(update={"arms": _with_probes(spec)})
     return _pinned(spec)
 
 
-def _hypotheses(tables: Written) -> dict[str, Hypothesis]:
+def _hypotheses(tables: Written, task: Task) -> dict[str, Hypothesis]:
     result = {name: parse(Hypothesis, table, f"hypotheses.{name}") for name, table in tables.items()}
     for name, hypothesis in result.items():
         where, bounded = f"hypotheses.{name}", hypothesis.test == "at-most"
+        choice(hypothesis.metric, task.metrics, f"{where}.metric, for a {task.kind} task,")
         if bounded != (hypothesis.bound is not None) or bounded == bool(hypothesis.versus):
             needs, drops = ("bound", "versus") if bounded else ("versus", "bound")
             raise InputError(f"{where}: the test {hypothesis.test!r} needs `{needs}`, and takes no `{drops}`.")
@@ -106,8 +109,8 @@ def _probes_of(spec: Spec, name: str) -> tuple[set[str], set[str]]:
     possible = {"off"}
     if not arm.channel and not arm.text:
         possible |= set(EVIDENCE_PROBES) if task.has_paths else {"swapped"}
-        possible |= {"generated"} if task.answers_are_nodes and task.has_options else set()
-        possible |= set(NODE_PROBES) if mechanism.scores_nodes and task.has_options else set()
+        possible |= {"generated"} if task.has_paths else set()
+        possible |= set(NODE_PROBES if task.has_paths else ["alone"]) if mechanism.scores_nodes else set()
     return possible & {"off", "alone"}, possible
 
 
@@ -115,6 +118,9 @@ def _pinned(spec: Spec) -> Spec:
     pinned: dict[Backbone, tuple[Backbone, int]] = {}
     arms, features = {}, spec.features
     for name, arm in spec.arms.items():
+        if task_of(spec.task).mechanism and arm.options.get("reader") != "model":
+            arms[name] = arm
+            continue
         if (wanted := spec.backbone_of(name)) not in pinned:
             backbone = models.pin(wanted, f"arms.{name}.model" if arm.model else "backbone.model")
             pinned[wanted] = backbone, models.depth(backbone)

@@ -104,7 +104,7 @@ class Arm(Settings):
 
     @property
     def trains(self) -> bool:
-        return bool(self.layers or self.unfreeze)
+        return bool(self.layers or self.unfreeze) or self.mechanism in ("toy", "propagation")
 
     @property
     def warmup_steps(self) -> int:
@@ -120,7 +120,7 @@ class Hypothesis(Settings):
     """The arm or probe to compare with."""
     test: Literal["greater", "not-worse", "equivalent", "at-most"] = "greater"
     """"at-most" is against `bound`, and the others against `versus`."""
-    metric: Literal["accuracy", "balanced_accuracy", "loss", "gate"] = "accuracy"
+    metric: Literal["accuracy", "balanced_accuracy", "loss", "gate", "f1", "mrr", "micro_f1", "set_em"] = "accuracy"
     """"loss" is per token of the right answer. "gate" is the largest gate's size, for "at-most" only."""
     margin: float = Field(default=0.05, gt=0)
     """The smallest difference that matters."""

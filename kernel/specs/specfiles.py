@@ -1,5 +1,6 @@
 """Specs as written: a user's TOML file or a built-in one, with a profile applied."""
 
+import hashlib
 import tomllib
 from pathlib import Path
 from typing import Any
@@ -9,6 +10,7 @@ from graphstore.errors import InputError, suggestion
 Written = dict[str, Any]
 BUILTIN = Path(__file__).parents[1] / "builtin"
 LARGEST_FILE = 1_000_000  # bytes
+LARGEST_QUESTIONS = 200_000_000
 
 
 def builtin() -> dict[str, Path]:
@@ -38,7 +40,13 @@ def read(path: Path, profile: str | None = None) -> Written:
 
 
 def _with_sources(written: Written, folder: Path) -> Written:
-    """A user's own mechanism is part of the spec, so editing its file changes nothing that is registered."""
+    """The files that a spec names are part of it: a mechanism by its source, and questions by their hash."""
+    task = written.get("task")
+    if isinstance(task, dict) and isinstance(task.get("path"), str):
+        file = (folder / Path(task["path"]).expanduser()).resolve()
+        task["path"] = str(file)
+        if file.is_file() and file.stat().st_size <= LARGEST_QUESTIONS:
+            task.setdefault("sha256", hashlib.sha256(file.read_bytes()).hexdigest())
     arms = written.get("arms")
     for name, arm in arms.items() if isinstance(arms, dict) else ():
         if isinstance(arm, dict) and ".py:" in str(arm.get("mechanism")) and not arm.get("source"):

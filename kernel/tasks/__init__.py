@@ -3,9 +3,12 @@
 from kernel.specs.settings import choice, parse
 from kernel.specs.specfiles import Written
 from kernel.tasks.facts import FactQA
+from kernel.tasks.files import QuestionFile
+from kernel.tasks.links import LinkPrediction
 from kernel.tasks.multi_hop import MultiHop, TwoHop
 from kernel.tasks.questions import Task
 from kernel.tasks.relations import RelationPrediction, RelationProbe
+from kernel.tasks.toy import EvidenceToy
 
 TASKS: dict[str, type[Task]] = {
     "two-hop": TwoHop,
@@ -13,6 +16,9 @@ TASKS: dict[str, type[Task]] = {
     "fact-qa": FactQA,
     "relation": RelationPrediction,
     "relation-probe": RelationProbe,
+    "file": QuestionFile,
+    "link-prediction": LinkPrediction,
+    "evidence-toy": EvidenceToy,
 }
 
 

@@ -1,6 +1,7 @@
 """Questions, and what every task that makes them has in common."""
 
 from abc import abstractmethod
+from collections.abc import Callable
 from typing import Any, ClassVar, Literal, NamedTuple
 
 from pydantic import Field
@@ -10,6 +11,12 @@ from graphstore.graph import Graph
 from kernel.specs.settings import Settings
 
 Split = Literal["train", "dev", "test"]
+LANGUAGE_MODEL = "language-model"
+
+
+def framed(question: str) -> str:
+    """A question in a user's own words, as a prompt."""
+    return f"Question: {question}\nAnswer:"
 
 
 class Question(NamedTuple):
@@ -40,6 +47,10 @@ class TooFewQuestions(InputError):
 
 
 class Task(Settings):
+    runner: ClassVar[str] = LANGUAGE_MODEL
+    mechanism: ClassVar[str] = ""  # another runner has one mechanism, with these options
+    arm_options: ClassVar[type[Settings]] = Settings
+    metrics: ClassVar[tuple[str, ...]] = ("accuracy", "balanced_accuracy", "loss", "gate")  # for hypotheses
     answers_are_nodes: ClassVar[bool] = True
     has_paths: ClassVar[bool] = True  # so that a probe can edit them
     linear_probe: ClassVar[bool] = False  # scored by a probe on hidden states, and not at the output head
@@ -50,9 +61,9 @@ class Task(Settings):
     retrieved_nodes: int = Field(default=32, ge=2, le=256)
     """The most nodes that retrieval hands to a mechanism."""
 
-    @property
-    def has_options(self) -> bool:
-        return True
+    def graph_from(self, name: str, load: Callable[[str], Graph]) -> Graph:
+        """The graph to freeze, given the spec's name for it."""
+        return load(name)
 
     @abstractmethod
     def generate(self, graph: Graph) -> QuestionSet: ...

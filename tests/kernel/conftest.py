@@ -1,16 +1,15 @@
-from collections import defaultdict
 
 import pytest
 import torch
 import transformers
 from tokenizers import Tokenizer, models, pre_tokenizers, trainers
 
-from kernel import orders
 from kernel.engine import sweep
 from kernel.engine.progress import Estimator
 from kernel.engine.training import Shared
 from kernel.tasks import task_of
 from kernel.views import Viewer
+from tests.kernel.outcomes import Outcome
 from tests.samples import sample_graph, sample_spec
 
 GROUPED = {"intermediate_size": 48, "num_key_value_heads": 2}
@@ -47,26 +46,6 @@ def model_folder(tmp_path_factory):
         return str(folder)
 
     return make
-
-
-class Outcome:
-    """What a work order emitted, having been through the same JSON as on its way to the worker."""
-
-    def __init__(self, order, stopping=lambda outcome: False):
-        self.curves = defaultdict(lambda: defaultdict(list))
-        self.finished, self.checkpoints = {}, []
-        sweep.run(orders.WorkOrder.from_json(order.to_json()), self.take, lambda: stopping(self))
-
-    def take(self, event):
-        match orders.decode(orders.encode(event)):
-            case orders.Metrics(runs, names, _, values):
-                for run, of_run in zip(runs, values, strict=True):
-                    for name, series in zip(names, of_run, strict=True):
-                        self.curves[run][name] += series
-            case orders.Finished(run) as finished:
-                self.finished[run] = finished
-            case orders.Checkpointed() as checkpoint:
-                self.checkpoints.append(checkpoint)
 
 
 @pytest.fixture

@@ -16,7 +16,7 @@ def test_defaults_are_filled_in_and_the_frozen_form_resolves_to_itself():
     assert spec.features.model == "hashed"
     assert (spec.arms["core"].layers, spec.arms["core"].probes) == ([2], ["off", "alone"])
     assert spec.arms["core-rewired"].options == spec.arms["core"].options
-    assert spec.arms["core"].options["width"] == 32
+    assert spec.arms["core"].options["hops"] == 2
     assert spec.hypotheses["H1"].primary
     assert resolve(spec.model_dump(exclude_none=True)) == spec
 

@@ -89,6 +89,10 @@ class Exam:
         assert candidate.pack.table is not None
         scores, nodes = own.findings["node_scores"], seen.stored.nodes[seen.view_of_run[candidate.run]]
         if probe == "alone":
+            if self.questions[0].free:
+                tops = rivals.top_names(self.graph, scores, nodes.cpu())
+                named = list(map(generation.Generated, tops, scores.amax(1).tolist()))
+                return Attempt(own.options, generated=named)
             return Attempt(rivals.alone(scores, nodes.cpu(), self.questions))
         if probe == "pasted":
             prompts = rivals.pasted(self.graph, scores, nodes.cpu(), self.held_out.prompts)

@@ -13,7 +13,7 @@ from kernel.mechanisms.mechanism import Findings
 
 ITEMS_AT_ONCE = {"cpu": 16, "cuda": 128}
 LOGITS_AT_ONCE = {"cpu": 2**23, "cuda": 2**27}
-KEPT_FINDINGS = ("node_scores", "vector")
+KEPT_FINDINGS = ("node_scores", "vector", "hops")
 
 
 class Piece(NamedTuple):

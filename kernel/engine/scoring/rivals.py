@@ -19,10 +19,15 @@ def alone(node_scores: Tensor, nodes: Tensor, questions: Sequence[Question]) -> 
     return torch.where(same, node_scores[:, None], -1e4).amax(-1)
 
 
+def top_names(graph: Graph, node_scores: Tensor, nodes: Tensor) -> list[str]:
+    top = nodes.gather(1, node_scores.argmax(1, keepdim=True))[:, 0].tolist()
+    return [graph.nodes[node].name if node >= 0 else "" for node in top]
+
+
 def pasted(graph: Graph, node_scores: Tensor, nodes: Tensor, prompts: Sequence[str]) -> list[str]:
     """The prompts with the top node given away as text, in the one form that a base model copies readily."""
-    top = nodes.gather(1, node_scores.argmax(1, keepdim=True))[:, 0].tolist()
-    return [p if node < 0 else f"{p} {graph.nodes[node].name}\n{p}" for p, node in zip(prompts, top, strict=True)]
+    names = top_names(graph, node_scores, nodes)
+    return [f"{prompt} {name}\n{prompt}" if name else prompt for prompt, name in zip(prompts, names, strict=True)]
 
 
 def mixed(node_scores: Tensor, names: Tensor, tokens: Tensor, untouched: Tensor) -> Tensor:

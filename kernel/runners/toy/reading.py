@@ -1,0 +1,60 @@
+"""From the ranker's logits to evidence, a symbolic reader's answers, and their metrics."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from graphstore.graph import Floats
+from kernel.policies import POLICIES
+from kernel.runners.toy.graphs import NODES, Bools, Graphs
+
+
+class Prompt(NamedTuple):
+    """All that a reader may be given. The gold answer is not in it."""
+
+    source: int
+    query: list[int]
+    candidates: list[int]
+    triples: list[list[int]]
+
+
+def prompts(graphs: Graphs, logits: Floats, policy: str, k: int) -> list[Prompt]:
+    """The top k nodes are the candidates, whatever their logits' signs. Ties go to the lower node."""
+    result = []
+    for index, candidates in enumerate(np.argsort(-logits, axis=1, kind="stable")[:, :k]):
+        edges, source = graphs.edges(index), graphs.source[index : index + 1]
+        kept = edges[:0] if policy == "empty" else edges[POLICIES[policy](edges, source, candidates)]
+        result.append(Prompt(int(source[0]), graphs.query[index].tolist(), candidates.tolist(), kept.tolist()))
+    return result
+
+
+def traverse(prompt: Prompt) -> list[int]:
+    """The symbolic reader. It is no language model, and cannot give an answer that its evidence lacks."""
+    reached = {prompt.source}
+    for wanted in prompt.query:
+        reached = {tail for head, relation, tail in prompt.triples if head in reached and relation == wanted}
+    return sorted(reached & set(prompt.candidates))
+
+
+def as_mask(node_lists: list[list[int]]) -> Bools:
+    return np.array([np.isin(np.arange(NODES), nodes) for nodes in node_lists])
+
+
+def counts(answers: Bools, labels: Bools) -> Floats:
+    """[graphs, 3] of true positives, false positives and false negatives."""
+    return np.stack([answers & labels, answers & ~labels, ~answers & labels], -1).sum(1, dtype=np.float64)
+
+
+def metrics(answers: Bools, labels: Bools, given: list[Prompt] | None = None) -> dict[str, float]:
+    """Micro-F1 pools every query of a seed. Set EM counts empty answers, and candidate recall leaves them out."""
+    hits, false, missed = counts(answers, labels).sum(0)
+    found = {
+        "micro_f1": float(2 * hits / max(2 * hits + false + missed, 1)),
+        "set_em": float((answers == labels).all(1).mean()),
+        "false_positives": float(false),
+    }
+    if given:
+        offered, nonempty = as_mask([prompt.candidates for prompt in given]) & labels, labels.any(1)
+        found["candidate_recall"] = float(np.mean(offered.sum(1)[nonempty] / labels.sum(1)[nonempty]))
+        found["evidence_edges"] = float(np.mean([len(prompt.triples) for prompt in given]))
+    return found

@@ -1,0 +1,23 @@
+from collections import defaultdict
+
+from kernel import orders, runners
+
+
+class Outcome:
+    """What a work order emitted, having been through the same JSON as on its way to the worker."""
+
+    def __init__(self, order, stopping=lambda outcome: False):
+        self.curves = defaultdict(lambda: defaultdict(list))
+        self.finished, self.checkpoints = {}, []
+        runners.run(orders.WorkOrder.from_json(order.to_json()), self.take, lambda: stopping(self))
+
+    def take(self, event):
+        match orders.decode(orders.encode(event)):
+            case orders.Metrics(runs, names, _, values):
+                for run, of_run in zip(runs, values, strict=True):
+                    for name, series in zip(names, of_run, strict=True):
+                        self.curves[run][name] += series
+            case orders.Finished(run) as finished:
+                self.finished[run] = finished
+            case orders.Checkpointed() as checkpoint:
+                self.checkpoints.append(checkpoint)
