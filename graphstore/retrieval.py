@@ -49,7 +49,8 @@ class Retriever:
         kinds = np.bincount(self.edges[first, 0], minlength=count)
         signs = np.array([-1.0 if relation.contradiction else 1.0 for relation in graph.relations])
         strength = graph.confidence * signs[graph.triples[:, 1]]
-        self.shares = strength[self.fact] / (kinds[self.edges[:, 0]] * np.repeat(fan_out, fan_out))
+        self._strength = strength[self.fact]
+        self.shares = self._strength / (kinds[self.edges[:, 0]] * np.repeat(fan_out, fan_out))
 
         self._lens_weights = np.zeros((count, len(self.lenses)))
         for column, lens in enumerate(self.lenses):
@@ -59,9 +60,17 @@ class Retriever:
         """Rows of `edges` that leave these nodes, and for each the position in `nodes` that it leaves."""
         return _ranges(self.starts[nodes], self.starts[nodes + 1])
 
-    def retrieve(self, linked: Sequence[int], limit: int = 32, lens: str | None = None, hops: int = HOPS) -> Evidence:
+    def retrieve(
+        self,
+        linked: Sequence[int],
+        limit: int = 32,
+        lens: str | None = None,
+        hops: int = HOPS,
+        hidden: Sequence[int] = (),
+    ) -> Evidence:
+        """The result is as if there were no edges among the `hidden` nodes."""
         seeds = np.array(linked[:limit], dtype=np.int64)
-        _, reached, amounts = zip(*self.spread(seeds, limit, lens, hops), strict=True)
+        _, reached, amounts = zip(*self.spread(seeds, limit, lens, hops, hidden), strict=True)
         # Seeds come first whatever reached them, so they are kept out of the ranking.
         nodes, activation = _strongest(
             np.concatenate([seeds, *reached]),
@@ -69,19 +78,34 @@ class Retriever:
             limit - len(seeds),
         )
         nodes = np.concatenate([seeds, nodes])
-        return Evidence(nodes, len(seeds), np.concatenate([np.ones(len(seeds)), activation]), self._among(nodes))
+        edges = self._among(nodes)
+        if hidden:
+            edges = edges[~np.isin(nodes[edges[:, [0, 2]]], hidden).all(1)]
+        return Evidence(nodes, len(seeds), np.concatenate([np.ones(len(seeds)), activation]), edges)
 
-    def spread(self, seeds: Ints, limit: int, lens: str | None = None, hops: int = HOPS) -> Iterator[Hop]:
+    def spread(
+        self, seeds: Ints, limit: int, lens: str | None = None, hops: int = HOPS, hidden: Sequence[int] = ()
+    ) -> Iterator[Hop]:
         """Each hop leaves from the `limit` nodes that the last one lit most."""
         focus = self.focus(seeds, lens)
         reached, amounts = seeds, np.ones(len(seeds))
         for _ in range(hops):
             frontier, energy = _strongest(reached, amounts, limit)
             rows, owner = self.leaving(frontier)
-            reached, amounts = self._tails[rows], DECAY * energy[owner] * self.shares[rows]
+            shares = self.shares[rows]
+            for node in set(hidden).intersection(frontier.tolist()) if hidden else ():
+                shares[frontier[owner] == node] = self._shares_without(node, hidden)
+            reached, amounts = self._tails[rows], DECAY * energy[owner] * shares
             if focus.any():
                 amounts *= self.gains(reached, focus)
             yield Hop(rows, reached, amounts)
+
+    def _shares_without(self, node: int, hidden: Sequence[int]) -> Floats:
+        """Shared out afresh: a gap in a relation's share would give the hidden edge's relation away."""
+        rows = slice(self.starts[node], self.starts[node + 1])
+        relations, kept = self.edges[rows, 1], ~np.isin(self._tails[rows], hidden)
+        fan_out = np.bincount(relations, kept)
+        return np.asarray(kept * self._strength[rows] / np.maximum(np.count_nonzero(fan_out) * fan_out[relations], 1))
 
     def focus(self, seeds: Ints, lens: str | None) -> Floats:
         """How strongly each of `lenses` applies."""

@@ -53,7 +53,7 @@ class Viewer:
         for index, question in enumerate(questions):
             query = linked, hidden = tuple(question.topics or self.linker.link(question.text)), tuple(question.hidden)
             if query not in retrieved:
-                retrieved[query] = _without(retriever.retrieve(linked, self.limit), hidden)
+                retrieved[query] = retriever.retrieve(linked, self.limit, hidden=hidden)
             if query not in shown:
                 shown[query] = retrieved[query]
                 for stream, change in enumerate(changes):
@@ -65,11 +65,6 @@ class Viewer:
             else:
                 seen.append(Seen(shown[query], question.answer))
         return seen
-
-
-def _without(evidence: Evidence, pair: tuple[int, ...]) -> Evidence:
-    between = np.isin(evidence.nodes[evidence.edges[:, [0, 2]]], pair).all(1)
-    return evidence._replace(edges=evidence.edges[~between]) if pair else evidence
 
 
 def _moved(evidence: Evidence, question: Question, relations: int, rng: Generator, *, on_path: bool) -> Seen:

@@ -19,7 +19,7 @@ from pydantic import Field
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from kernel.mechanisms.mechanism import Answer, Context, Findings, Mechanism, Setting, incidence, one_hot
+from kernel.mechanisms.mechanism import Answer, Context, Findings, Mechanism, Messages, Setting, one_hot
 from kernel.mechanisms.question import Queries
 from kernel.specs.settings import Settings
 
@@ -46,13 +46,13 @@ class Core(Mechanism):
         self.slope, self.offset = nn.Parameter(torch.tensor(1.0)), nn.Parameter(torch.tensor(2.0))
 
     def forward(self, context: Context) -> Findings:
-        edges = incidence(context, self.relations)
+        edges = Messages(context, self.relations)
         choices = self.queries(context).softmax(-1).mT  # [B, R + 1, hops]
         state = context.linked[..., None].float()  # [B, N, 1]
         for follow, stay in zip(
-            (edges.relation @ choices[:, :-1]).split(1, -1), choices[:, -1:].split(1, -1), strict=True
+            edges.by_relation(choices[:, :-1]).split(1, -1), choices[:, -1:].split(1, -1), strict=True
         ):
-            state = edges.receiver @ (edges.sender @ state * follow) + stay * state
+            state = edges.deliver(edges.from_senders(state) * follow) + stay * state
         scores = self.slope * (state[..., 0] + UNREACHED).log() + self.offset
         return {"node_scores": scores.masked_fill(context.nodes < 0, -1e4), "hops": choices.mT}
 

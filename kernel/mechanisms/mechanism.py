@@ -78,26 +78,40 @@ class Mechanism(nn.Module):
         return findings["vector"][:, None].expand(-1, answer.read.shape[1], -1)
 
 
-class Incidence(NamedTuple):
-    """Edges and their inverses as one-hot matrices.
+class Messages:
+    """Passing messages along a context's edges and their inverses, 2E in all.
 
-    On subgraphs this small, a matrix product passes messages faster than a scatter, and in a fixed order.
+    On CUDA each lookup is a product with a one-hot matrix, since a scatter there is either slow or unordered.
     """
 
-    sender: Tensor  # [B, 2E, N]
-    relation: Tensor  # [B, 2E, R]
-    receiver: Tensor  # [B, N, 2E]
+    def __init__(self, context: Context, relations: int) -> None:
+        head, relation, tail = context.edges.unbind(-1)
+        self.nodes, self.real = context.nodes.shape[1], (head >= 0).repeat(1, 2)[..., None]
+        ends = torch.cat([head, tail], 1), torch.cat([relation, relation + relations], 1), torch.cat([tail, head], 1)
+        sizes = self.nodes, 2 * relations, self.nodes
+        self.sender, self.relation, self.receiver = (
+            one_hot(each, size) if head.is_cuda else each.clamp(min=0)[..., None]
+            for each, size in zip(ends, sizes, strict=True)
+        )
+
+    def from_senders(self, states: Tensor) -> Tensor:
+        """[B, N, W] to [B, 2E, W]."""
+        return _look_up(states, self.sender)
+
+    def by_relation(self, vectors: Tensor) -> Tensor:
+        """[B, R, W] to [B, 2E, W]."""
+        return _look_up(vectors, self.relation)
+
+    def deliver(self, messages: Tensor) -> Tensor:
+        """[B, 2E, W] to each node's sum, [B, N, W]."""
+        if messages.is_cuda:
+            return self.receiver.mT @ messages
+        sums = messages.new_zeros(len(messages), self.nodes, messages.shape[2])
+        return sums.scatter_add(1, self.receiver.expand_as(messages), messages * self.real)
 
 
-def incidence(context: Context, relations: int) -> Incidence:
-    head, relation, tail = context.edges.unbind(-1)
-    nodes = context.nodes.shape[1]
-    # Padding has no sender or receiver, so its relation never counts.
-    return Incidence(
-        one_hot(torch.cat([head, tail], 1), nodes),
-        one_hot(torch.cat([relation, relation + relations], 1), 2 * relations),
-        one_hot(torch.cat([tail, head], 1), nodes).mT,
-    )
+def _look_up(table: Tensor, rows: Tensor) -> Tensor:
+    return rows @ table if table.is_cuda else table.gather(1, rows.expand(-1, -1, table.shape[2]))
 
 
 def one_hot(indices: Tensor, classes: int) -> Tensor:

@@ -11,7 +11,7 @@ from pydantic import Field
 from torch import nn
 from torch.nn import functional as F
 
-from kernel.mechanisms.mechanism import Context, Findings, Mechanism, Setting, incidence
+from kernel.mechanisms.mechanism import Context, Findings, Mechanism, Messages, Setting
 from kernel.mechanisms.question import Queries
 from kernel.specs.settings import Settings
 
@@ -41,16 +41,17 @@ class Pooled(Mechanism):
         self.queries = Queries(1, setting.model_width, self.width) if options.question else None
 
     def forward(self, context: Context) -> Findings:
-        edges = incidence(context, self.relations)
+        edges = Messages(context, self.relations)
         described = [context.features, context.activation[..., None], context.linked[..., None].float()]
         state = self.enter(torch.cat(described, -1))  # [B, N, width]
         state = state + F.embedding(context.nodes % len(self.node_embeddings), self.node_embeddings)
         if self.queries:
             state = state + self.queries(context)
         state = F.layer_norm(state, [self.width])
-        degree = edges.receiver.sum(-1, keepdim=True).clamp(min=1)
+        degree = edges.deliver(edges.real.float()).clamp(min=1)
         for update, relations in zip(self.updates, self.relation_embeddings, strict=True):
-            heard = edges.receiver @ ((edges.sender @ state) * (edges.relation @ relations)) / degree
+            vectors = edges.by_relation(relations.expand(len(state), -1, -1))
+            heard = edges.deliver(edges.from_senders(state) * vectors) / degree
             state = F.layer_norm(state + update(torch.cat([state, heard], -1)).relu(), [self.width])
         weights = self.attention(state).masked_fill(context.nodes[..., None] < 0, -1e9).softmax(1)
         return {"vector": (weights * state).sum(1)}

@@ -29,5 +29,6 @@ class FactQA(Generated):
                 questions.append(asker.question(text, source, [relation], right[0], wrong, true & retrieved))
         return questions
 
-    def advice(self, graph: Graph) -> str:
-        return f"Each needs a relation that ends at {OPTIONS} or more nodes with short names: see task.longest_name."
+    def advice(self, graph: Graph, available: int) -> str | None:
+        needs = f"Each needs a relation that ends at {OPTIONS} or more nodes with short names: see task.longest_name."
+        return None if available else needs

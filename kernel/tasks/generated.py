@@ -17,7 +17,7 @@ from kernel.tasks.shortcuts import shortcut_scores
 from kernel.tasks.walking import Walker
 
 OPTIONS = 8
-MOST_PER_SOURCE = 20
+MOST_PER_SOURCE = 50
 COVERAGE_SAMPLE = 100  # sources
 
 
@@ -87,9 +87,9 @@ class Generated(Task):
         """The question in its final words, once its split is known."""
         return question
 
-    def advice(self, graph: Graph) -> str:
-        """For a graph that gives no questions at all."""
-        return "Use a larger graph."
+    def advice(self, graph: Graph, available: int) -> str | None:
+        """What to do when asking for fewer questions would be no real remedy."""
+        return None if available else "Use a larger graph."
 
     def generate(self, graph: Graph) -> QuestionSet:
         asker = Asker(self, graph)
@@ -101,19 +101,19 @@ class Generated(Task):
         # Stopping at one source per question bounds the work on a large graph.
         by_source = [asker.rng.sample(q, min(len(q), MOST_PER_SOURCE)) for q in islice(filter(None, each), total)]
         # Sources are the unit of the statistics, so dev and test get as many as training can spare.
-        for per_source in (1, 2, 3, 5, MOST_PER_SOURCE):
+        for per_source in (1, 2, 3, 5, 8, 13, 21, MOST_PER_SOURCE):
             splits = self._deal(by_source, wanted, per_source)
             if all(len(splits[split]) == count for split, count in wanted.items()):
                 splits = {split: [self.word(asker, q, split) for q in questions] for split, questions in splits.items()}
                 return QuestionSet(splits, self._summary(asker, splits))
         available = sum(map(len, by_source))
-        fix = "Lower task.train_items and task.eval_items, or use a larger graph." if available else self.advice(graph)
+        advice = self.advice(graph, available)
         raise TooFewQuestions(
             f"The graph ({len(graph.nodes):,} nodes, {len(graph.relations)} relations) is too small: it gives "
             f"{available:,} {self.kind} questions about {len(by_source):,} sources, and the spec asks for {total:,} "
             f"({self.train_items:,} train, {self.eval_items:,} dev, {self.eval_items:,} test) in splits that share "
-            f"no source. {fix}",
-            available,
+            f"no source. {advice or 'Lower task.train_items and task.eval_items, or use a larger graph.'}",
+            0 if advice else available,
         )
 
     def _deal(

@@ -17,6 +17,7 @@ from kernel.tasks.questions import Question, Split
 from kernel.tasks.walking import Path, Walker
 
 NEAR_MISSES = 2  # wrong options of each kind
+FEWEST_RELATIONS = 3  # with fewer, the questions that exist come from a few odd corners of the graph
 UNSEEN_PATH_SHARE = 0.25
 
 # Each is a frame, and what goes between the relations.
@@ -83,10 +84,12 @@ class MultiHop(Generated):
         path = joint.join(asker.words[relation] for relation in question.path)
         return question._replace(text=frame.format(source=asker.names[question.source], path=path))
 
-    def advice(self, graph: Graph) -> str:
+    def advice(self, graph: Graph, available: int) -> str | None:
+        if available and len(graph.relations) >= FEWEST_RELATIONS:
+            return None
         return (
-            f"Each needs {OPTIONS} nodes {self.hops} hops from one source by varied relations. With few relation "
-            'types, ask one-hop questions instead: kind = "fact-qa".'
+            f"Each needs {OPTIONS} nodes {self.hops} hops from one source by varied relations, and the graph has too "
+            'few relation types for that. Ask one-hop questions instead: kind = "fact-qa" under [task].'
         )
 
 
