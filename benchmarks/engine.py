@@ -23,6 +23,7 @@ import transformers
 from graphstore.builders import build_canonical
 from kernel import models, orders
 from kernel.engine import hardware, sweep
+from kernel.engine.pack import first_layer, has_live_prompt
 from tests.reference import Reference
 from tests.samples import work_order
 
@@ -130,6 +131,23 @@ def time_plain(order, dtype):
     return marks[0] - began + len(runs) * plain.arm.train.steps * step + passes * scoring, step, losses
 
 
+def operations(order):
+    """In the matrix products of one run's step, on real tokens only: forward, and backward to the inputs."""
+    arm, tokenizer = order.spec.channel_of(order.packs[0].runs[0].arm), models.Tokenizer(order.spec.backbone)
+    with torch.device("meta"):
+        model = transformers.AutoModelForCausalLM.from_config(
+            transformers.AutoConfig.from_pretrained(order.spec.backbone.model)
+        )
+    layers = model.base_model.layers
+    layer = sum(weight.numel() for weight in layers[0].parameters())
+    answer = statistics.fmean(map(len, tokenizer.answers([q.options[q.answer] for q in order.train])))
+    prompt = statistics.fmean(map(len, tokenizer.prompts([q.text for q in order.train]))) - 1
+    weights = layer * (4 * (len(layers) - first_layer(arm, len(layers))) + 2 * len(arm.unfreeze))
+    return arm.train.batch_size * (
+        (answer + prompt * has_live_prompt(arm)) * weights + answer * 4 * model.lm_head.weight.numel()
+    )
+
+
 def matrix_rate(device, dtype):
     """Operations a second in a large matrix product."""
     size = 8192 if device.type == "cuda" else 2048
@@ -154,6 +172,7 @@ def measure(case, model, graph):
     seconds, step, losses = time_ours(order)
     peak = torch.cuda.max_memory_reserved() / 1e9 if device.type == "cuda" else None
     plain_seconds, plain_step, plain_losses = time_plain(order, dtype)
+    rate = matrix_rate(device, dtype)
     gap = max(abs(ours / theirs - 1) for ours, theirs in zip(losses, plain_losses, strict=False))
     return hardware.describe(device, precision) | {
         "ms per run-step": [round(1000 * step, 3), round(1000 * plain_step, 1)],
@@ -163,7 +182,8 @@ def measure(case, model, graph):
         "largest loss gap": round(gap, 4),
         "losses agree": gap < 0.03,
         "peak GB": peak and round(peak, 1),
-        "matrix TFLOP/s": round(matrix_rate(device, dtype) / 1e12, 2),
+        "matrix TFLOP/s": round(rate / 1e12, 2),
+        "share of that reached": round(operations(order) / step / rate, 2),
     }
 
 

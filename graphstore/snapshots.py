@@ -32,9 +32,10 @@ COLUMNS = {
 JSON_COLUMNS = {"aliases", "sources", "sides", "lenses", "attributes", "heads", "tails"}
 
 
-def save(db: Database, name: str, graph: "Graph", progress: Callable[[int, int], None] | None = None) -> None:
-    """Store the graph unless it is there already, and point `name` at it. `progress` gets rows done and in all."""
-    check_name(name)
+def save(db: Database, name: str | None, graph: "Graph", progress: Callable[[int, int], None] | None = None) -> None:
+    """Store the graph unless it is there already, and point any `name` at it. `progress` gets rows done and in all."""
+    if name is not None:
+        check_name(name)
     digest = graph.hash
     # One save at a time, so whatever is unpublished was left by a process that died.
     with locks.exclusive(db.beside("graphs.lock")):
@@ -44,7 +45,9 @@ def save(db: Database, name: str, graph: "Graph", progress: Callable[[int, int],
                 _stage(db, graph, progress)
             with db.write() as sql:
                 sql.execute("UPDATE snapshots SET published = 1 WHERE hash = ? AND NOT published", [digest])
-                sql.execute("INSERT OR REPLACE INTO graphs SELECT ?, id FROM snapshots WHERE hash = ?", [name, digest])
+                if name is not None:
+                    point = "INSERT OR REPLACE INTO graphs SELECT ?, id FROM snapshots WHERE hash = ?"
+                    sql.execute(point, [name, digest])
         finally:
             _discard_unpublished(db)
 

@@ -48,6 +48,8 @@ def show_check(found: Summary) -> None:
     show(f"\nQuestions: {', '.join(f'{sizes[split]:,} {split}' for split in ('train', 'dev', 'test'))}.")
     if found["coverage"] is not None:
         show(f"Of the questions that the graph offers, {found['coverage']:.0%} fit in the retrieved nodes.")
+    if found["file"]:
+        show_paragraph(tables.of_file(found["file"]))
     for sample in found["samples"]:
         show()
         for line in sample["text"].splitlines():
@@ -56,10 +58,13 @@ def show_check(found: Summary) -> None:
         show_paragraph(" | ".join(marked), 2 * INDENT)
     show()
     show_table(*tables.without_model(found["baselines"], "dev"))
-    show(f"\nRough cost on {estimate['device']} in {estimate['precision']}:")
-    memory, cache = (f"{estimate[key] / 1e9:.1f} GB" for key in ("memory_bytes", "cache_bytes"))
-    duration = time_left(estimate["seconds"]).removesuffix(" left")
-    show_paragraph(f"{duration}, and at least {memory} of memory, plus {cache} of cache that can go to disk", INDENT)
+    if estimate:
+        show(f"\nRough cost on {estimate['device']} in {estimate['precision']}:")
+        memory, cache = (f"{estimate[key] / 1e9:.1f} GB" for key in ("memory_bytes", "cache_bytes"))
+        duration = time_left(estimate["seconds"]).removesuffix(" left")
+        show_paragraph(
+            f"{duration}, and at least {memory} of memory, plus {cache} of cache that can go to disk", INDENT
+        )
     if found["detectable"]:
         show(f"Smallest gain that {len(spec['seeds'])} seeds × {found['sources']} sources detect, 4 times in 5:")
         show_paragraph(", ".join(f"{name} {gain:.2f}" for name, gain in found["detectable"].items()), INDENT)

@@ -1,7 +1,7 @@
 """The Python API: a thin layer, like the command, on the same functions."""
 
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from graphstore.database import Database, locate
 from graphstore.errors import InputError
@@ -11,6 +11,9 @@ from jobs.planning.pilots import Grid
 from jobs.queueing import queue, worker
 from jobs.reports import comparisons, exports
 from kernel.specs.specfiles import Written
+
+if TYPE_CHECKING:
+    from kernel.trained import TrainedRun
 
 SpecLike = str | Path | Written  # a file, an id, or the tables of a spec as a dict
 
@@ -93,6 +96,12 @@ class Workbench:
         """Returns when the job is done, failed or cancelled."""
         *_, last = queue.watch(self.db, job)
         return last
+
+    def load(self, experiment: str, arm: str, seed: int | None = None) -> "TrainedRun":
+        """A finished run, whose `ask(question)` is as `kg ask --json`."""
+        from jobs.ledger import trained
+
+        return trained.load(self.db, experiment, arm, seed)
 
     def _written(self, spec: SpecLike, profile: str | None = None) -> Written:
         if not isinstance(spec, dict):

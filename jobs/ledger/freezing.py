@@ -7,6 +7,7 @@ from graphstore import snapshots
 from graphstore.controls import check_applies
 from graphstore.database import Database
 from graphstore.errors import InputError, suggestion
+from graphstore.graph import Graph
 from graphstore.hashing import content_hash
 from jobs.ledger import chain, differences, experiments, question_sets, results, reuse
 from jobs.ledger.experiments import Experiment
@@ -26,10 +27,10 @@ def register(db: Database, written: Written) -> Experiment:
     spec = resolution.resolve(written)
     if existing := same_as_registered(db, spec):
         return existing
-    snapshot = snapshots.resolve(db, spec.graph)
-    question_set = question_sets.save(db, questions_for(db, spec, snapshot))
+    graph = graph_for(db, spec)
+    question_set = store(db, graph, questions_for(spec, graph))
     # With nothing at stake, there is no reason to spend a look at the test questions.
-    return freeze(db, written, spec, snapshot, question_set, pilot=not spec.hypotheses)
+    return freeze(db, written, spec, graph.hash, question_set, pilot=not spec.hypotheses)
 
 
 def same_as_registered(db: Database, spec: Spec) -> Experiment | None:
@@ -46,12 +47,24 @@ def same_as_registered(db: Database, spec: Spec) -> Experiment | None:
     return existing
 
 
-def questions_for(db: Database, spec: Spec, snapshot: str) -> QuestionSet:
-    graph = snapshots.load(db, snapshot)
+def graph_for(db: Database, spec: Spec) -> Graph:
+    """The newest snapshot of the spec's graph, or what its task makes in place of that."""
+    return task_of(spec.task).graph_from(spec.graph, lambda name: snapshots.load(db, snapshots.resolve(db, name)))
+
+
+def store(db: Database, graph: Graph, questions: QuestionSet) -> str:
+    """Returns the question set's hash."""
+    snapshots.save(db, None, graph)
+    return question_sets.save(db, questions)
+
+
+def questions_for(spec: Spec, graph: Graph) -> QuestionSet:
     for control in sorted({arm.control for arm in spec.arms.values()}):
         check_applies(control, graph)
     questions = task_of(spec.task).generate(graph)
     for name, hypothesis in spec.hypotheses.items():
+        if hypothesis.metric == "f1" and not questions.splits["test"][0].free:
+            raise InputError(f'hypotheses.{name}: f1 is for questions without options. Use metric = "accuracy".')
         if hypothesis.metric == measures.BALANCED and not measures.share_options(questions.splits["test"]):
             raise InputError(
                 f"hypotheses.{name}: {measures.BALANCED} needs questions that all have the same options, "

@@ -11,6 +11,8 @@ from kernel.analysis import measures, statistics, tripwires, verdicts
 from kernel.specs import resolution
 from kernel.specs.spec import Spec
 from kernel.specs.specfiles import Written
+from kernel.tasks import task_of
+from kernel.tasks.questions import LANGUAGE_MODEL
 
 SAMPLES = 3
 
@@ -22,8 +24,8 @@ def check(db: Database, written: Written) -> dict[str, Any]:
         registered = freezing.same_as_registered(db, spec)
     except InputError as refusal:
         warnings.append(str(refusal))
-    snapshot = registered.snapshot if registered else snapshots.resolve(db, spec.graph)
-    questions = freezing.questions_for(db, spec, snapshot)
+    graph = snapshots.load(db, registered.snapshot) if registered else freezing.graph_for(db, spec)
+    questions = freezing.questions_for(spec, graph)
     held_out = questions.splits["test" if spec.hypotheses else "dev"]
     sources = len({question.source for question in held_out})
     look = registered.look if registered else freezing.look_of(db, spec)
@@ -32,23 +34,25 @@ def check(db: Database, written: Written) -> dict[str, Any]:
         for name, hypothesis in spec.hypotheses.items()
         if hypothesis.test == "greater" and hypothesis.metric in measures.PROPORTIONS
     }
-    estimate = forecast.of(spec, questions.splits["train"], questions.splits["dev"])
-    if estimate.memory_bytes > estimate.free_bytes:
+    modelled = task_of(spec.task).runner == LANGUAGE_MODEL
+    estimate = forecast.of(spec, questions.splits["train"], questions.splits["dev"]) if modelled else None
+    if estimate and estimate.memory_bytes > estimate.free_bytes:
         warnings.append(f"It needs more memory than {estimate.device} has free. Unfreeze less, or use a smaller model.")
     return {
         "id": spec.id,
         "registered": registered is not None,
-        "snapshot": snapshot,
+        "snapshot": graph.hash,
         "runs": len(spec.arms) * len(spec.seeds),
         "questions": {split: len(each) for split, each in questions.splits.items()},
         "sources": sources,
         "coverage": questions.summary.get("coverage"),
+        "file": questions.summary.get("file"),
         "samples": [
             {"text": question.text, "options": question.options, "answer": question.answer}
             for question in questions.splits["dev"][:SAMPLES]
         ],
         "baselines": experiments.baselines(questions.summary, "dev"),
-        "estimate": estimate._asdict(),
+        "estimate": estimate and estimate._asdict(),
         "detectable": detectable,
         "warnings": warnings + _design_warnings(spec),
         "spec": spec.model_dump(mode="json"),

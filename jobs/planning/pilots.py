@@ -62,8 +62,7 @@ def start(db: Database, written: Written, grid: Grid | None = None, seeds: list[
 
     A repeat is a new pilot too, since the code may have changed. If it has not, its runs are reused.
     """
-    from graphstore import snapshots
-    from jobs.ledger import freezing, question_sets
+    from jobs.ledger import freezing
     from kernel.specs import resolution
 
     grid = grid or {}
@@ -77,11 +76,11 @@ def start(db: Database, written: Written, grid: Grid | None = None, seeds: list[
         # Only a verdict needs three seeds.
         spec = resolution.resolve({key: value for key, value in own.items() if key != "seeds"})
         spec = freezing.amended(spec, seeds=seeds or own.get("seeds", spec.seeds), supersedes="")
-        snapshot = snapshots.resolve(db, spec.graph)
-        if (asked := canonical_json([snapshot, spec.task])) not in questions:
-            questions[asked] = freezing.questions_for(db, spec, snapshot)
-        planned.append((own, spec, snapshot, asked, varied))
-    saved = {asked: question_sets.save(db, each) for asked, each in questions.items()}
+        if (asked := canonical_json([spec.graph, spec.task])) not in questions:
+            graph = freezing.graph_for(db, spec)
+            questions[asked] = graph, freezing.questions_for(spec, graph)
+        planned.append((own, spec, questions[asked][0].hash, asked, varied))
+    saved = {asked: freezing.store(db, *each) for asked, each in questions.items()}
     pilots = []
     for own, spec, snapshot, asked, varied in planned:
         with db.write():  # so that two terminals never take one number

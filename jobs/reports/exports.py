@@ -96,6 +96,12 @@ def to_folder(db: Database, experiment_id: str, folder: Path, format_: str | Non
             except NothingToExportError:
                 continue
             paths.append(save(db, folder / f"{part}{SUFFIXES[each]}", pieces))
+    if not format_ and not what:
+        from jobs.reports import toy  # which loads numpy
+
+        paths += [
+            save(db, folder / name, [data]) for name, data in toy.files(db, summaries.show(db, experiment_id)).items()
+        ]
     return paths
 
 

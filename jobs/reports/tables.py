@@ -11,6 +11,8 @@ from jobs.wording import figure
 
 PROBE_TITLES = {"off": "graph off", "alone": "core alone"}
 NUMBER = re.compile(r"[-+]?\d[\d,.]*%?( to .*)?")
+TASK_METRICS = ("balanced_accuracy", "f1", "micro_f1", "mrr")
+SPELLINGS = {"f1": "F1", "micro_f1": "micro-F1", "mrr": "MRR", "set_em": "set EM"}
 MOST_NAMES = 5  # in a sentence
 
 
@@ -25,7 +27,7 @@ class Table(NamedTuple):
 
 
 def words(metric: str) -> str:
-    return metric.replace("_", " ")
+    return SPELLINGS.get(metric, metric.replace("_", " "))
 
 
 def counted(count: int, noun: str) -> str:
@@ -41,8 +43,10 @@ def runs_of(summary: Summary) -> list[tuple[str, Summary]]:
 
 
 def headline_metrics(summary: Summary) -> list[str]:
-    """Accuracy, and whatever else the hypotheses are judged by."""
-    return list(dict.fromkeys(["accuracy", *(each["metric"] for each in summary["spec"]["hypotheses"].values())]))
+    """Accuracy, whatever else the hypotheses are judged by, and the task's own measure."""
+    stated = [each["metric"] for each in summary["spec"]["hypotheses"].values()]
+    own = [metric for metric in TASK_METRICS if any(metric in arm["mean"] for arm in summary["arms"].values())]
+    return list(dict.fromkeys(["accuracy", *stated, *own]))
 
 
 def caption(summary: Summary, metric: str) -> str:
@@ -50,7 +54,7 @@ def caption(summary: Summary, metric: str) -> str:
     if metric == "gate":
         return "Size of the largest gate after training"
     asked = counted(questions["count"], f"{summary['split']} question")
-    return f"{words(metric).capitalize()} on {asked} from {counted(questions['sources'], 'source')}"
+    return f"{words(metric)[0].upper()}{words(metric)[1:]} on {asked} from {counted(questions['sources'], 'source')}"
 
 
 def by_seed(summary: Summary, metric: str, *, probes_as_rows: bool = False) -> Table:
@@ -98,9 +102,24 @@ def without_model(found: Summary, split: str) -> Table:
 
 
 def design(spec: Summary) -> str:
+    runs, kind = f"{counted(len(spec['arms']), 'arm')} × {counted(len(spec['seeds']), 'seed')}", spec["task"]["kind"]
+    if kind == "evidence-toy":
+        return f"{runs} of the evidence toy, on random graphs"
+    model = "" if kind == "link-prediction" else f" of {spec['backbone']['model']}"
+    return f"{runs}{model}, on {kind} questions {'about' if kind == 'file' else 'from'} the graph {spec['graph']}"
+
+
+def of_file(found: Summary) -> str:
+    """How a user's own questions fit the graph."""
+    shared = [
+        f"{splits} share {counted(each['questions'], 'question')} and {counted(each['sources'], 'source')}"
+        for splits, each in found["overlap"].items()
+        if any(each.values())
+    ]
     return (
-        f"{counted(len(spec['arms']), 'arm')} × {counted(len(spec['seeds']), 'seed')} of {spec['backbone']['model']}, "
-        f"on {spec['task']['kind']} questions from the graph {spec['graph']}"
+        f"{found['linked']:,} of the file's {counted(found['questions'], 'question')} link to the graph, and "
+        f"{found['answers_that_are_nodes']:,} of its {counted(found['answers'], 'answer')} are nodes. "
+        f"{'; '.join(shared).capitalize() or 'The splits share no question or source'}."
     )
 
 
@@ -162,6 +181,14 @@ def notes(summary: Summary) -> list[str]:
     found, runs = [], [run for _, run in runs_of(summary)]
     if summary["pilot"]:
         found.append("This is a pilot: it is scored on the dev split, and has no verdicts.")
+    if "file" in summary["questions"]:
+        found.append(of_file(summary["questions"]["file"]))
+    if summary["spec"]["task"]["kind"] == "relation-probe":
+        found.append("These are a linear probe's scores. That an answer can be decoded does not mean that it is used.")
+    if texts := [name for name, arm in summary["spec"]["arms"].items() if arm["text"]]:
+        tokens = {name: summary["arms"][name]["mean"].get("prompt_tokens") for name in texts}
+        if counts := [f"{name} {count:.0f}" for name, count in tokens.items() if count]:
+            found.append(f"Tokens in an average prompt: {listed(counts)}.")
     if summary["supersedes"]:
         again = f" This is look {summary['look']}, so its intervals are wider." if summary["look"] > 1 else ""
         found.append(f"It supersedes {summary['supersedes']}, which stands as it is.{again}")

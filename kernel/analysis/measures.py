@@ -7,12 +7,15 @@ from typing import NamedTuple
 
 import numpy as np
 
+from kernel.analysis.answers import f1
 from kernel.analysis.statistics import Floats
 from kernel.orders import Scores
 from kernel.tasks.questions import Question
 
 BALANCED = "balanced_accuracy"
-PROPORTIONS = ("accuracy", BALANCED)  # higher is better; for any other metric, lower is
+PROPORTIONS = ("accuracy", BALANCED, "f1", "mrr")  # means over questions, from 0 to 1
+BY_SEED = ("micro_f1", "set_em")  # the toy's seeds share no questions, so only the seeds can be counted
+LOWER_IS_BETTER = ("loss", "gate")
 
 
 class Result(NamedTuple):
@@ -42,6 +45,10 @@ def per_question(scores: Scores, metric: str, questions: Sequence[Question]) -> 
     """Values whose mean is the metric, and whose spread is its uncertainty."""
     if metric not in PROPORTIONS:
         return np.array(scores.losses, dtype=np.float64)
+    if metric == "mrr":
+        return np.array(scores.options, dtype=np.float64)[:, 0]
+    if metric == "f1":
+        return np.array([f1(text, q.options) for text, q in zip(scores.texts or (), questions, strict=True)])
     right: Floats = np.equal(scores.choices, scores.answers).astype(np.float64)
     if metric != BALANCED:
         return right
@@ -52,6 +59,14 @@ def per_question(scores: Scores, metric: str, questions: Sequence[Question]) -> 
     weight = counts.mean() / np.sqrt(counts * np.maximum(counts - 1, 1))
     influence: Floats = recall.mean() + weight[group] * (right - recall[group])
     return influence
+
+
+def of_seed(scores: Scores, metric: str) -> float:
+    """For the toy, which stores each graph's true positives, false positives and false negatives."""
+    hits, false, missed = np.sum(scores.options, axis=0)
+    return float(
+        np.equal(scores.choices, 0).mean() if metric == "set_em" else 2 * hits / max(2 * hits + false + missed, 1)
+    )
 
 
 def floor(scores: Scores, metric: str, questions: Sequence[Question], alpha: float) -> float:

@@ -12,7 +12,8 @@ from typing import NamedTuple
 
 from kernel.analysis.measures import PROPORTIONS, Result, Results
 from kernel.specs.spec import Arm, Hypothesis, Spec
-from kernel.tasks.questions import Question
+from kernel.tasks import task_of
+from kernel.tasks.questions import LANGUAGE_MODEL, Question
 
 CORRUPTING = ("rewired", "randomized", "shuffled-types", "random-types")  # the other controls only remove
 DEFAULT_MARGIN = Hypothesis(arm="").margin
@@ -42,7 +43,7 @@ def corrupted_twins(spec: Spec) -> dict[str, list[str]]:
     return {
         name: [twin for twin in twins if spec.arms[twin].control in CORRUPTING]
         for name, twins in alike(spec, "control").items()
-        if (arm := spec.arms[name]).control == "none" and arm.mechanism not in ("none", "oracle")
+        if (arm := spec.arms[name]).control == "none" and arm.mechanism not in ("none", "oracle", "toy", "propagation")
         if arm.options.get("graph", True)  # a soft prompt or an adapter can do without
     }
 
@@ -76,9 +77,12 @@ class _Inspection:
         self.bases = {arm.model: name for name, arm in spec.arms.items() if _untouched(arm)}
 
     def all(self) -> Iterator[Tripwire]:
+        for name in self.spec.arms:
+            yield from self._diverged(name)
+        if task_of(self.spec.task).runner != LANGUAGE_MODEL:
+            return  # the rest are about a channel into one
         yield from self._identical_arms()
         for name, arm in self.spec.arms.items():
-            yield from self._diverged(name)
             yield from self._memorised(name)
             if arm.channel:
                 yield from self._dead_channel(name)

@@ -83,11 +83,14 @@ def _compare(
     hypothesis: Hypothesis, results: Results, questions: Sequence[Question], alpha: float
 ) -> tuple[Verdict, str]:
     metric = hypothesis.metric
-    ours, theirs = (
-        np.stack([measures.per_question(result.scores(), metric, questions) for result in results[target]])
-        for target in _targets(hypothesis)
-    )
-    gains = ours - theirs if metric in measures.PROPORTIONS else theirs - ours
+
+    def values(result: Result) -> statistics.Floats:
+        if metric in measures.BY_SEED:  # the same for every question, which leaves the interval only its seed term
+            return np.full(len(questions), measures.of_seed(result.scores(), metric))
+        return measures.per_question(result.scores(), metric, questions)
+
+    ours, theirs = (np.stack([values(result) for result in results[target]]) for target in _targets(hypothesis))
+    gains = theirs - ours if metric in measures.LOWER_IS_BETTER else ours - theirs
     floor = measures.floor(results[hypothesis.arm][0].scores(), metric, questions, alpha)
     found = statistics.interval(statistics.by_entity(gains, [question.source for question in questions]), alpha, floor)
     size = f"{'better' if found.difference > 0 else 'worse'} by {abs(found.difference):.3f}"

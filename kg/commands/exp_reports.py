@@ -121,3 +121,31 @@ def verify(
             output.show(f"FAILED {problem['record']}: {problem['detail']}.")
     if not found["ok"]:
         raise typer.Exit(1)
+
+
+@app.command()
+def audit(
+    folder: Annotated[Path, typer.Argument(metavar="FOLDER", help="From `kg exp export evidence-toy --out FOLDER`.")],
+    as_json: Json = False,
+) -> None:
+    """Replay the evidence toy's export with independent code, and show a question lost to a missing bridge."""
+    from jobs.reports import toy
+
+    found = toy.audit(folder)
+    if as_json:
+        output.show_json(found)
+    elif not found["ok"]:
+        output.show(f"FAILED {found['problem']}.")
+    else:
+        output.show(
+            f"All replays: {found['graphs']:,} unique graphs, {found['arms']} arms, {found['records']:,} evidence "
+            f"records, and {found['steiner_records']:,} more with Steiner trees."
+        )
+        if witness := found["witness"]:
+            (source, _, bridge), (_, _, end) = witness["path"]
+            output.show(
+                f"In {witness['record']}, the path {source} → {bridge} → {end} ends at one of the candidates "
+                f"{witness['candidates']}, but its bridge {bridge} is not one, so the reader never sees it."
+            )
+    if not found["ok"]:
+        raise typer.Exit(1)

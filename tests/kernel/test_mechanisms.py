@@ -10,7 +10,8 @@ from torch.testing import assert_close
 
 from graphstore.errors import InputError
 from kernel import models
-from kernel.engine.scoring import generation, rivals
+from kernel.analysis import answers
+from kernel.engine.scoring import rivals
 from kernel.prompts import Prompting
 from kernel.specs import specfiles
 from kernel.views import Viewer
@@ -124,9 +125,9 @@ def test_generation_is_the_plain_models_greedy_decoding(carry_out, model_folder)
 
 
 def test_free_answers_match_whatever_their_case_or_closing_punctuation():
-    assert generation.is_hit("New  York.", ["Paris", "new york"])
-    assert not generation.is_hit("g", ["g++"])
-    assert generation.f1("the New York", ["new york city", "paris"]) == pytest.approx(2 / 3)
+    assert answers.is_hit("New  York.", ["Paris", "new york"])
+    assert not answers.is_hit("g", ["g++"])
+    assert answers.f1("the New York", ["new york city", "paris"]) == pytest.approx(2 / 3)
 
 
 def test_the_copy_distribution_follows_the_names_that_agree_so_far():

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from graphstore.graph import Graph
+from kernel.analysis.answers import f1, is_hit
 from kernel.engine.evidence import Exhibits
 from kernel.engine.pack import Material, PackedRuns, needs_of
 from kernel.engine.reading import Reading
@@ -109,7 +110,7 @@ class Exam:
         metrics = {"prompt_tokens": fmean(len(item.prompt) for item in self.held_out.items)}
         if attempt.generated:
             pairs = zip(attempt.generated, self.questions, strict=True)
-            metrics["f1"] = fmean(generation.f1(said.text, question.options) for said, question in pairs)
+            metrics["f1"] = fmean(f1(said.text, question.options) for said, question in pairs)
         if attempt.findings and "vector" in attempt.findings:
             # How much of the graph vector's size differs between questions: 0 when it is the same for all.
             vectors = attempt.findings["vector"]
@@ -120,7 +121,7 @@ class Exam:
 def _free(generated: list[generation.Generated], accepted: list[list[str]], losses: list[float] | None) -> Scores:
     """A free answer is stored as one option, with the choice 0 for a hit and 1 for a miss."""
     choices = [
-        int(not generation.is_hit(said.text, answers)) if np.isfinite(said.likelihood) else -1
+        int(not is_hit(said.text, answers)) if np.isfinite(said.likelihood) else -1
         for said, answers in zip(generated, accepted, strict=True)
     ]
     texts = [said.text for said in generated]

@@ -1,7 +1,5 @@
-"""Free answers: greedy decoding up to the end of the line, and how they compare with accepted ones."""
+"""Free answers: greedy decoding up to the end of the line."""
 
-import re
-from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -42,18 +40,3 @@ def generate(
             break
     texts = [tokenizer.decode(tokens).partition("\n")[0].strip() for tokens in said]
     return list(map(Generated, texts, likelihoods))
-
-
-def _words(text: str) -> list[str]:
-    """Case, spacing and closing punctuation aside. Inner marks stay: "g++" is not "g"."""
-    return re.sub(r"[.,;!?]+(\s|$)", " ", text.casefold()).split()
-
-
-def is_hit(text: str, accepted: Sequence[str]) -> bool:
-    return any(_words(text) == _words(answer) for answer in accepted)
-
-
-def f1(text: str, accepted: Sequence[str]) -> float:
-    """Over words, against the closest accepted answer."""
-    said, answers = Counter(_words(text)), [Counter(_words(answer)) for answer in accepted]
-    return max(2 * (said & answer).total() / max(1, said.total() + answer.total()) for answer in answers)
