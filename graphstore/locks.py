@@ -23,6 +23,7 @@ def exclusive(path: Path) -> Iterator[None]:
 
 def take(path: Path) -> BinaryIO | None:
     """The locked file, or None if someone holds it. The lock lasts until every copy of the file is closed."""
+    path.parent.mkdir(parents=True, exist_ok=True)
     file = _open(path)
     while True:
         try:

@@ -80,12 +80,10 @@ class Claim:
 
 def take(db: Database, job_id: int) -> Claim | None:
     """None unless the job is queued and its last attempt is wholly gone."""
-    path = queue.lock_path(db, job_id)
-    path.parent.mkdir(exist_ok=True)
     with db.write() as sql:
         if not db.row("SELECT 1 FROM jobs WHERE id = ? AND state = 'queued'", [job_id]):
             return None
-        if not (lock := locks.take(path)):
+        if not (lock := locks.take(queue.lock_path(db, job_id))):
             return None
         [[number]] = sql.execute(
             "UPDATE jobs SET state = 'running', attempts = attempts + 1, stalls = stalls + 1, claim = claim + 1,"

@@ -1,11 +1,14 @@
-"""The worker process: `python -m jobs.queueing.consumer DB`. It takes the database's lock, then dispatches jobs."""
+"""The worker process: `python -m jobs.queueing.consumer DB [CLUSTER]`. It takes the lock, then dispatches jobs."""
 
 import logging
 import os
 import signal
 import sys
 import threading
+from contextlib import closing
+from importlib.util import find_spec
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from graphstore import locks
 from graphstore.database import Database
@@ -13,7 +16,9 @@ from graphstore.errors import InputError
 from jobs.queueing import worker
 from kernel import provenance
 
-OWN_CODE = (*provenance.SCIENCE, "jobs")
+if TYPE_CHECKING:
+    from jobs.queueing.trainers import Pool
+
 log = logging.getLogger("kg.worker")
 
 
@@ -31,24 +36,38 @@ def run(path: Path, cluster: str | None = None) -> None:
             raise InputError(f"{db.path.name} has a worker already. Stop it with `kg worker stop`.")
         with lock:
             worker.publish(lock)
-            code = provenance.fingerprint(OWN_CODE)
-            # Only now, so that whoever started the worker does not wait for these imports.
-            from jobs.queueing import devices
-            from jobs.queueing.dispatcher import Dispatcher
-            from jobs.queueing.trainers.local import LocalPool
+            code = provenance.fingerprint(worker.OWN_CODE)
+            from jobs.queueing.dispatcher import Dispatcher  # only now, so that whoever started us need not wait
 
-            pool = LocalPool(devices.discover(db.beside("cpu.lock")))
+            pool = _pool(db, cluster)
             log.info("Worker %d serves %s on %s.", os.getpid(), db.path, pool.name)
-            dispatcher = Dispatcher(db, pool, stopping, outdated=lambda: provenance.fingerprint(OWN_CODE) != code)
-            dispatcher.serve(lock)
+            dispatcher = Dispatcher(
+                db, pool, stopping, outdated=lambda: provenance.fingerprint(worker.OWN_CODE) != code
+            )
+            with closing(pool):
+                dispatcher.serve(lock)
     if dispatcher.upgraded and not stopping.is_set():
         log.info("kg's code has changed, so the worker restarts.")
         os.execv(sys.executable, worker.command(path, cluster))
     log.info("The worker has stopped.")
 
 
+def _pool(db: Database, cluster: str | None) -> "Pool":
+    if cluster is None:
+        from jobs.queueing import devices
+        from jobs.queueing.trainers.local import LocalPool
+
+        return LocalPool(devices.discover(db.beside("cpu.lock")))
+    if not find_spec("distributed"):
+        raise InputError("--cluster needs Dask. Install it with `pip install 'kg-workbench[cluster]'`.")
+    from jobs.queueing.trainers.cluster import ClusterPool
+
+    return ClusterPool(cluster)
+
+
 if __name__ == "__main__":
     try:
         run(Path(sys.argv[1]), *sys.argv[2:])
     except InputError as error:
-        sys.exit(str(error))
+        print(error, file=sys.stderr, flush=True)
+        os._exit(worker.BAD_INPUT)  # at once, so that no library has the last word in the log

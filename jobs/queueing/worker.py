@@ -14,8 +14,11 @@ from typing import BinaryIO, NamedTuple
 
 from graphstore import locks
 from graphstore.database import Database
+from graphstore.errors import InputError
 
+OWN_CODE = ("graphstore", "kernel", "jobs")  # the packages that a worker runs
 START_SECONDS = 60
+BAD_INPUT = 2  # its exit status, with the cause last in its log
 RECORD_BYTES = 1024
 FULL_DISK = "waiting for disk space"
 
@@ -61,7 +64,7 @@ def pid(db: Database) -> int | None:
 
 def command(path: Path, cluster: str | None) -> list[str]:
     # -P, because a researcher's folder often holds a jobs.py or kernel.py of its own.
-    return [sys.executable, "-P", "-m", "jobs.queueing.consumer", str(path), *filter(None, [cluster])]
+    return [sys.executable, "-P", "-m", "jobs.queueing.consumer", str(path), *([] if cluster is None else [cluster])]
 
 
 def start(db: Database, cluster: str | None = None, *, until_ready: bool = False) -> bool:
@@ -89,9 +92,12 @@ def start(db: Database, cluster: str | None = None, *, until_ready: bool = False
         while (found := status(db)).pid != process.pid or (until_ready and not found.devices):
             if process.poll() is not None or time.monotonic() > deadline:
                 process.kill()
+                process.wait()
                 if found.pid not in (None, process.pid) and is_running(db):  # `kg worker run` came first
                     return False
                 last = log_path(db).read_text("utf-8", "replace").rstrip().rpartition("\n")[2]
+                if process.returncode == BAD_INPUT:
+                    raise InputError(last)
                 raise WorkerError(f"The worker did not start. Its log, {log_path(db)}, ends: {last}")
             time.sleep(0.01)
         return True

@@ -1,5 +1,8 @@
+from typing import Annotated
+
 import typer
 
+from graphstore.errors import InputError
 from jobs.queueing import queue, worker
 from kg.options import Db, Json, database
 from kg.output import say, show, show_json
@@ -7,13 +10,19 @@ from kg.waiting import doing
 
 app = typer.Typer(help="Control the process that trains.")
 
+Cluster = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="Train on the Dask cluster with this scheduler, and not here.")
+]
+
 
 @app.command()
-def start(db: Db = None) -> None:
+def start(cluster: Cluster = None, db: Db = None) -> None:
     """Start the worker, detached from this terminal."""
     with database(db, create=True) as store:
-        if worker.start(store, until_ready=True):
+        if worker.start(store, cluster, until_ready=True):
             say(f"The worker has started, on {worker.status(store).devices}.")
+        elif cluster and not (worker.status(store).devices or "").startswith(f"{cluster} "):
+            raise InputError("A worker is running already, and not on that cluster. `kg worker stop` it first.")
         else:
             say("A worker is running already.")
 
@@ -51,10 +60,10 @@ def status(db: Db = None, as_json: Json = False) -> None:
 
 
 @app.command()
-def run(db: Db = None) -> None:
+def run(cluster: Cluster = None, db: Db = None) -> None:
     """Run the worker in the foreground, for systemd or tmux."""
     from jobs.queueing import consumer
 
     with database(db, create=True) as store:
         path = store.path
-    consumer.run(path)
+    consumer.run(path, cluster)

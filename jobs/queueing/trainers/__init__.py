@@ -5,6 +5,8 @@ from typing import Protocol
 
 from kernel.orders import Event, WorkOrder
 
+NO_FREE_DEVICE = "waiting for a free device"
+
 # How the message of a `Failed` begins, for what no trainer can report of itself.
 KILLED = "The trainer was killed"
 CROWDED = "Other programs hold the GPU's memory"
@@ -27,11 +29,15 @@ class Trainer(Protocol):
 
 
 class Pool(Protocol):
-    name: str
     most_jobs: int  # at once
+
+    @property
+    def name(self) -> str: ...
 
     def take(self) -> Trainer | None:
         """A trainer, not yet started, that holds a device which was free."""
 
     def obstacle(self) -> str:
         """Why `take` found none, for a job that waits."""
+
+    def close(self) -> None: ...

@@ -14,7 +14,7 @@ from typing import IO, BinaryIO
 
 from graphstore import locks
 from jobs.queueing import devices
-from jobs.queueing.trainers import CROWDED, KILLED, watchdog
+from jobs.queueing.trainers import CROWDED, KILLED, NO_FREE_DEVICE, watchdog
 from kernel import orders
 from kernel.trainer import OUT_OF_MEMORY
 
@@ -30,13 +30,15 @@ class LocalPool:
 
     def take(self) -> "LocalTrainer | None":
         for device in self.devices:
-            device.lock.parent.mkdir(parents=True, exist_ok=True)
             if lock := locks.take(device.lock):
                 return LocalTrainer(device, lock)
         return None
 
     def obstacle(self) -> str:
-        return "waiting for a free device"
+        return NO_FREE_DEVICE
+
+    def close(self) -> None:
+        """It holds nothing between trainers."""
 
 
 class LocalTrainer:
