@@ -6,6 +6,7 @@ when no device is free, is dropped, and `serve` sends one again as soon as the j
 
 import logging
 import os
+import sqlite3
 import threading
 import time
 from collections.abc import Callable
@@ -21,7 +22,7 @@ from jobs.queueing.messages import Messages
 from jobs.queueing.trainers import Pool
 
 POLL_SECONDS = 0.1
-FULL_DISK_SECONDS = 1.0
+RETRY_SECONDS = 1.0  # after a write that failed
 log = logging.getLogger("kg.worker")
 
 
@@ -33,7 +34,7 @@ class Dispatcher:
         self.upgraded = False
         self._turn = threading.Lock()  # so that a look at the devices never makes a job miss one
         self._at_work: set[int] = set()
-        self._unconcluded: set[int] = set()  # jobs whose ending cannot be written until the disk has room
+        self._hindered: dict[int, str] = {}  # jobs whose start or ending cannot be written, and why
 
     def serve(self, lock: BinaryIO) -> None:
         """Until `stopping` is set, or new code is found and the running jobs have ended."""
@@ -57,7 +58,7 @@ class Dispatcher:
                         break
                     if (now := (self.pool.name, self._tend(messages))) != said:
                         worker.publish(lock, *(said := now))
-                    time.sleep(FULL_DISK_SECONDS if now[1] == worker.FULL_DISK else POLL_SECONDS)
+                    time.sleep(RETRY_SECONDS if now[1] == worker.FULL_DISK else POLL_SECONDS)
             finally:
                 if not self.upgraded or self._at_work:
                     self.stopping.set()
@@ -67,8 +68,8 @@ class Dispatcher:
 
     def _tend(self, messages: Messages) -> str:
         """See that the next job has a message if it can start. Returns why it cannot, if so."""
-        if self._unconcluded:
-            return worker.FULL_DISK
+        for obstacle in list(self._hindered.values()):
+            return obstacle
         try:
             claims.release_the_dead(self.db)
             with self._turn:
@@ -83,13 +84,20 @@ class Dispatcher:
                     return worker.FULL_DISK
                 if job.id not in messages.waiting():
                     messages.send(job.id, job.priority)
-        except Exception as error:
-            if not is_full_disk(error):
-                raise
-            return worker.FULL_DISK
+        except (OSError, sqlite3.OperationalError) as error:
+            return _obstacle(error)
         return ""
 
     def _handle(self, job_id: int) -> None:
+        try:
+            self._attempt(job_id)
+        except (OSError, sqlite3.OperationalError) as error:
+            self._hindered[job_id] = _obstacle(error)
+            time.sleep(RETRY_SECONDS)
+        finally:
+            self._hindered.pop(job_id, None)
+
+    def _attempt(self, job_id: int) -> None:
         with Database(self.db.path) as db, ExitStack() as stack:
             with self._turn:
                 job = claims.next_in_turn(db)
@@ -104,25 +112,28 @@ class Dispatcher:
                 stack.enter_context(claim.lock)
                 self._at_work.add(job_id)
                 stack.callback(self._at_work.discard, job_id)
-                stack.callback(self._unconcluded.discard, job_id)
             log.info("Job %d (%s): attempt %d.", job_id, job.experiment, claim.job.attempts)
             attempt = Attempt(claim, self.stopping.is_set)
             attempt.run(first, self.pool)
-            while not _concluded(attempt) and not self.stopping.is_set():
-                self._unconcluded.add(job_id)
-                time.sleep(FULL_DISK_SECONDS)
+            while (obstacle := _conclude(attempt)) and not self.stopping.is_set():
+                self._hindered[job_id] = obstacle
+                time.sleep(RETRY_SECONDS)
             log.info("Job %d is %s.", job_id, queue.get(db, job_id).state)
 
 
-def _concluded(attempt: Attempt) -> bool:
+def _conclude(attempt: Attempt) -> str | None:
+    """Returns what prevents it, if anything."""
     try:
         with suppress(claims.LostClaimError):
             attempt.conclude()
-    except Exception as error:
-        if is_full_disk(error):
-            return False
-        raise
-    return True
+    except (OSError, sqlite3.OperationalError) as error:
+        return _obstacle(error)
+    return None
+
+
+def _obstacle(error: Exception) -> str:
+    """The worker outlasts these, since nobody may be there to start another."""
+    return worker.FULL_DISK if is_full_disk(error) else f"waiting to be able to write ({error})"
 
 
 def _is_still(path: Path, seen: os.stat_result) -> bool:

@@ -37,11 +37,6 @@ class Job(NamedTuple):
     finished_at: str | None
 
     @property
-    def pack(self) -> int | None:
-        """The first of the packs at work."""
-        return next(iter(self.packs), None)
-
-    @property
     def cause(self) -> str:
         return (self.error or "").partition("\n")[0]
 

@@ -12,7 +12,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
-from graphstore import locks
+from graphstore import disk, locks
 from graphstore.database import Database
 from graphstore.errors import InputError
 
@@ -95,6 +95,8 @@ def start(db: Database, cluster: str | None = None, *, until_ready: bool = False
                 process.wait()
                 if found.pid not in (None, process.pid) and is_running(db):  # `kg worker run` came first
                     return False
+                if not disk.has_room(db.path.parent):
+                    raise WorkerError("The disk is too full for a worker to start. Make room, then `kg worker start`.")
                 last = log_path(db).read_text("utf-8", "replace").rstrip().rpartition("\n")[2]
                 if process.returncode == BAD_INPUT:
                     raise InputError(last)

@@ -145,15 +145,17 @@ def logs(
     if follow and as_json:
         raise InputError("--json prints one whole list, so it cannot follow. Leave out one of them.")
     with database(db) as store:
-        offset = 0
+        offset, said = 0, None
         while True:
-            last = queue.get(store, job).state not in queue.OPEN or not follow
+            now = queue.get(store, job)
             lines, offset = job_logs.read(job_logs.path(store, job), offset)
             if as_json:
                 output.show_json(lines)
             elif lines:
                 output.show("\n".join(lines))
-            if last:
+            if now.state == "queued" and now.activity and said != (said := now.activity):
+                output.say(f"Job {job}: {doing(now)}.")
+            if now.state not in queue.OPEN or not follow:
                 return
             time.sleep(0.2)
 

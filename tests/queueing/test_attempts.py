@@ -162,6 +162,15 @@ def test_a_worker_with_old_code_finishes_its_job_and_starts_no_other(db, submit,
     assert (ended(first).state, queue.get(db, second).attempts, stopping.is_set()) == ("done", 0, False)
 
 
+def test_a_worker_outlasts_a_file_that_it_cannot_make(db, submit, serve, ended):
+    db.beside("jobs").touch()
+    serve()
+    job = submit("fine")
+    until(lambda: "File exists" in (queue.get(db, job).activity or ""))
+    db.beside("jobs").unlink()
+    assert (ended(job).state, ended(job).attempts) == ("done", 1)
+
+
 def test_a_job_whose_message_is_lost_still_runs(db, submit, serve, ended):
     job = submit("fine")
     assert json.loads(db.column("SELECT data FROM task")[0])  # JSON, and not a pickle

@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from distributed import Client
-from distributed.comm import get_address_host_port
+from distributed.comm.addressing import get_address_host_port
 
 from graphstore import disk
 from graphstore.errors import InputError
@@ -167,10 +167,10 @@ class ClusterTrainer:
                 arguments = token, self.slot.uuid, order.to_json(), checkpoints
                 task = self.client.submit(remote.train, *arguments, key=token, workers=there)
                 stack.callback(task.release)
-                while self._wish != "close":
+                while not self.ended:
                     time.sleep(EXCHANGE_SECONDS)
                     [parcels] = self.client.run(remote.exchange, token, self._wish, workers=there).values()
-                    if self._wish != "close" and not all(self._deliver(parcel, order, log) for parcel in parcels):
+                    if not self.ended and not all(self._deliver(parcel, order, log) for parcel in parcels):
                         return
                     if task.status in ("error", "cancelled"):
                         task.result()
@@ -207,6 +207,7 @@ class ClusterTrainer:
         self._wish = "stop"
 
     def close(self) -> None:
-        if self._wish != "close" and not self._thread:
+        """Once started, its thread passes this on and frees the device."""
+        if not self.ended and not self._thread:
             self.free(self.slot)
-        self._wish, self.ended = "close", True
+        self.ended = True

@@ -9,6 +9,7 @@ import time
 from collections import deque
 from contextlib import closing
 from dataclasses import dataclass, field, replace
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any, Literal
 
@@ -42,7 +43,7 @@ _mailboxes: dict[str, Mailbox] = {}
 
 def versions() -> dict[str, str]:
     """What must be the same at both ends."""
-    return {"kg's code": provenance.fingerprint(worker.OWN_CODE), "distributed": distributed.__version__}
+    return {"kg's code": provenance.fingerprint(worker.OWN_CODE), "distributed": version("distributed")}
 
 
 def describe() -> dict[str, Any]:
