@@ -1,6 +1,7 @@
 """Whether this machine is fit for a night's work."""
 
 import shutil
+import sqlite3
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -8,7 +9,7 @@ import platformdirs
 import psutil
 
 from graphstore import disk, upkeep
-from graphstore.database import Database
+from graphstore.database import Database, is_full_disk
 from graphstore.errors import InputError
 from graphstore.upkeep import Check
 from jobs.queueing import devices, queue, worker
@@ -104,8 +105,8 @@ def _database_and_worker(path: Path) -> Iterator[Check]:
         return
     try:
         db = Database(path)
-    except InputError as error:
-        yield Check("database", False, str(error))
+    except (InputError, OSError, sqlite3.Error) as error:
+        yield Check("database", False, "It cannot be opened on a full disk." if is_full_disk(error) else str(error))
         return
     with db:
         [pages] = upkeep.check(db, quick=True)
