@@ -14,7 +14,7 @@ from graphstore.database import is_full_disk
 from graphstore.errors import InputError
 from jobs.queueing.worker import WorkerError
 from kg import options
-from kg.commands import db, demo, doctor, exp, graph, jobs, worker
+from kg.commands import ask, backbone, db, demo, doctor, exp, graph, jobs, worker
 from kg.output import say
 
 app = typer.Typer(
@@ -25,9 +25,9 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 app.callback()(options.before_any_command)
-app.command()(demo.demo)
-app.command()(doctor.doctor)
-for name, group in {"graph": graph, "exp": exp, "jobs": jobs, "worker": worker, "db": db}.items():
+for command in (demo.demo, doctor.doctor, ask.ask):
+    app.command()(command)
+for name, group in {"graph": graph, "exp": exp, "jobs": jobs, "worker": worker, "backbone": backbone, "db": db}.items():
     app.add_typer(group.app, name=name, no_args_is_help=True)
 
 

@@ -24,6 +24,7 @@ from kg import cli
 from tests.samples import sample_graph, sample_spec
 
 KG = [sys.executable, "-P", "-m", "kg"]
+QUICK_TASK = {"kind": "fact-qa", "train_items": 8}  # the fastest to register
 VICTIMS = ("trainer", "worker", "both")
 
 
@@ -241,7 +242,7 @@ def crowd(folder, submitters=32, readers=2):
     folder.mkdir(parents=True, exist_ok=True)
     names = [f"own-{number}" for number in range(submitters)]
     for number, name in enumerate(["shared", *names]):
-        small = {"task": {"train_items": 4}, "arms": {"base": {"mechanism": "none"}}}
+        small = {"task": QUICK_TASK, "arms": {"base": {"mechanism": "none"}}}
         spec = unique_spec(name, number, **small, hypotheses={"H1": {"arm": "base", "test": "at-most", "bound": 1.0}})
         (folder / f"{name}.toml").write_text(tomli_w.dumps(spec))
     # They are forked from a process that has registered a spec already, which saves each 3 s of imports.

@@ -14,13 +14,17 @@ from jobs.queueing.devices import Device
 from jobs.queueing.dispatcher import Dispatcher
 from jobs.queueing.trainers import local
 from kernel import provenance
-from tests.faults import unique_spec, until
+from tests.faults import QUICK_TASK, unique_spec, until
 
 
 @pytest.fixture
 def register(db):
     numbers = count()
-    return lambda name, **overrides: registration.register(db, unique_spec(name, next(numbers), **overrides)).id
+
+    def register(name, **overrides):
+        return registration.register(db, unique_spec(name, next(numbers), task=QUICK_TASK, **overrides)).id
+
+    return register
 
 
 @pytest.fixture
