@@ -23,7 +23,11 @@ lint:
 bench *args:
     ./run python -m benchmarks.engine "$@"
 
-# Run one of the other benchmarks: graphs, queue or tui
+# Write the command and spec references again
+docs:
+    ./run python -m docs.generate
+
+# Run another of the files in benchmarks/, such as peers, commands, graphs, queue or tui
 bench-only name *args:
     shift; ./run python -m benchmarks.{{name}} "$@"
 

@@ -22,8 +22,9 @@ def load(db: Database, experiment_id: str, arm: str, seed: int | None = None, de
     if seed not in spec.seeds:
         raise InputError(f"{spec.id} has the seeds {spec.seeds}, and not {seed}.")
     [(outcome, checkpoint, row)] = db.rows(
-        "SELECT runs.outcome, checkpoint, (SELECT count(*) FROM runs AS other WHERE other.pack = done.pack AND other.id < done.id)"
-        " FROM runs JOIN runs AS done ON done.id = coalesce(runs.reused_from, runs.id) LEFT JOIN packs ON packs.id = done.pack"
+        "SELECT runs.outcome, checkpoint, (SELECT count(*) FROM runs WHERE pack = done.pack AND id < done.id)"
+        " FROM runs JOIN runs AS done ON done.id = coalesce(runs.reused_from, runs.id)"
+        " LEFT JOIN packs ON packs.id = done.pack"
         " WHERE (runs.experiment, runs.arm, runs.seed) = (?, ?, ?)",
         [spec.id, arm, seed],
     )

@@ -33,5 +33,5 @@ def audit(folder: Path) -> dict[str, Any]:
         return {"ok": False, "problem": str(error)}
     except (OSError, ValueError, LookupError, TypeError, zipfile.BadZipFile) as error:
         raise InputError(
-            f"{folder} is not a whole export of the toy ({error}). Make one with `kg exp export evidence-toy -o FOLDER`."
+            f"{folder} is not a whole export of the toy ({error}). Make one with `kg exp export ID -o FOLDER`."
         ) from error

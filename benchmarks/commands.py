@@ -1,0 +1,65 @@
+"""How soon the everyday commands answer, and how fast metrics are recorded: `python -m benchmarks.commands`."""
+
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from graphstore import snapshots
+from graphstore.database import Database
+from jobs.ledger import curves, registration
+from jobs.queueing import inline, queue, worker
+from tests.samples import sample_graph, sample_spec
+
+COMMAND_SECONDS = 0.35
+POINTS_PER_SECOND = 100_000
+TRIES = 7
+NAMES = ["loss", "grad_norm", "gate/8", "gate/12", "gate/16"]
+
+
+def command(db, *arguments, each_time=lambda attempt: ()):
+    times = []
+    for attempt in range(TRIES):
+        began = time.perf_counter()
+        line = [Path(sys.executable).with_name("kg"), "--db", db.path, *arguments, *each_time(attempt)]
+        subprocess.run(line, check=True, capture_output=True)
+        times.append(time.perf_counter() - began)
+    print(f"kg {' '.join(arguments)}: {statistics.median(times):.2f} s (target {COMMAND_SECONDS})")
+
+
+def recording(db, runs, steps):
+    """In events of `steps` steps, as a trainer sends them five times a second. Each is synced to disk."""
+    values, first = [[[0.5] * steps] * len(NAMES)] * len(runs), db.column("SELECT max(step) + 1 FROM metrics")[0]
+    events, began = 2000 // steps, time.perf_counter()
+    for event in range(events):
+        curves.append(db, runs, NAMES, first + event * steps, values)
+    seconds = time.perf_counter() - began
+    print(
+        f"Recording {len(runs)} runs × {steps} steps at a time: {events * steps * len(runs) * len(NAMES) / seconds:,.0f} "
+        f"points/s (target {POINTS_PER_SECOND:,}), {1000 * seconds / events:.1f} ms an event"
+    )
+
+
+def main():
+    with tempfile.TemporaryDirectory() as folder, Database(Path(folder) / "experiments.sqlite", create=True) as db:
+        snapshots.save(db, "sample", sample_graph())
+        inline.run(db, registration.register(db, sample_spec(seeds=[0, 1, 2, 3])).id, lambda event: None)
+        for attempt in range(TRIES):
+            registration.register(db, sample_spec(id=f"new-{attempt}", train={"steps": 5 + attempt}))
+        queue.pause(db)
+        worker.start(db)
+        try:
+            command(db, "--help")
+            command(db, "jobs", "list")
+            command(db, "exp", "show", "tiny")
+            command(db, "jobs", "submit", each_time=lambda attempt: [f"new-{attempt}"])
+        finally:
+            worker.stop(db)
+        for steps in (20, 200):
+            recording(db, db.column("SELECT id FROM runs WHERE experiment = 'tiny'"), steps)
+
+
+if __name__ == "__main__":
+    main()

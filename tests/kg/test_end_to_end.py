@@ -1,0 +1,186 @@
+"""The main job as users run it: real processes, the real worker, and once the real models."""
+
+import json
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+import tomli_w
+
+from docs import generate
+from graphstore import snapshots
+from graphstore.builders.machine import dpkg
+from graphstore.database import Database
+from jobs import demo
+from jobs.ledger import registration
+from jobs.queueing import inline, worker
+from kernel.specs import resolution, specfiles
+from tests.samples import sample_graph, sample_spec
+
+DOCS = Path(__file__).parents[2] / "docs"
+SMALL = {"task": {"train_items": 48, "eval_items": 12}, "train": {"steps": 3, "batch_size": 4}}
+OFFLINE = {"backbone": {"model": "fresh-tiny"}, "features": {"model": "hashed"}}
+
+
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", (DOCS / page).read_text(encoding="utf-8"), re.DOTALL)
+
+
+@pytest.fixture
+def quickstart(monkeypatch):
+    """Changes the built-in spec as the demo reads it."""
+
+    def change(overrides):
+        read = specfiles.read
+        monkeypatch.setattr(specfiles, "read", lambda *arguments: specfiles.merged(read(*arguments), overrides))
+
+    return change
+
+
+def test_the_demo_runs_the_real_models_through_the_real_worker(kg, kg_process, db, quickstart):
+    quickstart(SMALL | {"arms": {"core": {"warmup_steps": 40}}})
+    first = kg("demo")
+    assert first.code == 0, first.err
+    assert re.search(r"^core-rewired( +\d\.\d{3}){6}", first.out, re.MULTILINE)
+    assert "Try next" in first.out
+    shown = json.loads(kg_process("exp", "show", "quickstart", "--json").out)
+    assert re.fullmatch("[0-9a-f]{40}", shown["spec"]["features"]["revision"])
+    assert {"base", "pooled", "pooled:off", "core", "core:off", "core:alone", "core-rewired"} <= set(shown["arms"])
+    assert all(each["verdict"] in ("supported", "refuted", "inconclusive") for each in shown["hypotheses"].values())
+    # A pretrained model is far better than a uniform guess (10.8), and the open gate makes it better still.
+    assert shown["arms"]["core"]["mean"]["loss"] < shown["arms"]["base"]["mean"]["loss"] < 7
+    assert db.column("SELECT count(*) FROM metrics WHERE name = 'gate/15'") == [9 * 3]
+
+    worker.stop(db)
+    again = kg_process("demo")
+    assert (again.code, again.out, again.err) == (0, first.out, "")
+    assert not worker.is_running(db)
+
+
+def test_without_dpkg_the_demo_asks_about_python_packages_and_says_so(db, quickstart, monkeypatch):
+    monkeypatch.setattr(dpkg, "STATUS", "no/such/status")
+    quickstart(OFFLINE)
+    said = []
+    experiment = demo.prepare(db, said.append)
+    assert any("installed Python packages" in line for line in said)
+    assert "torch" in {node.name for node in snapshots.load(db, experiment.snapshot).nodes}
+    assert experiment.spec["task"]["train_items"] >= 100
+
+
+@pytest.mark.parametrize(
+    ("overrides", "message"),
+    [
+        ({"train": {"stpes": 3}}, "Unknown key train.stpes. Did you mean 'steps'?"),
+        ({"backbone": {"model": "no such/model"}}, "cannot find 'no such/model'"),
+        ({"graph": "sampel"}, "no graph named 'sampel'. Did you mean 'sample'?"),
+        ({"task": {"train_items": 100_000}}, "Lower task.train_items"),
+    ],
+)
+def test_a_bad_spec_gets_a_short_message_and_writes_nothing(kg, db, spec_file, overrides, message):
+    before = list(db.connection.iterdump())
+    refused = kg("jobs", "submit", spec_file(**overrides), "--wait")
+    assert (refused.code, refused.out) == (2, "")
+    assert message in refused.err
+    assert len(refused.err.splitlines()) == 1
+    assert list(db.connection.iterdump()) == before
+
+
+def test_the_tutorials_commands_work(kg, tmp_path):
+    graph = sample_graph()
+    triples = (f"{edge.head.name}\t{edge.relation.name}\t{edge.tail.name}\n" for edge in graph.each_edge())
+    (tmp_path / "my-graph.tsv").write_text("".join(triples))
+    lines = "".join(blocks("tutorial.md", "sh")).splitlines()
+    try:
+        for line in lines:
+            ran = kg(*shlex.split(line)[1:])
+            assert ran.code == 0, (line, ran.err)
+            if "exp new" in line:  # "edit what you like"
+                small = SMALL | OFFLINE | {"arms": {"core": {"warmup_steps": 2}}}
+                spec = tmp_path / "first.toml"
+                spec.write_text(tomli_w.dumps(specfiles.merged(specfiles.read(spec), small)))
+    finally:
+        kg("worker", "stop")
+    assert len(lines) > 10
+    assert "first" in (tmp_path / "first.html").read_text()
+    assert json.loads(kg("exp", "show", "first.5-seeds", "--json").out)["hypotheses"]["H1"]["verdict"]
+
+
+def test_the_documented_mechanism_runs_and_can_be_asked(kg, db, tmp_path):
+    (tmp_path / "nearby.py").write_text(blocks("experiments.md", "python")[-1])
+    written = sample_spec(arms={"base": {"mechanism": "none"}}, hypotheses={"H": {"arm": "mine", "versus": "base"}})
+    (tmp_path / "spec.toml").write_text(tomli_w.dumps(written) + blocks("experiments.md", "toml")[-1])
+    registration.register_named(db, "spec.toml")
+    (tmp_path / "nearby.py").unlink()
+    assert inline.run(db, "tiny").state == "done"
+    assert db.column("SELECT count(*) FROM metrics WHERE name = 'log/top_weight'") == [3 * 4]
+    name = sample_graph().nodes[0].name
+    assert json.loads(kg("ask", "tiny", "mine", f'What does "{name}" eat?', "--json").out)["linked"] == [name]
+
+
+def test_ask_shows_the_path_behind_the_answer_and_follows_a_reused_run(kg, db):
+    """One hop and a pinned gate, so that even an untrained model voices what the core finds."""
+    core = {"mechanism": "core", "hops": 1, "layers": [3], "gate": 9.0, "steps": 0, "warmup_steps": 150}
+    written = sample_spec(
+        task={"kind": "fact-qa", "train_items": 300},
+        arms={"core": core | {"learning_rate": 0.01}},
+        hypotheses={"H": {"arm": "core", "versus": "core:off"}},
+    )
+    inline.run(db, registration.register(db, written).id)
+    registration.register(db, written | {"id": "again"})
+    edge = next(edge for edge in sample_graph().each_edge() if edge.relation.name == "owns")
+    reply = json.loads(kg("ask", "again", "core", f'"{edge.head.name}" owns what?', "--seed", "1", "--json").out)
+    assert reply["answer"] == reply["nodes"][0]["name"] == edge.tail.name != reply["answer_without_graph"]
+    assert reply["path"] == [[edge.head.name, "owns", edge.tail.name]]
+    for file in db.beside("checkpoints").iterdir():
+        file.unlink()
+    assert "held this run's weights" in kg("ask", "tiny", "core", "Anything?").err
+
+
+def test_the_toy_runs_from_nothing_and_its_export_passes_the_audit(kg, tmp_path):
+    try:
+        assert kg("jobs", "submit", "evidence-toy", "--require", "bridges").code == 0
+    finally:
+        kg("worker", "stop")
+    assert "Micro-F1 on 128 test questions" in kg("exp", "show", "evidence-toy").out
+    assert kg("exp", "export", "evidence-toy", "--out", tmp_path / "toy").code == 0
+    audited = kg("exp", "audit", tmp_path / "toy")
+    assert (audited.code, "3,072 evidence records" in audited.out, "its bridge" in audited.out) == (0, True, True)
+    assert kg("exp", "verify").code == 0
+    with Database(tmp_path / "experiments.sqlite") as db:
+        assert snapshots.names(db) == {}
+
+
+def test_backbone_check_tells_a_model_that_overflows_in_fp16(kg, tmp_path, monkeypatch):
+    from kernel import models
+    from kernel.engine import trial
+
+    def loud(backbone, dtype, load=models.load_model):
+        model = load(backbone, dtype)
+        model.model.layers[1].mlp.down_proj.weight.data *= 1e5
+        return model
+
+    monkeypatch.setattr(models, "load_model", loud)
+    monkeypatch.setattr(trial, "SECONDS", 0)
+    rows = json.loads(kg("backbone", "check", "fresh-tiny", "--json").out)
+    assert {row["precision"]: row["verdict"] for row in rows} == {
+        "bf16": "stable",
+        "fp16": "overflows",
+        "fp32": "stable",
+    }
+
+
+@pytest.mark.parametrize("path", specfiles.builtin().values(), ids=specfiles.builtin())
+def test_every_built_in_spec_and_its_cpu_profile_is_valid(path, monkeypatch):
+    depths = {"Qwen/Qwen2.5-0.5B": 24, "Qwen/Qwen2.5-1.5B": 28, "HuggingFaceTB/SmolLM2-135M": 30, "fresh-tiny": 4}
+    monkeypatch.setattr(resolution.models, "pin", lambda model, where: model)
+    monkeypatch.setattr(resolution.models, "depth", lambda backbone: depths.get(backbone.model, 32))
+    for profile in [None, *["cpu"] * ("[profiles.cpu]" in path.read_text())]:
+        spec = resolution.resolve(specfiles.read(path, profile))
+        assert spec.id.removesuffix(".cpu") == path.stem
+        assert spec.hypotheses
+
+
+def test_the_references_are_those_that_the_code_gives():
+    for name, text in generate.pages().items():
+        assert (DOCS / name).read_text(encoding="utf-8") == text, "run `just docs`"
