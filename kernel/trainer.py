@@ -26,9 +26,9 @@ PR_SET_PDEATHSIG = 1
 
 
 def carry_out(order: orders.WorkOrder, emit: orders.Emit, stopping: Callable[[], bool] = lambda: False) -> None:
-    from kernel.engine import sweep  # here, so that a broken torch is reported like any failure
+    from kernel import runners  # here, so that a broken torch is reported like any failure
 
-    sweep.run(order, emit, stopping)
+    runners.run(order, emit, stopping)
 
 
 def failure(error: BaseException) -> orders.Failed:

@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import replace
+from pathlib import Path
 
 from graphstore import disk
 from graphstore.database import is_full_disk
@@ -104,14 +105,15 @@ class Attempt:
     def _mended(self, failure: orders.Failed) -> bool:
         """Deal with a failure that is not the job's own, at the cost of no attempt."""
         message = failure.message
+        named = [pack.id for pack in self.packs if pack.checkpoint and Path(pack.checkpoint).name in message]
         if message.startswith(trainer.FULL_DISK):
             # The worker watches the database's disk. Any other, such as the model cache's, is tried now and then.
             seconds = DISK_RETRY_SECONDS if disk.has_room(self.db.path.parent) else 0
             self.claim.put_back(message, waiting_for=FULL_DISK, seconds=seconds)
         elif message.startswith(CROWDED):
             self.claim.put_back(message, waiting_for="waiting for GPU memory", seconds=GPU_RETRY_SECONDS)
-        elif message.startswith(trainer.DAMAGED_CHECKPOINT) and self.failed_pack is not None:
-            self.claim.put_back(f"{message.partition(': ')[2]}. {work_orders.start_over(self.db, self.failed_pack)}")
+        elif message.startswith(trainer.DAMAGED_CHECKPOINT) and named:
+            self.claim.put_back(f"{message.partition(': ')[2]}. {work_orders.start_over(self.db, named[0])}")
         else:
             return False
         return True

@@ -24,7 +24,7 @@ class Recorder:
 
     def record(self, event: orders.Event, trainer: int = 0) -> None:
         match event:
-            case orders.Started():
+            case orders.Started() if event.environment != self.environments[trainer]:
                 self.environments[trainer] = event.environment
                 self.claim.log(f"Training on {event.environment['device']} in {event.environment['precision']}.")
             case orders.Progress():
