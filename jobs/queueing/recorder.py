@@ -2,6 +2,7 @@
 
 import json
 from collections import defaultdict
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -39,7 +40,9 @@ class Recorder:
                 self.claim.update("stalls = 1")
                 results.record(self.db, event, self.environments[trainer])  # which keeps only a run's first result
                 self.finished.add(event.run)
-                results.settle(self.db, self.claim.job.experiment)
+                # A fault here must not stop the training. It is reported when the attempt settles again, at its end.
+                with suppress(Exception):
+                    results.settle(self.db, self.claim.job.experiment)
 
     def ended(self, trainer: int) -> None:
         self._progress(orders.Progress("", None, 1, 0), trainer)

@@ -7,7 +7,7 @@ import pytest
 
 from graphstore import locks
 from graphstore.errors import InputError
-from jobs.ledger import curves, summaries
+from jobs.ledger import curves, results, summaries
 from jobs.queueing import claims, devices, inline, logs, queue, worker
 from jobs.queueing.recorder import Recorder
 from jobs.queueing.trainers import local
@@ -61,6 +61,14 @@ def test_a_hung_trainer_is_ended_and_one_that_is_silent_at_work_is_not(db, submi
     assert ended(hung).cause == "The trainer hung: it did nothing for 1 s, and was ended."
     assert "in misbehave" in log_of(db, hung)
     assert (ended(busy).state, ended(busy).attempts) == ("done", 1)
+
+
+def test_a_fault_in_the_verdicts_fails_the_job_only_after_its_training(db, submit, serve, ended, monkeypatch):
+    job = submit("fine")
+    monkeypatch.setattr(results, "settle", lambda *_: 1 / 0)
+    serve()
+    assert (ended(job).attempts, ended(job).cause) == (3, "ZeroDivisionError: division by zero")
+    assert (queue.lacks_runs(db, "fine"), log_of(db, job).count("takes packs")) == (False, 1)
 
 
 def test_a_diverged_run_is_a_result_and_is_not_tried_again(db, submit, serve, ended):
