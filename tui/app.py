@@ -27,12 +27,18 @@ from tui.widgets.top_bar import PAGES, TopBar
 
 T = TypeVar("T")
 POLL_SECONDS = 0.1
+PRELOAD_SECONDS = 0.3  # after the first screen
 
 
 def _page(name: str) -> Screen[Any]:
-    """Imported when first shown, so that the first screen waits for neither numpy nor the graph."""
+    """Pages are imported late, so that the first screen waits for neither numpy nor the graph."""
     page: Page = getattr(import_module(f"tui.pages.{name}"), f"{PAGES[name]}Page")()
     return page
+
+
+def _preload() -> None:
+    for name in (*PAGES, "questions"):
+        import_module(f"tui.pages.{name}")
 
 
 class Workbench(Themed[None]):
@@ -60,6 +66,7 @@ class Workbench(Themed[None]):
 
     def on_mount(self) -> None:
         self.set_interval(POLL_SECONDS, self._poll)
+        self.set_timer(PRELOAD_SECONDS, partial(self.run_worker, _preload, thread=True))
 
     def _poll(self) -> None:
         if not self._watching and self.page and self.store.changed():

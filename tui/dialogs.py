@@ -84,8 +84,8 @@ class Choose(Dialog[str]):
         self.query_one(Table).show(self.header, self.rows)
         self.query_one(Table).select(self.current)
 
-    def on_data_table_row_selected(self, event: Table.RowSelected) -> None:
-        self.dismiss(event.row_key.value)
+    def on_table_chosen(self) -> None:
+        self.dismiss(self.query_one(Table).selected)
 
 
 class Reading(Dialog[str]):

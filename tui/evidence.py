@@ -7,9 +7,9 @@ from graphstore.database import Database
 from graphstore.graph import Graph
 from graphstore.retrieval import Evidence
 from jobs.ledger import experiments, question_sets
-from jobs.ledger.summaries import Summary
 from jobs.reports.tables import counted
-from kernel.specs.spec import Spec
+from kernel.prompts import Prompting
+from kernel.specs.spec import EVIDENCE_PROBES, Spec
 from kernel.tasks.questions import Question
 from kernel.views import View, Viewer
 from tui import findings, graphs
@@ -31,18 +31,22 @@ class Witness:
         viewer = Viewer(graphs.explorer(db, experiment.snapshot).graph, spec.task["retrieved_nodes"])
         return spec, viewer, question_sets.load(db, experiment.question_set, experiment.split)
 
-    def saw(self, db: Database, target: str, seed: int, answer: Summary) -> Text:
+    def saw(self, db: Database, target: str, seed: int, item: int) -> Text:
         spec, viewer, questions = self._frozen = self._frozen or self._load(db)
         name, _, probe = target.partition(":")
-        arm, item = spec.arms[name], answer["item"]
-        if arm.mechanism == "none" or probe == "off":
-            return plain("It saw no graph.", MUTED)
-        if arm.channel:
-            return plain("An oracle: it was given the right answer.", MUTED)
-        # A probe draws its changes by the question's place among the others.
-        asked = questions[: item + 1] if probe else [questions[item]]
-        seen = viewer.see(View(arm.control, seed, probe), asked)[-1]
-        return _described(viewer.graph, seen.evidence, questions[item], seen.answer)
+        arm = spec.arms[name]
+        parts = []
+        if arm.text:
+            [prompt] = Prompting.of(arm, seed).prompts(viewer, [questions[item]])
+            parts.append(stacked([line("Its prompt", "bold"), prompt.rstrip()]))
+        if arm.channel and probe != "off":
+            parts.append(plain("An oracle: it was given the right answer.", MUTED))
+        elif arm.layers and arm.options.get("graph", True) and probe != "off":
+            # These probes draw their changes by the question's place among the others.
+            asked = questions[: item + 1] if probe in EVIDENCE_PROBES else [questions[item]]
+            seen = viewer.see(View.of(arm, seed, probe), asked)[-1]
+            parts.append(_described(viewer.graph, seen.evidence, questions[item], seen.answer))
+        return findings.sections(parts) or plain("It saw no graph.", MUTED)
 
 
 def _on_path(evidence: Evidence, path: list[int], relations: int) -> list[int]:

@@ -1,8 +1,8 @@
 """How far each run has come, and how fast it is going as seen from here."""
 
-import time
 from collections import deque
 from collections.abc import Mapping
+from time import monotonic
 from typing import NamedTuple
 
 from jobs.ledger.curves import WARMUP
@@ -30,7 +30,7 @@ class Pace:
 
     def observe(self, running: Mapping[int, Position]) -> dict[int, float]:
         """Steps a second, for the runs that have been seen to move twice in their present stage."""
-        now, speeds = time.monotonic(), {}
+        now, speeds = monotonic(), {}
         self._seen = {run: self._seen.get(run, deque()) for run in running}
         for run, at in running.items():
             seen = self._seen[run]

@@ -38,5 +38,5 @@ class Welcome(Themed[Path]):
         if self.recent:
             self.table.show(["used lately (Enter opens one)"], {str(path): [str(path)] for path in self.recent})
 
-    def on_data_table_row_selected(self, event: Table.RowSelected) -> None:
-        self.exit(self.recent[event.cursor_row])
+    def on_table_chosen(self) -> None:
+        self.exit(self.recent[self.table.row])

@@ -51,10 +51,13 @@ class Mark(NamedTuple):
         return Region(self.x, self.y, cell_len(self.text), 1)
 
 
-def lay_out(root: Twig, incoming: Sequence[Branch] = ()) -> list[Mark]:
-    """The root comes first, and starts at (0, 0)."""
+def lay_out(root: Twig, incoming: Sequence[Branch] = (), *, centred: bool = True) -> list[Mark]:
+    """The root comes first, and starts at (0, 0): beside the middle of its branches, or else their top."""
     width = cell_len(root.label)
-    marks = [Mark(0, 0, root.label, root.style, root), *_grow(root.branches, width, 0, 1, outgoing=True)]
+    marks = [
+        Mark(0, 0, root.label, root.style, root),
+        *_grow(root.branches, width, 0, 1, outgoing=True, centred=centred),
+    ]
     for mark in _grow(incoming, 0, 0, 1, outgoing=False):
         text = mark.text[::-1].translate(_MIRRORED) if mark.style == FAINT else mark.text
         marks.append(mark._replace(x=-mark.region.right, text=text, depth=-mark.depth))
@@ -72,10 +75,12 @@ def _fork(x: int, stem: int, rows: Sequence[int]) -> list[Mark]:
     return [Mark(x, y, _JUNCTIONS[way], FAINT) for y, way in ways]
 
 
-def _grow(branches: Sequence[Branch], x: int, stem: int, depth: int, *, outgoing: bool) -> list[Mark]:
+def _grow(
+    branches: Sequence[Branch], x: int, stem: int, depth: int, *, outgoing: bool, centred: bool = True
+) -> list[Mark]:
     if not branches:
         return []
-    y = stem - (sum(_height(branch.twigs) for branch in branches) - 1) // 2 * (depth == 1)
+    y = stem - (sum(_height(branch.twigs) for branch in branches) - 1) // 2 * (depth == 1 and centred)
     width = max(cell_len(branch.label) for branch in branches)
     end = x + width + 5  # where each relation forks into its nodes
     marks, branch_rows = [Mark(x + 1, stem, "─" if outgoing else "▶", FAINT)], []
@@ -99,7 +104,10 @@ def _grow(branches: Sequence[Branch], x: int, stem: int, depth: int, *, outgoing
 
 def framing(marks: Sequence[Mark], size: Size) -> Offset:
     """The corner of a view that has the drawing in its middle."""
-    x, y = Region.from_union([mark.region for mark in marks]).center
+    whole = Region.from_union([mark.region for mark in marks])
+    x, y = whole.center
+    if whole.height > size.height:  # then around the root
+        y = max(whole.y + size.height / 2, min(marks[0].y, whole.bottom - size.height / 2))
     return Offset(int(x - size.width / 2), int(y - size.height / 2))
 
 

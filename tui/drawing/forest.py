@@ -10,7 +10,7 @@ from jobs.reports import tables
 from tui.text import FAINT, MUTED, STYLE_OF_WORD, line, stacked
 
 MARGINS = {"greater": [1], "not-worse": [-1], "equivalent": [-1, 1], "at-most": []}  # the sides that each test has
-KEY = "● difference  ├┤ interval  ┊ margin  → better"
+KEY = "├─●─┤ interval  ┊ margin  → better"
 NARROWEST = 36  # a plot with its labels beside it
 
 

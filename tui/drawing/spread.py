@@ -29,7 +29,7 @@ def marks(graph: Graph, shown: Sequence[Lit], hop: int, width: int) -> list[Mark
     placed: list[Mark] = []
     for lit in shown:
         if lit.hop == 0:
-            tree = lay_out(twig(lit))
-            down = max((mark.y + 2 for mark in placed), default=0) - min(mark.y for mark in tree)
+            tree = lay_out(twig(lit), centred=False)
+            down = max((mark.y + 2 for mark in placed), default=0)
             placed += [mark._replace(y=mark.y + down) for mark in tree]
     return placed

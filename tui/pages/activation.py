@@ -96,12 +96,12 @@ class ActivationPage(Page):
     def on_input_submitted(self) -> None:
         self.table.focus()
 
-    def on_data_table_row_highlighted(self) -> None:
+    def on_table_moved(self) -> None:
         for mark in self.canvas.marks:
             if mark.twig and mark.twig.node == self._node():
                 self.canvas.pick(mark)
 
-    def on_data_table_row_selected(self) -> None:
+    def on_table_chosen(self) -> None:
         self._open(self._node())
 
     def on_graph_canvas_moved(self) -> None:

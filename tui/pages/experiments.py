@@ -88,12 +88,12 @@ class ExperimentsPage(Page):
         if self.table.selected and self.listed[self.table.selected]["state"] != BUILT_IN:
             self.table.select(self.bench.experiment)
 
-    def on_data_table_row_highlighted(self) -> None:
+    def on_table_moved(self) -> None:
         if self.table.selected:
             self._choose(self.table.selected)
         self.reload()
 
-    async def on_data_table_row_selected(self) -> None:
+    async def on_table_chosen(self) -> None:
         await self.action_open()
 
     def on_input_changed(self) -> None:

@@ -67,7 +67,7 @@ class GraphPage(Page):
         super().__init__()
         self.search, self.table = Input(placeholder="Words to find", compact=True), Table("places")
         self.lists = Vertical(self.search, self.table, id="lists", classes="panel")
-        self.search.display = self.table.show_header = False
+        self.search.display = False
         self.canvas, self.details = GraphCanvas("canvas"), Label()
         self.graph_name, self.zoom, self.place = "canonical", FITTED, Place()
         self.opened: Opened | None = None
@@ -114,8 +114,8 @@ class GraphPage(Page):
         if (wanted := (opened.snapshot, self.place, self.wide)) != self._listed:
             self.listing = await asyncio.to_thread(navigator.listing, opened.explorer, opened.paths, self.place)
             self._listed = wanted
-            self.table.show(["", ""], self.listing.entries, partial(navigator.cells, opened.explorer, wide=self.wide))
-            self.table.move_cursor(row=0)
+            self.table.show([], self.listing.entries, partial(navigator.cells, opened.explorer, wide=self.wide))
+            self.table.select(next(iter(self.listing.entries), None))
             entitle(self.lists, self.listing.title)
 
     async def _describe(self, opened: Opened) -> None:
@@ -153,10 +153,10 @@ class GraphPage(Page):
     def on_picture_wheeled(self, event: Picture.Wheeled) -> None:
         self.action_zoom(1 if event.inwards else -1)
 
-    def on_data_table_row_highlighted(self) -> None:
+    def on_table_moved(self) -> None:
         self.reload()
 
-    def on_data_table_row_selected(self) -> None:
+    def on_table_chosen(self) -> None:
         if entry := self.listing.entries.get(self.table.selected or ""):
             if isinstance(entry.leads_to, int):
                 self.walk_to(entry.leads_to)

@@ -81,7 +81,7 @@ class QuestionsPage(Page):
         for index, target in enumerate(targets):
             entitle(self.panels[index], target)
             options = _options(pair[index], max(3, self.size.height // 7)) if pair else Text()
-            evidence = await call(self._witness.saw, target, seed, pair[index]) if pair else Text()
+            evidence = await call(self._witness.saw, target, seed, pair[index]["item"]) if pair else Text()
             self.sides[index].show(findings.sections([options, evidence]))
 
     def _cells(self, pair: Pair) -> Row:
@@ -90,7 +90,7 @@ class QuestionsPage(Page):
             answer.truncate(36 if self.wide else 16, overflow="ellipsis")
         return [str(pair[0]["item"]), *answers, pair[0]["text"]]
 
-    def on_data_table_row_highlighted(self) -> None:
+    def on_table_moved(self) -> None:
         self.reload()
 
     def action_seed(self) -> None:

@@ -121,10 +121,10 @@ class QueuePage(Page):
         cells: Row = [str(job.id), job.experiment, word(job.state), str(job.priority), str(job.attempts), progress]
         return [*cells, submitted] if self.wide else cells
 
-    def on_data_table_row_highlighted(self) -> None:
+    def on_table_moved(self) -> None:
         self.reload()
 
-    async def on_data_table_row_selected(self) -> None:
+    async def on_table_chosen(self) -> None:
         await self.action_open()
 
     def _do(self, work: Callable[..., Any], *arguments: int) -> None:

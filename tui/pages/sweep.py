@@ -67,7 +67,7 @@ class SweepPage(Page):
     def __init__(self) -> None:
         super().__init__()
         self.heading, self.alerts = Label(classes="line"), Label(classes="line")
-        self.grid, self.charts = Table("grid", cursor="cell"), Picture("charts")
+        self.grid, self.charts = Table("grid", by_cell=True), Picture("charts")
         self.charts.add_class("panel")
         self.devices = Devices(when_idle=False)
         self.view, self.drawn = View(), Drawn([], {}, [], 1)
@@ -92,7 +92,7 @@ class SweepPage(Page):
         self._show_grid(state)
 
         seeds = summary["spec"]["seeds"]
-        seed = seeds[min(max(self.grid.cursor_column - 1, 0), len(seeds) - 1)]
+        seed = seeds[min(max(self.grid.column - 1, 0), len(seeds) - 1)]
         view = self.view._replace(front=self.grid.selected or "", seed=seed)
         if size := self.charts.size:
             draw = sweep_charts.draw
@@ -150,7 +150,7 @@ class SweepPage(Page):
         self.view = self.view._replace(**changes)
         self.reload()
 
-    def on_data_table_cell_highlighted(self) -> None:
+    def on_table_moved(self) -> None:
         self.reload()
 
     def action_turn(self, pages: int) -> None:

@@ -1,75 +1,167 @@
-"""A table that is given all its rows each time, and redraws only the cells that changed.
+"""A table that is given all its items each time, and makes rows only of those in view.
 
-DataTable takes seconds to hold thousands of rows, so rows are made and added only as the view nears them.
+Textual's DataTable takes seconds to hold thousands of rows, and lays them all out again when one changes.
 """
 
 from collections.abc import Callable, Mapping, Sequence
-from itertools import islice
-from typing import Any, ClassVar, Literal, TypeVar
+from itertools import accumulate
+from typing import Any, ClassVar, TypeVar
 
+from rich.style import Style
 from rich.text import Text
+from textual import events
 from textual.binding import Binding, BindingType
-from textual.coordinate import Coordinate
-from textual.widgets import DataTable
+from textual.geometry import Region, Size
+from textual.message import Message
+from textual.scroll_view import ScrollView
+from textual.strip import Strip
 
-from tui.text import line
+from tui.text import MUTED, line
 
 Row = Sequence[Text | str]
 T = TypeVar("T")
-AHEAD = 70  # rows past the top of the view or the cursor: more than a tall screen
+MEASURED = 100  # rows that set the columns' widths before any has been scrolled to
+EVERY_ROW = 2**62
+HEADER = Style(color=MUTED, underline=True)
+CURSOR = {True: Style(bgcolor="#444444", bold=True), False: Style(bgcolor="#262626")}  # by whether it has the focus
 
 
-class Table(DataTable[Text]):
+class Table(ScrollView, can_focus=True):
+    ALLOW_SELECT = False
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("j", "cursor_down", show=False),
-        Binding("k", "cursor_up", show=False),
+        Binding("up,k", "move(-1)", show=False),
+        Binding("down,j", "move(1)", show=False),
+        Binding("left", "sideways(-1)", show=False),
+        Binding("right", "sideways(1)", show=False),
+        Binding("pageup", "page(-1)", show=False),
+        Binding("pagedown", "page(1)", show=False),
+        Binding("home", f"move(-{EVERY_ROW})", show=False),
+        Binding("end", f"move({EVERY_ROW})", show=False),
+        Binding("enter", "choose", show=False),
     ]
 
-    def __init__(self, id: str | None = None, cursor: Literal["row", "cell"] = "row") -> None:
-        super().__init__(id=id, cursor_type=cursor, cursor_foreground_priority="renderable")
+    class Moved(Message):
+        """The user moved the cursor."""
+
+    class Chosen(Message):
+        """By Enter, or by a click on the row under the cursor."""
+
+    def __init__(self, id: str | None = None, *, by_cell: bool = False) -> None:
+        super().__init__(id=id)
+        self.by_cell, self.row, self.column = by_cell, 0, 0
         self._header: list[Text] = []
+        self._keys: list[str] = []
         self._items: Mapping[str, Any] = {}
         self._cells: Callable[[Any], Row] = list
-        self._shown: dict[str, list[Text]] = {}
+        self._made: dict[int, list[Text]] = {}
+        self._widths: list[int] = []
 
     @property
     def selected(self) -> str | None:
-        return list(self._shown)[self.cursor_row] if self._shown else None
-
-    def select(self, key: str | None) -> None:
-        if key is not None and key in self._items:
-            row = list(self._items).index(key)
-            self._add_rows(row + AHEAD)
-            self.move_cursor(row=row)
+        return self._keys[self.row] if self._keys else None
 
     def show(self, header: Row, items: Mapping[str, T], cells: Callable[[T], Row] | None = None) -> None:
         """`cells` makes an item's row, unless items are rows. The cursor stays with its key, wherever that moves."""
+        selected, before = self.selected, (self._header, self._keys, self._made)
+        self._header, self._keys, self._made = _texts(header), list(items), {}
         self._items, self._cells = items, cells or self._cells
-        if _texts(header) != self._header or list(islice(items, len(self._shown))) != list(self._shown):
-            selected, column = self.selected, self.cursor_column
-            self._header, self._shown = _texts(header), {}
-            self.clear(columns=True)
-            self.add_columns(*self._header)
-            self._add_rows(AHEAD)
-            self.move_cursor(column=column)
-            self.select(selected)
-            return
-        for y, (key, before) in enumerate(self._shown.items()):
-            self._shown[key] = _texts(self._cells(items[key]))
-            for x, (old, new) in enumerate(zip(before, self._shown[key], strict=True)):
-                if old != new:
-                    self.update_cell_at(Coordinate(y, x), new, update_width=new.cell_len > old.cell_len)
-        self._add_rows(self.cursor_row + AHEAD)
+        if (self._header, self._keys) != before[:2]:
+            self._widths = [title.cell_len for title in self._header]  # otherwise they only grow, and do not jitter
+            self._make(range(MEASURED))
+            self.row = self.column = 0
+            self.select(selected if selected in items else self.selected)
+            self.refresh()
+        self._make(self._in_view)
+        if any(before[2].get(index) != self._made.get(index) for index in self._in_view):
+            self.refresh()
 
-    def _add_rows(self, until: int) -> None:
-        for key in islice(self._items, len(self._shown), until):
-            self._shown[key] = _texts(self._cells(self._items[key]))
-            self.add_row(*self._shown[key], key=key)
+    def select(self, key: str | None) -> None:
+        if key is not None and key in self._items:
+            self._place(self._keys.index(key), self.column)
 
-    def watch_scroll_y(self, old_value: float, new_value: float) -> None:
-        super().watch_scroll_y(old_value, new_value)
-        if new_value + self.size.height * 1.5 > len(self._shown):
-            self._add_rows(len(self._shown) + AHEAD)
+    @property
+    def _top(self) -> int:
+        return int(bool(self._header))
+
+    @property
+    def _in_view(self) -> range:
+        return range(self.scroll_offset.y, self.scroll_offset.y + self.size.height)
+
+    def _make(self, rows: range) -> None:
+        widths = self._widths
+        for index in rows:
+            if index < len(self._keys) and index not in self._made:
+                row = self._made[index] = _texts(self._cells(self._items[self._keys[index]]))
+                widths = [max(cell.cell_len, width) for cell, width in zip(row, widths or [0] * len(row), strict=True)]
+        self._widths = widths
+        if (size := Size(sum(widths) + 2 * len(widths), len(self._keys) + self._top)) != self.virtual_size:
+            self.virtual_size = size
+            self.refresh(layout=True)
+
+    def _place(self, row: int, column: int) -> None:
+        self.row, self.column = max(0, min(row, len(self._keys) - 1)), max(0, min(column, len(self._widths) - 1))
+        self.refresh()
+        self._reveal()
+
+    def _reveal(self) -> None:
+        x, width = self.scroll_offset.x, 1
+        if self.by_cell and self._widths:
+            x, width = sum(self._widths[: self.column]) + 2 * self.column, self._widths[self.column] + 2
+        self.scroll_to_region(Region(x, self.row, width, 1 + self._top), animate=False, force=True, immediate=True)
+
+    def on_resize(self) -> None:
+        self._reveal()
+
+    def on_focus(self) -> None:
+        self.refresh()
+
+    on_blur = on_focus
+
+    def render_lines(self, crop: Region) -> list[Strip]:
+        self._make(self._in_view)
+        return super().render_lines(crop)
+
+    def render_line(self, y: int) -> Strip:
+        index, base = self.scroll_offset.y + y - self._top, self.rich_style
+        is_header = y < self._top
+        cursor = base + CURSOR[self.has_focus] if index == self.row and self._keys and not is_header else base
+        fill = base + HEADER if is_header else base if self.by_cell else cursor
+        text = Text(end="")
+        for column, cell in enumerate(self._header if is_header else self._made.get(index, ())):
+            padded = Text.assemble(" ", cell, " " * (self._widths[column] - cell.cell_len + 1))
+            padded.stylize_before(cursor if self.by_cell and column == self.column and not is_header else fill)
+            text.append_text(padded)
+        left = self.scroll_offset.x
+        return Strip(text.render(self.app.console), text.cell_len).crop_extend(left, left + self.size.width, fill)
+
+    def _move_to(self, row: int, column: int) -> None:
+        self._place(row, column)
+        self.post_message(self.Moved())
+
+    def action_move(self, rows: int) -> None:
+        self._move_to(self.row + rows, self.column)
+
+    def action_page(self, pages: int) -> None:
+        self.action_move(pages * max(1, self.size.height - self._top))
+
+    def action_sideways(self, way: int) -> None:
+        if self.by_cell:
+            self._move_to(self.row, self.column + way)
+        else:
+            self.scroll_relative(way * self.size.width // 4, animate=False, force=True)
+
+    def action_choose(self) -> None:
+        if self._keys:
+            self.post_message(self.Chosen())
+
+    def on_click(self, event: events.Click) -> None:
+        at = event.get_content_offset_capture(self)
+        x, row = at.x + self.scroll_offset.x, at.y + self.scroll_offset.y - self._top
+        if at.y >= self._top and row < len(self._keys):
+            again = row == self.row
+            self._move_to(row, sum(end <= x for end in accumulate(width + 2 for width in self._widths)))
+            if again:
+                self.action_choose()
 
 
 def _texts(cells: Row) -> list[Text]:

@@ -1,0 +1,90 @@
+import math
+
+import pytest
+
+from graphstore import snapshots
+from jobs.ledger import experiments, question_sets
+from kernel.views import View, Viewer
+from tests import scripted
+from tui.evidence import Witness
+
+pytestmark = pytest.mark.usefixtures("finished")
+
+
+async def test_results_show_verdicts_a_forest_plot_and_every_seed_beside_chance(opened):
+    async with opened() as user:
+        await user.press("3")
+        await user.sees("H1 core > core-rewired", "●", "H1 supported Structure matters", "better by 0.700")
+        await user.press("end")
+        await user.sees("chance 0.125", "exact traversal 1.000")
+        await user.press("m")
+        await user.sees("largest gate", "core 0.500 0.500 0.500")
+        await user.pilot.resize_terminal(200, 60)
+        await user.sees("Verdicts", "Scores", "core 0.900 0.900 0.900 0.900 0.000", "chance 0.125")
+
+
+async def test_two_experiments_stand_side_by_side_and_divergence_shows(db, opened):
+    async with opened((160, 40)) as user:
+        await user.press("3", "c")
+        await user.sees("no other registered experiment")
+        scripted.register(db, id="longer", train={"steps": 9})
+        scripted.finish(db, "longer", {"core": math.nan})
+        await user.press("c")
+        await user.sees("Compare tiny with", "longer done")
+        await user.press("enter")
+        await user.sees("train.steps: 4 → 9", "H1 supported", "H1 invalid", "⚠ diverged (core)", "core diverged")
+        await user.press("escape")
+        await user.sees("Scores", but_not=["H1 invalid"])
+
+
+async def test_the_browser_finds_disagreements_and_shows_what_each_arm_saw(opened):
+    async with opened((140, 40)) as user:
+        await user.press("3", "b")
+        await user.sees("core against core-rewired · seed 0 · 14 of 20 where they disagree", "▸✓", "All it saw")
+        first = user.app.screen.question.text.plain
+        await user.press("down")
+        await user.until(lambda: user.app.screen.question.text.plain != first)
+        for count in ("14 of 20 where only the first", "0 of 20 where only the second", "2 of 20 where both", "20 of"):
+            await user.press("f")
+            await user.sees(count)
+        await user.press("s", "b", "home", "enter")
+        await user.sees("core against base · seed 1", "It saw no graph")
+        await user.press("a", "down", "enter")
+        await user.sees("core:off against base", but_not=["All it saw"])
+        await user.press("escape")
+        await user.sees("H1 supported")
+
+
+async def test_the_browser_waits_for_results_and_scrolls_to_the_last_question(db, opened):
+    scripted.register(db, id="many", task={"eval_items": 90, "train_items": 8})
+    async with opened() as user:
+        await user.press("3", "b")
+        await user.sees("not both finished")
+        scripted.finish(db, "many")
+        await user.press(*"ffff")
+        await user.sees("90 of 90 in all")
+        table = user.app.screen.table
+        await user.press("pagedown", "end")
+        await user.sees("\n89 ")
+        await user.click("88 ")
+        assert table.selected == "88"
+
+
+@pytest.mark.parametrize(
+    ("target", "view"),
+    [("core", View("none", 2)), ("core-rewired", View("rewired", 2)), ("core:edited", View("none", 2, "edited"))],
+)
+def test_the_evidence_for_one_question_is_what_the_trainer_gets_among_all_of_them(db, target, view):
+    experiment = experiments.get(db, "tiny")
+    graph = snapshots.load(db, experiment.snapshot)
+    evidence = Viewer(graph, 32).see(view, question_sets.load(db, experiment.question_set, "test"))[7].evidence
+    names = [graph.nodes[node].name for node in evidence.nodes]
+    facts = [f"{names[head]} {graph.relations[relation].name} {names[tail]}" for head, relation, tail in evidence.edges]
+    assert Witness("tiny").saw(db, target, 2, 7).plain.splitlines()[-len(facts) :] == facts
+
+
+def test_a_text_arms_evidence_is_its_prompt(db):
+    scripted.register(db, id="text", arms={"told": {"mechanism": "text", "style": "structured"}})
+    shown = Witness("text").saw(db, "told", 0, 0).plain
+    assert shown.startswith("Its prompt\n(")
+    assert "All it saw" not in shown
