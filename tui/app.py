@@ -1,5 +1,6 @@
 """The app: five pages on one database, and the watch that keeps them current."""
 
+import gc
 import sqlite3
 from collections.abc import Callable, Coroutine, Iterable
 from functools import partial
@@ -39,6 +40,7 @@ def _page(name: str) -> Screen[Any]:
 def _preload() -> None:
     for name in (*PAGES, "questions"):
         import_module(f"tui.pages.{name}")
+    gc.freeze()  # else each full collection walks every module, and holds up a key for a tenth of a second
 
 
 class Workbench(Themed[None]):

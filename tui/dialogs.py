@@ -9,9 +9,10 @@ from textual.binding import Binding, BindingType
 from textual.containers import Horizontal, Vertical, VerticalScroll
 from textual.content import Content
 from textual.screen import ModalScreen
-from textual.widgets import Button, Footer, Input
+from textual.widgets import Button, Input
 
 from tui.text import line, plain
+from tui.widgets.key_bar import KeyBar
 from tui.widgets.label import Label
 from tui.widgets.table import Row, Table
 
@@ -31,7 +32,7 @@ class Dialog(ModalScreen[T | None]):
         with Vertical(classes="window") as window:
             window.border_title = Content(line(self.heading).plain)
             yield from self.body()
-        yield Footer(show_command_palette=False, compact=True)
+        yield KeyBar()
 
     def body(self) -> ComposeResult:
         raise NotImplementedError

@@ -9,13 +9,15 @@ import shlex
 import subprocess
 import sys
 import tempfile
+import tomllib
 from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from graphstore.errors import InputError
 from jobs.queueing import queue
-from tui.dialogs import Ask, Confirm, Reading
+from kernel.specs import specfiles
+from tui.dialogs import Ask, Choose, Confirm, Reading
 from tui.pages.page import Page
 from tui.text import BAD, WARNING, plain
 
@@ -50,11 +52,27 @@ async def kg(bench: "Workbench", *arguments: str) -> str:
     return said
 
 
-async def submit(bench: "Workbench", name: str, *, registered: bool) -> None:
-    if registered:
-        bench.tell(f"{name} is job {await kg(bench, 'jobs', 'submit', name)}.")
-    elif await bench.ask(Confirm(f"Register and submit {name}?", FOR_GOOD)):
-        await _freeze(bench, name, queued=True)
+async def submit(bench: "Workbench", name: str) -> None:
+    bench.tell(f"{name} is job {await kg(bench, 'jobs', 'submit', name)}.")
+
+
+async def submit_built_in(bench: "Workbench", name: str) -> None:
+    profile = await _profile(bench, specfiles.builtin()[name])
+    if profile is not None and await bench.ask(Confirm(f"Register and submit {name}?", FOR_GOOD)):
+        await _freeze(bench, name, profile, queued=True)
+
+
+async def _profile(bench: "Workbench", path: Path) -> list[str] | None:
+    """The option for the profile that the user picks, if the spec has any. None if they back out."""
+    try:
+        profiles = tomllib.loads(path.read_text(encoding="utf-8-sig")).get("profiles")
+    except ValueError:  # the check says what is wrong with it
+        return []
+    if not profiles or not isinstance(profiles, dict):
+        return []
+    rows = {"": ["none: the spec at its full size"], **{name: [name] for name in profiles}}
+    chosen = await bench.ask(Choose(f"Which profile of {path.stem}?", ["profile"], rows))
+    return None if chosen is None else [f"--profile={chosen}"] * bool(chosen)
 
 
 async def edit_copy(bench: "Workbench", source: str, taken: set[str]) -> None:
@@ -70,11 +88,12 @@ async def edit_copy(bench: "Workbench", source: str, taken: set[str]) -> None:
     choice: str | None = "e"
     while choice == "e":
         open_editor(bench, path)
-        choice = await _check(bench, path)
-    if choice == "p":
-        bench.tell(f"Queued {await kg(bench, 'exp', 'pilot', '--detach', str(path))}.")
-    elif choice and await bench.ask(Confirm(f"{CHOICES[choice]} {path.name}?", FOR_GOOD)):
-        await _freeze(bench, str(path), queued=choice == "s")
+        profile = await _profile(bench, path)
+        choice = None if profile is None else await _check(bench, path, profile)
+    if profile is not None and choice == "p":
+        bench.tell(f"Queued {await kg(bench, 'exp', 'pilot', '--detach', str(path), *profile)}.")
+    elif profile is not None and choice and await bench.ask(Confirm(f"{CHOICES[choice]} {path.name}?", FOR_GOOD)):
+        await _freeze(bench, str(path), profile, queued=choice == "s")
     else:
         bench.tell(f"The draft is kept as {path.name}.")
 
@@ -91,11 +110,11 @@ def open_editor(bench: "Workbench", path: Path) -> None:
         )
 
 
-async def _check(bench: "Workbench", path: Path) -> str | None:
+async def _check(bench: "Workbench", path: Path, profile: list[str]) -> str | None:
     """Show what checking the spec found, and give the key of what to do next."""
     bench.tell(f"Checking {path.name}. It takes some seconds, and you can carry on.")
     try:
-        report, choices = plain(await kg(bench, "exp", "check", str(path))), CHOICES
+        report, choices = plain(await kg(bench, "exp", "check", str(path), *profile)), CHOICES
         report.highlight_regex(r"(?m)^Warning:.*", WARNING)
     except InputError as error:
         report, choices = plain(error, BAD), {"e": CHOICES["e"]}
@@ -103,12 +122,12 @@ async def _check(bench: "Workbench", path: Path) -> str | None:
     return await bench.ask(Reading(path.name, report, choices))
 
 
-async def _freeze(bench: "Workbench", spec: str, *, queued: bool) -> None:
+async def _freeze(bench: "Workbench", spec: str, profile: list[str], *, queued: bool) -> None:
     bench.tell(f"Registering {Path(spec).name}. It takes some seconds, and you can carry on.")
     if not queued:
-        bench.tell(f"{await kg(bench, 'exp', 'register', spec)} is registered.")
+        bench.tell(f"{await kg(bench, 'exp', 'register', spec, *profile)} is registered.")
         return
-    job = await bench.store.call(queue.get, int(await kg(bench, "jobs", "submit", spec)))
+    job = await bench.store.call(queue.get, int(await kg(bench, "jobs", "submit", spec, *profile)))
     bench.tell(f"{job.experiment} is job {job.id}.")
     if isinstance(bench.screen, Page) and bench.screen.TAB == "experiments":
         await bench.action_go("sweep", job.experiment)

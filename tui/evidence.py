@@ -10,7 +10,8 @@ from jobs.ledger import experiments, question_sets
 from jobs.reports.tables import counted
 from kernel.prompts import Prompting
 from kernel.specs.spec import EVIDENCE_PROBES, Spec
-from kernel.tasks.questions import Question
+from kernel.tasks import TASKS
+from kernel.tasks.questions import LANGUAGE_MODEL, Question
 from kernel.views import View, Viewer
 from tui import findings, graphs
 from tui.text import GOOD, MUTED, joined, line, plain, stacked
@@ -23,16 +24,19 @@ class Witness:
 
     def __init__(self, experiment: str) -> None:
         self.experiment = experiment
-        self._frozen: tuple[Spec, Viewer, list[Question]] | None = None
+        self._spec: Spec | None = None
+        self._material: tuple[Viewer, list[Question]] | None = None
 
-    def _load(self, db: Database) -> tuple[Spec, Viewer, list[Question]]:
+    def _load(self, db: Database, spec: Spec) -> tuple[Viewer, list[Question]]:
         experiment = experiments.get(db, self.experiment)
-        spec = Spec.model_validate(experiment.spec)
         viewer = Viewer(graphs.explorer(db, experiment.snapshot).graph, spec.task["retrieved_nodes"])
-        return spec, viewer, question_sets.load(db, experiment.question_set, experiment.split)
+        return viewer, question_sets.load(db, experiment.question_set, experiment.split)
 
     def saw(self, db: Database, target: str, seed: int, item: int) -> Text:
-        spec, viewer, questions = self._frozen = self._frozen or self._load(db)
+        spec = self._spec = self._spec or Spec.model_validate(experiments.get(db, self.experiment).spec)
+        if TASKS[spec.task["kind"]].runner != LANGUAGE_MODEL:
+            return plain("This task retrieves no evidence from a snapshot.", MUTED)
+        viewer, questions = self._material = self._material or self._load(db, spec)
         name, _, probe = target.partition(":")
         arm = spec.arms[name]
         parts = []

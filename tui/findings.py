@@ -19,6 +19,11 @@ def design(summary: Summary) -> Text:
     return joined(line(part, MUTED) for part in parts)
 
 
+def lead_metric(summary: Summary) -> str:
+    """The score to show where there is room for one: the first that a hypothesis compares arms by."""
+    return str(next((each["metric"] for each in summary["spec"]["hypotheses"].values() if each["versus"]), "accuracy"))
+
+
 def sections(parts: Iterable[Text]) -> Text:
     return Text("\n\n").join(filter(None, parts))
 

@@ -5,10 +5,10 @@ from typing import ClassVar
 
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
-from textual.widgets import Footer
 
 from tui.text import plain
 from tui.themed import Themed
+from tui.widgets.key_bar import KeyBar
 from tui.widgets.label import Label
 from tui.widgets.table import Table
 
@@ -32,7 +32,7 @@ class Welcome(Themed[Path]):
         yield Label(plain(NONE_HERE), classes="padded")
         if self.recent:
             yield self.table
-        yield Footer(compact=True)
+        yield KeyBar()
 
     def on_mount(self) -> None:
         if self.recent:

@@ -7,6 +7,7 @@ import pytest
 from graphstore.errors import InputError
 from jobs.ledger import experiments
 from jobs.queueing import queue, worker
+from kernel.specs import specfiles
 from tests import scripted
 from tui import drafts
 from tui.app import Workbench
@@ -114,13 +115,23 @@ async def test_experiments_are_listed_filtered_read_and_submitted(db, opened):
         await user.sees("waiting is job 1", "waiting queued")
 
 
-async def test_a_built_in_is_registered_only_after_a_yes_and_the_commands_own_error_is_shown(db, opened):
+@pytest.mark.usefixtures("quick_kg")
+async def test_a_built_in_is_registered_in_the_chosen_profile_and_only_after_a_yes(db, opened, spec_file, monkeypatch):
+    path = spec_file(profiles={"cpu": {"train": {"steps": 1}}})
+    monkeypatch.setattr(specfiles, "builtin", lambda: {"tiny": path})
+    async with opened() as user:
+        await user.sees("Nothing is registered yet", "tiny built-in")
+        for answer in "ny":
+            assert experiments.ids(db) == []
+            await user.press("enter")
+            await user.sees("Which profile of tiny?")
+            await user.press("down", "enter")
+            await user.sees("Register and submit tiny?")
+            await user.press(answer)
+        await user.sees("tiny.cpu · queued")
+
+
+async def test_the_commands_own_error_reaches_the_user(opened):
     async with opened((160, 30)) as user:
-        await user.sees("Nothing is registered yet")
-        await user.press("slash", *"quickstart", "enter", "enter")
-        await user.sees("Register and submit quickstart?")
-        await user.press("n")
-        await user.sees("Not registered yet", but_not=["Registering"])
-        with pytest.raises(InputError, match=r"^'quickstrat' is neither.*Did you mean 'quickstart'"):
-            await drafts.kg(user.app, "jobs", "submit", "quickstrat")
-    assert experiments.ids(db) == []
+        user.app.attempt(drafts.submit(user.app, "quickstrat"))
+        await user.sees("'quickstrat' is neither", "Did you mean 'quickstart'?", but_not=["kg:"])

@@ -18,7 +18,7 @@ from tui.text import FAINT, MUTED, Look, line
 Floats = NDArray[np.float64]
 MARGIN = 7  # for the values' labels
 NOT_FINITE = "×"
-LARGEST = 1e300  # so that the distance between two values is finite
+SMALLEST, LARGEST = 1e-300, 1e300  # so that a logarithm, and the distance between two values, are finite
 
 
 class Line(NamedTuple):
@@ -91,7 +91,8 @@ def draw(canvas: Canvas, area: Region, title: str, lines: Sequence[Line], zoom: 
         x = (steps - first) * ((columns - 1) / (last - first)) + 0.5
         finite = np.isfinite(values)
         y = values if finite.all() else np.where(finite, values, np.nan)
-        spans.append(np.clip(envelope(x, np.log10(y) if log else y, columns), -LARGEST, LARGEST))
+        span = np.clip(envelope(x, y, columns), SMALLEST if log else -LARGEST, LARGEST)
+        spans.append(np.log10(span) if log else span)
         broken = x[~finite]
         breaks.append(broken[(broken >= 0) & (broken < columns)])
 
@@ -144,7 +145,7 @@ def _value_axis(canvas: Canvas, plot: Region, bottom: float, top: float, log: bo
         y = plot.y + round((top - height) / (top - bottom) * (4 * plot.height - 1)) // 4
         if not taken & {y - 1, y, y + 1}:
             taken.add(y)
-            value = 10 ** min(height, 308) if log else height
+            value = 10 ** min(height, 300) if log else height
             label = min((f"{value:.{digits}g}" for digits in (3, 2, 1)), key=lambda text: max(len(text), MARGIN))
             canvas.write(plot.x - 1 - MARGIN, y, label.rjust(MARGIN), MUTED)
             canvas.write(plot.x - 1, y, "┤", FAINT)

@@ -57,7 +57,7 @@ class ExperimentsPage(Page):
         yield self.table
         with Horizontal(classes="split"):
             yield Panel("", self.about, id="about")
-            yield Panel("Spec", self.spec, id="spec")
+            yield Panel("Spec (v shows all of it)", self.spec, id="spec")
 
     async def load(self) -> None:
         first = not self.listed
@@ -75,7 +75,8 @@ class ExperimentsPage(Page):
             self.about.show(
                 await self.bench.store.call(_about, self.listed[name], self.size.width // (1 + self.wide) - 4)
             )
-            self.spec.show(await self.bench.store.call(_spec, name) if self.wide else Text())
+            spec = await self.bench.store.call(_spec, name) if self.wide else Text()
+            self.spec.show(stacked(spec.split()[: self.size.height]))
         else:
             self.about.show(plain("No experiment matches. Escape clears the filter.", MUTED))
             self.spec.show(Text())
@@ -130,7 +131,8 @@ class ExperimentsPage(Page):
 
     def action_submit(self) -> None:
         if name := self.table.selected:
-            self.bench.attempt(drafts.submit(self.bench, name, registered=self.listed[name]["state"] != BUILT_IN))
+            submit = drafts.submit_built_in if self.listed[name]["state"] == BUILT_IN else drafts.submit
+            self.bench.attempt(submit(self.bench, name))
 
 
 def _searched(row: Summary) -> str:
@@ -151,7 +153,7 @@ def _about(db: Database, row: Summary, width: int) -> Text:
     if row["state"] == BUILT_IN:
         return stacked([heading, plain("Not registered yet: v shows its spec, and s submits it.", MUTED)])
     summary = summaries.show(db, row["id"])
-    runs = findings.by_seed(summary, "accuracy", looks(summary["spec"]["arms"]), width)
+    runs = findings.by_seed(summary, findings.lead_metric(summary), looks(summary["spec"]["arms"]), width)
     parts = [stacked([heading, findings.design(summary)]), runs, findings.verdicts(summary), findings.cautions(summary)]
     return findings.sections(parts)
 

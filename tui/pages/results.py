@@ -111,7 +111,7 @@ def _verdicts(summary: Summary, width: int, scale: tuple[float, float] | None = 
 def _scores(summary: Summary, turn: int, width: int, roomy: bool) -> Text:
     known = looks(summary["spec"]["arms"])
     recorded = sorted({metric for arm in summary["arms"].values() for metric in arm["mean"]} & {"loss", "gate"})
-    metrics = list(dict.fromkeys([*tables.headline_metrics(summary), *recorded]))
+    metrics = list(dict.fromkeys([findings.lead_metric(summary), *tables.headline_metrics(summary), *recorded]))
     first, *others = (metrics[(turn + place) % len(metrics)] for place in range(len(metrics) if roomy else 1))
     return findings.sections(
         [
@@ -138,7 +138,10 @@ def _side_by_side(db: Database, first: Summary, other: str, width: int) -> tuple
 
 
 def _half(summary: Summary, known: dict[str, Look], scale: tuple[float, float], width: int) -> Text:
-    header, rows = tables.by_seed(summary, "accuracy", probes_as_rows=True)
-    means = tables.Table(["accuracy", *header[-2:]], [[row[0], *row[-2:]] for row in rows if ":" not in row[0]])
-    by_seed = findings.by_seed(summary, "accuracy", known, width)
+    metric = findings.lead_metric(summary)
+    header, rows = tables.by_seed(summary, metric, probes_as_rows=True)
+    means = tables.Table(
+        [tables.words(metric), *header[-2:]], [[row[0], *row[-2:]] for row in rows if ":" not in row[0]]
+    )
+    by_seed = findings.by_seed(summary, metric, known, width)
     return findings.sections([findings.table(means, known, width), _verdicts(summary, width, scale), by_seed])

@@ -13,7 +13,7 @@ from jobs.ledger.summaries import Summary
 from jobs.queueing import queue
 from jobs.reports import tables
 from jobs.wording import figure, time_left
-from tui import alerts
+from tui import alerts, findings
 from tui.drawing import chart, sweep_charts
 from tui.drawing.series import Followed
 from tui.drawing.sweep_charts import Drawn, View
@@ -93,12 +93,12 @@ class SweepPage(Page):
 
         seeds = summary["spec"]["seeds"]
         seed = seeds[min(max(self.grid.column - 1, 0), len(seeds) - 1)]
-        view = self.view._replace(front=self.grid.selected or "", seed=seed)
+        view = self.view = self.view._replace(front=self.grid.selected or "", seed=seed)
         if size := self.charts.size:
             draw = sweep_charts.draw
             self.drawn = await self.bench.store.call(draw, self._followed, summary, state.reached, view, size)
             self.charts.show(self.drawn.strips)
-            entitle(self.charts, _caption(view, self.drawn))
+            entitle(self.charts, _caption(self.view, self.drawn))
 
     def _alerts(self, found: list[Text]) -> Text:
         most = max(2, self.size.height // 10)
@@ -117,7 +117,7 @@ class SweepPage(Page):
 
     def _show_grid(self, state: State) -> None:
         summary = state.summary
-        spec = summary["spec"]
+        spec, metric = summary["spec"], findings.lead_metric(summary)
         runs = {arm: summary["arms"][arm]["runs"] for arm in spec["arms"]}
         at = {run["id"]: position(spec["arms"][a], state.reached[run["id"]]) for a in runs for run in runs[a]}
         running = [run["id"] for each in runs.values() for run in each if run["state"] == "running"]
@@ -127,16 +127,16 @@ class SweepPage(Page):
             speed = max((speeds.get(run["id"], 0) for run in runs[arm]), default=0)
             rows[arm] = [
                 line(f"{look.letter} {arm}", f"strike {FAINT}" if arm in self.view.hidden else look.colour),
-                *(self._cell(run, at[run["id"]], look) for run in runs[arm]),
+                *(self._cell(run, at[run["id"]], metric, look) for run in runs[arm]),
                 line(f"{speed:,.{speed < 100:d}f} steps/s", MUTED)
                 if speed
-                else line(figure(summary["arms"][arm]["mean"].get("accuracy")), "bold"),
+                else line(figure(summary["arms"][arm]["mean"].get(metric)), "bold"),
             ]
-        self.grid.show(["arm", *(f"seed {seed}" for seed in spec["seeds"]), "mean accuracy"], rows)
+        self.grid.show(["arm", *(f"seed {seed}" for seed in spec["seeds"]), f"mean {tables.words(metric)}"], rows)
 
-    def _cell(self, run: Summary, at: Position, look: Look) -> Text:
+    def _cell(self, run: Summary, at: Position, metric: str, look: Look) -> Text:
         if run["state"] == "done":
-            return line(figure(run["metrics"].get("accuracy")) or "done")
+            return line(figure(run["metrics"].get(metric)) or "done")
         if run["state"] == "diverged" or not at.step:
             return word(run["state"])
         running = run["state"] == "running"
@@ -148,6 +148,7 @@ class SweepPage(Page):
 
     def _change(self, **changes: Any) -> None:
         self.view = self.view._replace(**changes)
+        entitle(self.charts, _caption(self.view, self.drawn))
         self.reload()
 
     def on_table_moved(self) -> None:
@@ -206,6 +207,7 @@ def _caption(view: View, drawn: Drawn) -> str:
     width = view.zoom.right - view.zoom.left
     parts = [
         {"mean": "mean of seeds", "all": "every seed", "one": f"seed {view.seed}"}[view.seeds],
+        "log scale" * view.log,
         f"smoothed over {view.smoothing} steps" if view.smoothing > 1 else "",
         f"zoom ×{1 / width:,.{width > 0.1:d}f}" if width < 1 else "",
         f"charts {view.page % pages + 1}/{pages}" if pages > 1 else "",
