@@ -90,6 +90,9 @@ async def test_help_the_palette_and_the_top_bar_work_without_colour(opened, monk
         await user.sees("loss (log)")
         colours = [segment.style.color for strip in user.strips for segment in strip if segment.style]
         assert all(len(set(colour.get_truecolor())) == 1 for colour in colours if colour)
+        for keys, words in [("5r", "thing"), ("a", "Hop 0"), ("3b", "▸✓")]:
+            await user.press(*keys, *["enter"] * (keys == "a"))
+            await user.sees(words)
         await user.pilot.resize_terminal(12, 4)
         await user.press(*"345a1")
 

@@ -74,7 +74,7 @@ def plot_in(area: Region) -> Region:
 
 
 def draw(canvas: Canvas, area: Region, title: str, lines: Sequence[Line], zoom: Zoom, *, log: bool) -> None:
-    """Later lines lie on top. Each ends in its arm's letter, and a cross marks where it was not finite."""
+    """Later lines lie on top. Each arm ends in its letter, and a cross marks where a line was not finite."""
     plot = plot_in(area)
     lines = [each for each in lines if len(each.curve.steps)]
     if plot.width < 4 or plot.height < 2 or not lines:
@@ -98,13 +98,15 @@ def draw(canvas: Canvas, area: Region, title: str, lines: Sequence[Line], zoom: 
 
     bottom, top = _limits(np.concatenate(spans, axis=None))
     rows = np.arange(4 * plot.height)[:, None]
+    ends = {}  # of each arm's last line
     for span, (_, look) in zip(spans, lines, strict=True):
         lowest, highest = np.rint((top - span) / (top - bottom) * (len(rows) - 1))
         _thin(lowest, highest)
         canvas.dots(plot.x, plot.y, (rows >= highest) & (rows <= lowest), look.colour)
         if len(drawn := np.flatnonzero(~np.isnan(lowest))):
-            row = int(lowest[drawn[-1]] + highest[drawn[-1]]) // 8
-            _tag(canvas, plot, plot.x + int(drawn[-1]) // 2 + 1, plot.y + row, look)
+            ends[look] = int(drawn[-1]) // 2 + 1, int(lowest[drawn[-1]] + highest[drawn[-1]]) // 8
+    for look, (column, row) in sorted(ends.items(), key=lambda end: end[1]):
+        _tag(canvas, plot, plot.x + column, plot.y + row, look)
     for broken, (_, look) in zip(breaks, lines, strict=True):
         for column in np.flatnonzero(np.bincount((broken // 2).astype(int))).tolist():
             canvas.write(plot.x + column, plot.y, NOT_FINITE, f"bold {look.colour}")

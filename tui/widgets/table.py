@@ -131,6 +131,8 @@ class Table(ScrollView, can_focus=True):
             padded = Text.assemble(" ", cell, " " * (self._widths[column] - cell.cell_len + 1))
             padded.stylize_before(cursor if self.by_cell and column == self.column and not is_header else fill)
             text.append_text(padded)
+        if not text:
+            return Strip.blank(self.size.width, base)
         left = self.scroll_offset.x
         return Strip(text.render(self.app.console), text.cell_len).crop_extend(left, left + self.size.width, fill)
 
