@@ -3,7 +3,8 @@
     python -m benchmarks.tui [--minutes 3] [--keep FILE]
 
 The real command runs in a 200×60 pseudo-terminal, and each time is from a key or a commit to the bytes that answer
-it. The curves are seeded noise. Exits with 1 if a target is missed.
+it. A key's figure is the median time until the screen begins to change. The curves are seeded noise.
+Exits with 1 if a target is missed.
 """
 
 import argparse
@@ -169,8 +170,8 @@ def measure(db: Database, minutes: float) -> Iterator[tuple[str, float, str, flo
 
 def _keys(terminal: Terminal) -> Iterator[tuple[str, float, str, float | None]]:
     def timed(what: str, presses: list[str]) -> tuple[str, float, str, float]:
-        first, last = map(median, zip(*map(terminal.answer, presses), strict=True))
-        return f"key: {what} (all drawn in {last:.0f} ms)", first, "ms", 50
+        first, last = zip(*map(terminal.answer, presses), strict=True)
+        return f"key: {what} (slowest {max(first):.0f}, all drawn in {median(last):.0f})", median(first), "ms", 50
 
     yield timed("first opening of a page", list("2345"))
     yield timed("change page", list("12345") * 2)
@@ -217,7 +218,7 @@ def main() -> None:
 
     def report(what: str, value: float, unit: str, target: str, reached: bool) -> None:
         met.append(reached)
-        print(f"{what:<56}{value:>12,.2f} {unit:<3} {target}{'' if reached else '  MISSED'}".rstrip(), flush=True)
+        print(f"{what:<64}{value:>12,.2f} {unit:<3} {target}{'' if reached else '  MISSED'}".rstrip(), flush=True)
 
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "large.sqlite")
