@@ -36,8 +36,9 @@ def recording(db, runs, steps):
     for event in range(events):
         curves.append(db, runs, NAMES, first + event * steps, values)
     seconds = time.perf_counter() - began
+    rate = events * steps * len(runs) * len(NAMES) / seconds
     print(
-        f"Recording {len(runs)} runs × {steps} steps at a time: {events * steps * len(runs) * len(NAMES) / seconds:,.0f} "
+        f"Recording {len(runs)} runs × {steps} steps at a time: {rate:,.0f} "
         f"points/s (target {POINTS_PER_SECOND:,}), {1000 * seconds / events:.1f} ms an event"
     )
 

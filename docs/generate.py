@@ -13,6 +13,16 @@ from kernel.tasks import TASKS
 from kg.cli import app
 
 NOTICE = "<!-- Written by docs/generate.py from the code. -->"
+ABOUT_COMMANDS = """\
+The database is `--db`, else `$KG_DB`, else the nearest `experiments.sqlite` in this folder or above. Data goes to
+stdout, as JSON with `--json`, and progress to stderr. Exit codes: 0 done, 1 the work failed, 2 bad usage or input,
+3 a required hypothesis was not supported, 124 a wait timed out, 130 Ctrl-C."""
+ABOUT_SPECS = """\
+A spec is a TOML file, and [Experiments](experiments.md) explains its parts. Only `id`, `task`, `arms` and `hypotheses`
+have no default. `[profiles.NAME]` holds overrides, which `--profile NAME` registers as the experiment `ID.NAME`."""
+ABOUT_ARMS = """\
+An arm also takes the keys of `[train]`; its mechanism's keys; `like = "ARM"`, to start from another arm; and
+`sweep = { layers = [[2], [15]] }`, which makes one arm for each value, named like `NAME.layers-15`."""
 SHARED_OPTIONS = ("--db", "--json", "--help")
 
 
@@ -31,7 +41,8 @@ def commands(command, name):
         return
     arguments = [p for p in command.params if p.param_type_name == "argument"]
     options = [p for p in command.params if p.param_type_name == "option"]
-    shared = [f"[{p.opts[0]}]" for p in options if p.opts[0] in SHARED_OPTIONS]
+    shared = [f"{p.opts[0]} {p.metavar or p.name.upper()}" for p in options if p.required]
+    shared += [f"[{p.opts[0]}]" for p in options if p.opts[0] in SHARED_OPTIONS]
     yield f"## {name}"
     yield f"`{' '.join([name, *((p.metavar or p.name).upper() for p in arguments), *shared])}`"
     yield inspect.cleandoc(command.help)
@@ -40,7 +51,7 @@ def commands(command, name):
         default = f" Default: `{option.default}`." if option.default not in (None, False, "") else ""
         names = ", ".join(option.opts + option.secondary_opts)
         rows.append([f"`{cell(f'{names} {option.metavar or str()}')}`", cell(option.help) + default])
-    yield table(["", ""], rows)
+    yield table(["takes", "meaning"], rows)
 
 
 def keys(kind, without=()):
@@ -55,7 +66,6 @@ def keys(kind, without=()):
 
 def spec_sections():
     yield keys(spec.Spec, without=("backbone", "features", "task", "train", "arms", "hypotheses"))
-    yield "`[profiles.NAME]` holds overrides of any of this. `--profile NAME` registers them as the experiment `ID.NAME`."
     for name, kind in {"backbone": spec.Backbone, "features": spec.Features, "train": spec.Train}.items():
         yield from (f"## [{name}]", keys(kind))
     yield "## [task]"
@@ -64,26 +74,16 @@ def spec_sections():
         if kind.mechanism:
             yield from ("Its arms take only `like`, `sweep`, the keys of `[train]`, and these:", keys(kind.arm_options))
     yield from ("## [arms.NAME]", keys(spec.Arm, without=("train", "options")))
-    yield (
-        'An arm also takes the keys of `[train]`; its mechanism\'s keys; `like = "ARM"`, to start from another arm; and '
-        "`sweep = { layers = [[2], [15]] }`, which makes one arm for each value, named like `NAME.layers-15`. "
-        f"The controls are {', '.join(f'`{name}`' for name in CONTROLS)}."
-    )
+    yield from (ABOUT_ARMS, f"The controls are {', '.join(f'`{name}`' for name in CONTROLS)}.")
     for name, kind in ({name: each.Options for name, each in MECHANISMS.items()} | {"text": spec.Text}).items():
         yield from (f'### mechanism = "{name}"', keys(kind))
     yield from ("## [hypotheses.NAME]", keys(spec.Hypothesis))
 
 
 def pages():
-    about_commands = (
-        "The database is `--db`, else `$KG_DB`, else the nearest `experiments.sqlite` in this folder or above. Data goes "
-        "to stdout, as JSON with `--json`, and progress to stderr. Exit codes: 0 done, 1 the work failed, 2 bad usage or "
-        "input, 3 a required hypothesis was not supported, 124 a wait timed out, 130 Ctrl-C."
-    )
-    about_specs = "A spec is a TOML file. Only `id`, `task`, `arms` and `hypotheses` have no default. [Experiments](experiments.md) explains the parts."
     parts = {
-        "commands.md": ["# Commands", NOTICE, about_commands, *commands(typer.main.get_command(app), "kg")],
-        "spec.md": ["# Spec reference", NOTICE, about_specs, *spec_sections()],
+        "commands.md": ["# Commands", NOTICE, ABOUT_COMMANDS, *commands(typer.main.get_command(app), "kg")],
+        "spec.md": ["# Spec reference", NOTICE, ABOUT_SPECS, *spec_sections()],
     }
     return {name: "\n\n".join(filter(None, each)) + "\n" for name, each in parts.items()}
 

@@ -95,3 +95,4 @@ class MultiHop(Generated):
 
 class TwoHop(MultiHop):
     hops: Literal[2] = 2
+    """Always two."""
