@@ -18,7 +18,7 @@ class KeyBar(Widget):
         self.screen.bindings_updated_signal.subscribe(self, lambda _: self.refresh())
 
     def render(self) -> Text:
-        bar, listed = Text(no_wrap=True, overflow="ellipsis"), set()
+        bar, listed = Text(), set()
         for _, binding, *_ in self.screen.active_bindings.values():
             if binding.show and binding.action not in listed:
                 listed.add(binding.action)

@@ -23,12 +23,14 @@ class TopBar(Widget):
             self.refresh()
 
     def render(self) -> Text:
-        tabs = Text(no_wrap=True)
+        tabs = Text()
         for number, (page, title) in enumerate(PAGES.items(), 1):
             style = Style.parse("bold reverse" if page == self.page else MUTED)
             tabs.append(f" {number} {title} ", style + Style(meta={"@click": f"app.go('{page}')"}))
         room = self.size.width - tabs.cell_len - 2
+        if room < 1:
+            return tabs
         status = self.status.copy()
-        status.truncate(max(room, 0), overflow="ellipsis")
+        status.truncate(room, overflow="ellipsis")
         status.pad_left(room + 1 - status.cell_len)
         return tabs + status
