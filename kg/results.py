@@ -21,12 +21,15 @@ def show_experiment(summary: Summary) -> None:
     if (by_tag := tables.by_tag(summary)).rows:
         show("\nAccuracy by tag:")
         show_table(*by_tag)
+    shown: list[Summary] = []
     for name, hypothesis in summary["hypotheses"].items():
         show(f"\n{tables.headline(name, hypothesis)}")
         if hypothesis["sentence"]:
             show_paragraph(hypothesis["sentence"], INDENT)
-        _show_tripwires(hypothesis["tripwires"])
-    shown = [wire for hypothesis in summary["hypotheses"].values() for wire in hypothesis["tripwires"]]
+        _show_tripwires([wire for wire in hypothesis["tripwires"] if wire not in shown])
+        if again := [f"{wire['name']} ({wire['arm']})" for wire in hypothesis["tripwires"] if wire in shown]:
+            show_paragraph(f"! as above: {', '.join(again)}", INDENT)
+        shown += hypothesis["tripwires"]
     if rest := [wire for wire in summary["tripwires"] if wire not in shown]:
         show("\nOther tripwires:" if shown else "\nTripwires:")
         _show_tripwires(rest)

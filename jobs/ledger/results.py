@@ -77,8 +77,6 @@ def _scores(db: Database, run: int, probe: str) -> Scores:
         [row["choice"] for row in rows],
         [float(row["loss"]) for row in rows if row["loss"] is not None] or None,
         [row["text"] for row in rows if row["text"] is not None] or None,
-        [row["text"] for row in rows if row["text"] is not None] or None,
-        [row["text"] for row in rows if row["text"] is not None] or None,
     )
 
 

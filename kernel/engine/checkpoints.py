@@ -4,12 +4,12 @@ Batches and random draws are functions of the seed and the step, so the step sta
 """
 
 import hashlib
-import os
 from pathlib import Path
 
 import safetensors.torch
 import torch
 
+from graphstore import disk
 from kernel.engine.pack import PackedRuns
 from kernel.engine.stepping import Division, Stage
 
@@ -27,19 +27,11 @@ def save(folder: Path, pack: int, stage: Stage) -> Path:
 
 
 def write(folder: Path, pack: int, tensors: dict[str, torch.Tensor]) -> Path:
-    """The file is named for its content, which `load` checks. It appears whole or not at all."""
+    """The file is named for its content, which `load` checks."""
     data = safetensors.torch.save({name: tensor.contiguous() for name, tensor in tensors.items()})
-    folder.mkdir(parents=True, exist_ok=True)
     path = folder / f"pack-{pack}-{_digest(data)}.safetensors"
-    partial = path.with_suffix(".partial")
-    try:
-        with partial.open("wb") as file:
-            file.write(data)
-            file.flush()
-            os.fsync(file.fileno())
-        return partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
+    disk.write_whole(path, data)
+    return path
 
 
 def load(path: Path) -> dict[str, torch.Tensor]:

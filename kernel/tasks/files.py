@@ -36,6 +36,7 @@ SPLITS: dict[str, Split] = {
     **dict.fromkeys(["test", "testing"], "test"),
 }
 SHARES: dict[Split, float] = {"train": 0.7, "dev": 0.15, "test": 0.15}
+FEWEST: dict[Split, int] = {"train": 1, "dev": 2, "test": 2}
 MOST_OPTIONS = 256
 
 
@@ -72,7 +73,7 @@ class QuestionFile(Task):
         unlinked: dict[str, int] = {}
         questions = [_question(row, linker, rng, unlinked) for row in rows]
         splits = _split(rows, questions, rng)
-        for split, fewest in (("train", 1), ("dev", 2), ("test", 2)):
+        for split, fewest in FEWEST.items():
             if len(splits[split]) < fewest:
                 raise InputError(
                     f"{self.path} gives {len(splits[split])} {split} questions, and {fewest} are needed. Add more."
@@ -128,7 +129,8 @@ class QuestionFile(Task):
             raise InputError(f"{where} has no {'answer' if question else 'question'}. Fill it in, or remove the row.")
         if split and split not in SPLITS:
             raise InputError(f"{where}: the split {split!r} is not train, dev or test.")
-        return Row(where, question, *map(several, ("answers", "options", "topics", "tags")), SPLITS.get(split))
+        answers, options, topics, tags = map(several, ("answers", "options", "topics", "tags"))
+        return Row(where, question, answers, options, topics, tags, SPLITS.get(split))
 
 
 def _column(key: str) -> str | None:
@@ -154,23 +156,16 @@ def _table_records(path: Path, encoding: str | None) -> Iterator[tuple[int, dict
     """The header is the first row that names a question and an answer. What is above it is a title."""
     with opened(path, encoding) as file:
         # The header settles the delimiter: questions are full of commas, and cells of "|".
-        marks = next(
-            (
-                [m for m in "\t,;" if _is_header(line.split(m))]
-                for line in file
-                if any(_is_header(line.split(m)) for m in "\t,;")
-            ),
-            None,
-        )
-    if not marks:
+        mark = next((mark for line in file for mark in "\t,;" if _is_header(line.split(mark))), None)
+    if not mark:
         raise InputError(f"{path} has no header row with the columns question and answer.")
-    rows = Table(path, Options(encoding=encoding, delimiter=marks[0])).rows()
+    rows = Table(path, Options(encoding=encoding, delimiter=mark)).rows()
     header = next(cells for _, cells in rows if _is_header(cells))
     if len(named := list(filter(None, map(_column, header)))) > len(set(named)):
         raise InputError(f"{path}: two columns mean the same, among {', '.join(header)}. Keep one.")
     for line, cells in rows:
         if len(cells) > len(header):
-            raise InputError(f"{path}, line {line} has more cells than the header. Quote cells that hold {marks[0]!r}.")
+            raise InputError(f"{path}, line {line} has more cells than the header. Quote cells that hold {mark!r}.")
         if cells != header:
             yield line, dict(zip(header, cells, strict=False))
 

@@ -64,8 +64,9 @@ class LinkPrediction(Task):
                 f"Link prediction needs a graph with splits, and this one has no {missing[0]} edges. "
                 "Import a folder that holds train, valid and test files."
             )
-        held_out: dict[Split, Ints] = {"dev": edges["valid"], "test": edges["test"]}
-        return QuestionSet({"train": []} | {split: _asked(graph, each) for split, each in held_out.items()}, {})
+        # Training reads its edges from the graph itself.
+        held_out: dict[Split, Ints] = {"train": edges["train"][:0], "dev": edges["valid"], "test": edges["test"]}
+        return QuestionSet({split: _asked(graph, each) for split, each in held_out.items()}, {})
 
 
 def _asked(graph: Graph, triples: Ints) -> list[Question]:

@@ -10,10 +10,10 @@ from kg.waiting import follow
 
 NEXT = """
 Try next:
-  kgtui                             curves, results and the graph
-  kg exp show quickstart --json     all of this, for scripts
-  kg exp new mine --from quickstart a spec of your own to edit
-  kg jobs submit mine.toml --wait   and to run"""
+  kgtui                               curves, results and the graph
+  kg ask quickstart core QUESTION     such as '"apt" depends on something that depends on what?'
+  kg exp list                         the built-in studies
+  kg exp new mine --from quickstart   a spec of your own, for `kg jobs submit mine.toml --wait`"""
 
 
 def demo(db: Db = None, as_json: Json = False) -> None:

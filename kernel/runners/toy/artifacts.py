@@ -17,7 +17,7 @@ def files(arms: dict[str, Data], curves: dict[int, Data]) -> dict[str, bytes]:
     """`arms` holds each arm's options, and its recorded mean, sd and runs. `curves` is by seed."""
     result, seeds = {}, {}
     records: Data = {"records": [], "steiner_records": []}
-    for place, run in enumerate(next(iter(arms.values()))["runs"]):
+    for run in next(iter(arms.values()))["runs"]:
         seed = run["seed"]
         weights = np.array([run["metrics"][f"weight/{index}"] for index in range(model.WEIGHTS)])
         drawn = {split: graphs.draw(seed, split) for split in SIZES}
@@ -26,9 +26,8 @@ def files(arms: dict[str, Data], curves: dict[int, Data]) -> dict[str, bytes]:
             for edges in ("intact", "reversed", "removed")
         }
         arrays: Data = {f"{split}_{name}": part for split in SIZES for name, part in drawn[split]._asdict().items()}
-        np.savez_compressed(
-            file := io.BytesIO(), weights=weights, **arrays | {f"logits_{e}": z for e, z in logits.items()}
-        )
+        arrays |= {f"logits_{edges}": each for edges, each in logits.items()}
+        np.savez_compressed(file := io.BytesIO(), weights=weights, **arrays)
         result[f"seed-{seed}.npz"] = file.getvalue()
         seeds[seed] = {"curves": curves[seed], "gate_probabilities": model.gate_probabilities(weights).tolist()}
         for name, arm in arms.items():
@@ -39,7 +38,7 @@ def files(arms: dict[str, Data], curves: dict[int, Data]) -> dict[str, bytes]:
             for index, prompt in enumerate(reading.prompts(shown, logits[options.edges], options.evidence, options.k)):
                 records["steiner_records" if options.evidence == "steiner" else "records"].append(
                     {
-                        "seed": arm["runs"][place]["seed"],
+                        "seed": seed,
                         "arm": name,
                         "graph": index,
                         "prompt": prompt._asdict(),  # only this may ever go to a reader

@@ -32,7 +32,7 @@ def draw(seed: int, split: Split) -> Graphs:
     source, query = rng.integers(NODES, size=count), rng.integers(RELATIONS, size=(count, 2))
     each = np.arange(count)
     labels = (adjacency[each, query[:, 0], source][..., None] & adjacency[each, query[:, 1]]).any(1)
-    return Graphs(adjacency, source, query, labels)
+    return Graphs(adjacency, source, query, np.asarray(labels))
 
 
 def check_unique(sets: list[Graphs]) -> None:

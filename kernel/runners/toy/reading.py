@@ -42,7 +42,7 @@ def as_mask(node_lists: list[list[int]]) -> Bools:
 
 def counts(answers: Bools, labels: Bools) -> Floats:
     """[graphs, 3] of true positives, false positives and false negatives."""
-    return np.stack([answers & labels, answers & ~labels, ~answers & labels], -1).sum(1, dtype=np.float64)
+    return np.stack([(answers & labels).sum(1), (answers & ~labels).sum(1), (~answers & labels).sum(1)], -1) * 1.0
 
 
 def metrics(answers: Bools, labels: Bools, given: list[Prompt] | None = None) -> dict[str, float]:
