@@ -6,7 +6,6 @@ from graphstore.database import Database
 from graphstore.errors import InputError, suggestion
 from jobs.ledger import experiments
 from jobs.ledger.experiments import Experiment
-from jobs.queueing import queue
 from kernel.specs import specfiles
 
 COMMIT_DIGITS = 40  # of a hub revision, unlike a folder's hash
@@ -50,7 +49,15 @@ def register(db: Database, written: specfiles.Written) -> Experiment:
 
 def newer(db: Database, experiment: Experiment) -> list[str]:
     """A notice for each frozen input that this machine has a newer version of."""
-    notices = list(filter(None, [queue.newer_snapshot(db, experiment.id)]))
+    name, notices = experiment.spec["graph"], []
+    newest = db.column("SELECT hash FROM graphs JOIN snapshots ON snapshots.id = snapshot WHERE name = ?", [name])
+    # A snapshot that a task made for itself is no version of the named graph.
+    made = experiment.spec["task"]["kind"] == "evidence-toy" or experiment.spec["task"].get("test_graph")
+    if newest and newest != [experiment.snapshot] and not made:
+        notices.append(
+            f"{experiment.id} keeps its frozen snapshot of {name} ({experiment.snapshot[:12]}). That graph has a newer "
+            f"snapshot ({newest[0][:12]}): to use it, give the spec a new id."
+        )
     for part in ("backbone", "features"):
         model, revision = experiment.spec[part]["model"], experiment.spec[part]["revision"]
         if len(revision) == COMMIT_DIGITS and "revision" not in experiment.written.get(part, {}):

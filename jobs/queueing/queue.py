@@ -103,21 +103,6 @@ def submit(db: Database, experiment_id: str, priority: int | None = None) -> Job
     return job
 
 
-def newer_snapshot(db: Database, experiment_id: str) -> str | None:
-    """A notice, if the experiment's graph has changed since it was frozen."""
-    for name, frozen, newest in db.rows(
-        "SELECT graphs.name, experiments.snapshot, snapshots.hash FROM experiments"
-        " JOIN graphs ON graphs.name = json_extract(spec, '$.graph') JOIN snapshots ON snapshots.id = graphs.snapshot"
-        " WHERE experiments.id = ? AND snapshots.hash != experiments.snapshot",
-        [experiment_id],
-    ):
-        return (
-            f"{experiment_id} keeps its frozen snapshot of {name} ({frozen[:12]}). That graph has a newer snapshot "
-            f"({newest[:12]}): to use it, give the spec a new id."
-        )
-    return None
-
-
 def _announce(db: Database, job: Job) -> None:
     from jobs.queueing.messages import Messages  # only a new job needs huey
 

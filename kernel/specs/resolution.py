@@ -24,6 +24,7 @@ from kernel.tasks.questions import Task
 
 FEWEST_SEEDS = 3
 MOST_RUNS = 10_000
+MOST_SEEN = 20_000_000  # steps × batch size: a run's whole schedule is kept on the device
 
 
 def resolve(written: Written) -> Spec:
@@ -72,6 +73,12 @@ def _check_size(spec: Spec) -> None:
         raise InputError(f"seeds = {spec.seeds} repeats a seed, which would count one run twice.")
     if spec.hypotheses and len(spec.seeds) < FEWEST_SEEDS:
         raise InputError(f"Hypotheses need at least {FEWEST_SEEDS} seeds, and seeds = {spec.seeds}. Add more.")
+    for name, arm in spec.arms.items():
+        warmup = arm.warmup_steps * arm.options["warmup_batch_size"] if arm.warmup_steps else 0
+        if (seen := max(arm.train.steps * arm.train.batch_size, warmup)) > MOST_SEEN:
+            raise InputError(
+                f"arms.{name} would train on {seen:,} questions, and the limit is {MOST_SEEN:,}. Use fewer steps."
+            )
     if (runs := len(spec.arms) * len(spec.seeds)) > MOST_RUNS:
         raise InputError(f"The spec has {runs:,} runs, and the limit is {MOST_RUNS:,}. Split it.")
 

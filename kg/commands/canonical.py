@@ -3,6 +3,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from graphstore.snapshots import CANONICAL
 from kg.options import Db, Json, database
 from kg.output import say, show, show_json, show_table
 
@@ -12,7 +13,6 @@ if TYPE_CHECKING:
 
 app = typer.Typer()
 
-CANONICAL = "canonical"
 Name = Annotated[str, typer.Option(help="What specs call the graph.")]
 
 

@@ -53,7 +53,7 @@ def submit(
         for job in {job.id: job for job in jobs}.values():
             if job.state == "done":
                 output.say(f"{job.experiment} is done already, as job {job.id}. See `kg exp show {job.experiment}`.")
-            if notice := queue.newer_snapshot(store, job.experiment):
+            for notice in registration.newer(store, experiments.get(store, job.experiment)):
                 output.say(notice)
         if wait or require or timeout is not None:
             _wait(store, job_ids, required, timeout)
@@ -68,11 +68,14 @@ def _see_to_a_worker(store: Database, jobs: Sequence[queue.Job]) -> None:
 
 def _required(store: Database, ids: Sequence[str], names: list[str] | None) -> list[tuple[str, str]]:
     """Each hypothesis with every experiment that states it. A mistyped one is refused before the night's work."""
-    stated = [(id_, name) for id_ in dict.fromkeys(ids) for name in experiments.get(store, id_).spec["hypotheses"]]
+    registered = [experiments.get(store, id_) for id_ in dict.fromkeys(ids)]
+    stated = [(each.id, name) for each in registered if not each.pilot for name in each.spec["hypotheses"]]
     known = {name for _, name in stated}
     for name in names or ():
         if name not in known:
-            raise InputError(f"--require: {', '.join(ids)} has no hypothesis {name!r}. {suggestion(name, known)}")
+            raise InputError(
+                f"--require: {', '.join(ids)} has no hypothesis {name!r} to decide. {suggestion(name, known)}"
+            )
     return [(id_, name) for id_, name in stated if name in (names or ())]
 
 

@@ -55,6 +55,7 @@ def test_a_profile_is_a_separate_experiment(tmp_path):
         ({"seeds": [0, 1, 1]}, "repeats a seed"),
         ({"train": {"steps": "many"}}, "train.steps = 'many': it should be a valid integer"),
         ({"train": {"learning_rate": float("nan")}}, "train.learning_rate = nan"),
+        ({"train": {"steps": 9_000_000}}, "the limit is 20,000,000"),
         ({"train": 5}, "train must be a table"),
         ({"task": {"kind": "twohop"}}, "Did you mean 'two-hop'"),
         ({"arms": {"a": {"mechansim": "core"}}}, "Unknown key arms.a.mechansim. Did you mean 'mechanism'"),

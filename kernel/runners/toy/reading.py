@@ -42,7 +42,8 @@ def as_mask(node_lists: list[list[int]]) -> Bools:
 
 def counts(answers: Bools, labels: Bools) -> Floats:
     """[graphs, 3] of true positives, false positives and false negatives."""
-    return np.stack([(answers & labels).sum(1), (answers & ~labels).sum(1), (~answers & labels).sum(1)], -1) * 1.0
+    kinds = np.stack([answers & labels, answers & ~labels, ~answers & labels], -1)
+    return np.asarray(kinds.sum(1), dtype=np.float64)
 
 
 def metrics(answers: Bools, labels: Bools, given: list[Prompt] | None = None) -> dict[str, float]:
