@@ -1,0 +1,28 @@
+"""A database written by each released version opens whole. N.sql is a dump of format N, and is never edited."""
+
+import json
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from graphstore import snapshots
+from graphstore.database import FORMAT_VERSION, Database
+from jobs.ledger import curves
+
+
+@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
+def test_a_released_database_opens_whole(kg, tmp_path, version):
+    with closing(sqlite3.connect(tmp_path / "experiments.sqlite")) as old:
+        old.executescript(Path(__file__).with_name(f"{version}.sql").read_text(encoding="utf-8"))
+    shown = json.loads(kg("exp", "show", "tiny", "--json").out)
+    assert shown["hypotheses"]["H1"]["verdict"] == "inconclusive"
+    assert [run["state"] for run in shown["arms"]["core:off"]["runs"]] == ["done"] * 3
+    assert json.loads(kg("jobs", "list", "--json").out)[0]["state"] == "done"
+    verified = json.loads(kg("exp", "verify", "--json").out)
+    assert (verified["problems"], verified["missing_triggers"], verified["verdicts"]) == ([], [], 1)
+    assert kg("db", "check").code == 0
+    with Database(tmp_path / "experiments.sqlite") as db:
+        assert len(snapshots.load(db, shown["snapshot"]).nodes) == 24
+        assert len(curves.read(db, shown["arms"]["core"]["runs"][0]["id"], "loss")) == 2
