@@ -81,9 +81,8 @@ class Workbench(Themed[None]):
             self.status, items = await self.store.call(self.news.read)
         finally:
             self._watching = False
-        if self.experiment is None and self.news.experiments and self.page:
-            self.experiment = self.news.experiments[-1]
-            self.page.reload()
+        if self.experiment is None and self.news.experiments:
+            self.choose(self.news.experiments[-1])
         for bar in self.page.query(TopBar) if self.page else ():
             bar.show(self.status)
         for item in items:
@@ -109,11 +108,16 @@ class Workbench(Themed[None]):
 
         (owner or self).run_worker(guarded())
 
+    def choose(self, experiment: str) -> None:
+        if experiment != self.experiment:
+            self.experiment = experiment
+            if self.page:
+                self.page.reload()
+
     async def action_go(self, page: str, experiment: str | None = None) -> None:
-        self.experiment = experiment or self.experiment
+        if experiment:
+            self.choose(experiment)
         await self.switch_mode(page)
-        if experiment and self.page:
-            self.page.reload()
 
     def action_help(self) -> None:
         if self.page and not isinstance(self.screen, ModalScreen):

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from tui.app import Workbench
 
 FOR_GOOD = "Registering freezes the spec with its graph, models and questions. It cannot be changed or removed later."
-CHOICES = {"e": "Edit again", "p": "Pilot on the dev split", "r": "Register", "s": "Register and submit"}
+CHOICES = {"e": "Edit again", "p": "Pilot", "r": "Register", "s": "Register and submit"}
 WAIT_SECONDS = 0.05
 
 

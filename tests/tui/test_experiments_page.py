@@ -1,13 +1,14 @@
 import shlex
 import sys
-from contextlib import nullcontext
+from contextlib import nullcontext, redirect_stdout
+from io import StringIO
 
 import pytest
 
-from graphstore.errors import InputError
 from jobs.ledger import experiments
 from jobs.queueing import queue, worker
 from kernel.specs import specfiles
+from kg import cli
 from tests import scripted
 from tui import drafts
 from tui.app import Workbench
@@ -27,14 +28,13 @@ def editor(monkeypatch):
 
 
 @pytest.fixture
-def quick_kg(monkeypatch, kg):
+def quick_kg(monkeypatch):
     """The real commands, but in this process, which has loaded torch already, and starting no worker."""
 
     async def run(bench, *arguments):
-        ran = kg(*arguments)
-        if ran.code:
-            raise InputError(ran.err)
-        return ran.out.strip()
+        with redirect_stdout(StringIO()) as output:
+            cli.app(arguments, standalone_mode=False)
+        return output.getvalue().strip()
 
     monkeypatch.setattr(drafts, "kg", run)
     monkeypatch.setattr(worker, "start", lambda *_, **__: False)
@@ -47,12 +47,12 @@ async def test_an_edited_copy_is_followed_from_submission_to_a_real_workers_verd
         await user.press("e")
         await user.sees("Copy tiny", "tiny-2")
         await user.press("enter")
-        await user.sees("tiny-2 is valid", "Register and submit", patience=300)
+        await user.sees("tiny-2 is valid", "Register and submit", patience=40)
         await user.press("s")
         await user.sees("cannot be changed")
         await user.press("y")
-        await user.sees("tiny-2 ·", "B core", patience=300)
-        await user.sees("tiny-2 · done", "loss", "gate/", patience=300)
+        await user.sees("tiny-2 ·", "B core", patience=40)
+        await user.sees("tiny-2 · done", "loss", "gate/", patience=40)
         user.app.clear_notifications()
         await user.press("3")
         [verdict] = db.column("SELECT verdict FROM verdicts WHERE experiment = 'tiny-2'")
@@ -107,7 +107,7 @@ async def test_experiments_are_listed_filtered_read_and_submitted(db, opened):
         await user.sees("A small study", "core 0.900 0.900 0.900", but_not=["waiting registered", "built-in"])
         await user.press("v")
         await user.sees("# Frozen on", 'id = "tiny"')
-        await user.press("escape", "slash", "z")
+        await user.press("escape", "slash", *"zzz")
         await user.sees("No experiment matches")
         await user.press("escape")
         await user.click("waiting")

@@ -71,7 +71,8 @@ class ExperimentsPage(Page):
         if first:
             self.table.select(next((row["id"] for row in shown if row["state"] == "running"), None))
         if name := self.table.selected:
-            self._choose(name)
+            if self.is_current:
+                self._choose(name)
             self.about.show(
                 await self.bench.store.call(_about, self.listed[name], self.size.width // (1 + self.wide) - 4)
             )
@@ -82,8 +83,8 @@ class ExperimentsPage(Page):
             self.spec.show(Text())
 
     def _choose(self, name: str) -> None:
-        if self.is_current and self.listed[name]["state"] != BUILT_IN:
-            self.bench.experiment = name
+        if self.listed[name]["state"] != BUILT_IN:
+            self.bench.choose(name)
 
     def on_screen_resume(self) -> None:
         if self.table.selected and self.listed[self.table.selected]["state"] != BUILT_IN:
