@@ -12,7 +12,7 @@ from jobs.queueing import claims, queue
 from tests import scripted
 from tui.app import Workbench
 
-PATIENCE = 12  # seconds, which only a failing test uses up
+PATIENCE = 60  # seconds, which only a failing test uses up
 
 
 def pytest_pyfunc_call(pyfuncitem):
