@@ -19,8 +19,8 @@ from graphstore.errors import InputError
 from jobs.queueing.worker import WorkerError
 from jobs.wording import printable
 from tui import keys
+from tui.content.news import News
 from tui.dialogs import Dialog, Reading
-from tui.news import News
 from tui.pages.page import Page
 from tui.store import Store
 from tui.themed import Themed

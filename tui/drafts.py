@@ -79,26 +79,32 @@ async def edit_copy(bench: "Workbench", source: str, taken: set[str]) -> None:
     """The copy is ID.toml in the current folder, and stays there whatever becomes of it."""
     offered = next(name for number in count(2) if (name := f"{source}-{number}") not in taken)
     advice = "The id for the copy. It is kept in this folder as ID.toml, and if that exists it is opened as it is."
-    if not (name := await bench.ask(Ask(f"Copy {source}", advice, offered))):
+    if not (new_id := await bench.ask(Ask(f"Copy {source}", advice, offered))):
         return
-    path = Path.cwd() / f"{name}.toml"
+    path = Path.cwd() / f"{new_id}.toml"
     if not path.exists():
         bench.tell(f"Writing {path.name}…")
-        await kg(bench, "exp", "new", "--from", source, "--", name)
-    choice: str | None = "e"
-    while choice == "e":
-        open_editor(bench, path)
-        profile = await _profile(bench, path)
-        choice = None if profile is None else await _check(bench, path, profile)
-    if profile is not None and choice == "p":
+        await kg(bench, "exp", "new", "--from", source, "--", new_id)
+    choice, profile = await _revise(bench, path)
+    if choice == "p":
         bench.tell(f"Queued {await kg(bench, 'exp', 'pilot', '--detach', str(path), *profile)}.")
-    elif profile is not None and choice and await bench.ask(Confirm(f"{CHOICES[choice]} {path.name}?", FOR_GOOD)):
+    elif choice and await bench.ask(Confirm(f"{CHOICES[choice]} {path.name}?", FOR_GOOD)):
         await _freeze(bench, str(path), profile, queued=choice == "s")
     else:
         bench.tell(f"The draft is kept as {path.name}.")
 
 
-def open_editor(bench: "Workbench", path: Path) -> None:
+async def _revise(bench: "Workbench", path: Path) -> tuple[str | None, list[str]]:
+    """Edit and check until the user chooses something else. Gives that, and the profile's option."""
+    while True:
+        _open_editor(bench, path)
+        if (profile := await _profile(bench, path)) is None:
+            return None, []
+        if (choice := await _check(bench, path, profile)) != "e":
+            return choice, profile
+
+
+def _open_editor(bench: "Workbench", path: Path) -> None:
     editor = os.environ.get("VISUAL") or os.environ.get("EDITOR") or "vi"
     bench.clear_notifications()
     # As git does, the shell reads the editor's own arguments.

@@ -40,8 +40,9 @@ def quick_kg(monkeypatch):
     monkeypatch.setattr(worker, "start", lambda *_, **__: False)
 
 
-async def test_an_edited_copy_is_followed_from_submission_to_a_real_workers_verdict(db, editor, opened):
+async def test_an_edited_copy_is_followed_from_submission_to_a_real_workers_verdict(db, editor, opened, spec_file):
     scripted.register(db)
+    spec_file(id="tiny-2")
     editor("Structure matters", "Edges matter")
     async with opened() as user:
         await user.press("e")

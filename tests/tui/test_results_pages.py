@@ -6,7 +6,7 @@ from graphstore import snapshots
 from jobs.ledger import experiments, question_sets
 from kernel.views import View, Viewer
 from tests import scripted
-from tui.evidence import Witness
+from tui.content.evidence import Witness
 
 pytestmark = pytest.mark.usefixtures("finished")
 

@@ -5,8 +5,8 @@ from textual import events
 from jobs.ledger import curves
 from jobs.queueing import queue
 from tests import scripted
-from tui import pace
-from tui.pace import Position
+from tui.content import pace
+from tui.content.pace import Position
 
 
 def record(db, runs, first_step, losses):

@@ -13,7 +13,8 @@ from graphstore.database import Database
 from jobs.ledger import experiments, summaries
 from jobs.ledger.summaries import Summary
 from kernel.specs import specfiles
-from tui import drafts, findings
+from tui import drafts
+from tui.content import findings
 from tui.dialogs import Reading
 from tui.pages.page import Page
 from tui.text import ACCENT, MUTED, WARNING, joined, line, looks, plain, stacked, word

@@ -14,11 +14,11 @@ from graphstore.builders import troubleshooting
 from graphstore.builders.troubleshooting import TroubleshootingPath
 from graphstore.database import Database
 from graphstore.queries.explorer import Explorer
-from tui import graphs, navigator, node_details
+from tui.content import graphs, navigator, node_details
+from tui.content.navigator import Listing, Place
 from tui.dialogs import Choose, Reading
 from tui.drawing import neighbourhood
 from tui.drawing.neighbourhood import EVERY_EDGE, FITTED, ZOOMS
-from tui.navigator import Listing, Place
 from tui.pages.activation import ActivationPage
 from tui.pages.page import Page
 from tui.text import entitle, plain

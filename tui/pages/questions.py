@@ -11,9 +11,9 @@ from textual.containers import Horizontal
 from jobs.ledger import summaries
 from jobs.ledger.summaries import Summary
 from jobs.wording import figure
-from tui import findings
+from tui.content import findings
+from tui.content.evidence import Witness
 from tui.dialogs import Choose
-from tui.evidence import Witness
 from tui.pages.page import Page
 from tui.text import BAD, GOOD, MUTED, arm_name, entitle, joined, line, looks, stacked
 from tui.widgets.label import Label, Panel

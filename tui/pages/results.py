@@ -11,7 +11,7 @@ from graphstore.database import Database
 from jobs.ledger import differences, summaries
 from jobs.ledger.summaries import Summary
 from jobs.reports import comparisons, tables
-from tui import findings
+from tui.content import findings
 from tui.dialogs import Choose
 from tui.drawing import forest
 from tui.pages.page import NOTHING_CHOSEN, Page

@@ -13,11 +13,11 @@ from jobs.ledger.summaries import Summary
 from jobs.queueing import queue
 from jobs.reports import tables
 from jobs.wording import figure, time_left
-from tui import alerts, findings
+from tui.content import alerts, findings
+from tui.content.pace import Pace, Position, position
 from tui.drawing import chart, sweep_charts
 from tui.drawing.series import Followed
 from tui.drawing.sweep_charts import Drawn, View
-from tui.pace import Pace, Position, position
 from tui.pages.page import NOTHING_CHOSEN, Page
 from tui.text import BAD, FAINT, MUTED, Look, bar, entitle, joined, line, looks, plain, stacked, word
 from tui.widgets.devices import Devices

@@ -110,6 +110,8 @@ class Table(ScrollView, can_focus=True):
         self.scroll_to_region(Region(x, self.row, width, 1 + self._top), animate=False, force=True, immediate=True)
 
     def on_resize(self) -> None:
+        """From the top again, since a table that has grown may now hold the cursor without scrolling."""
+        self.scroll_to(y=0, animate=False, force=True, immediate=True)
         self._reveal()
 
     def on_focus(self) -> None:

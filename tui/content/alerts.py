@@ -6,7 +6,7 @@ from graphstore.database import Database
 from jobs.ledger import curves
 from jobs.ledger.summaries import Summary
 from jobs.reports import tables
-from tui import findings
+from tui.content import findings
 from tui.text import BAD, line
 
 

@@ -6,7 +6,7 @@ from textual.notifications import SeverityLevel
 from graphstore.database import Database
 from jobs.ledger import experiments, summaries
 from jobs.queueing import queue, worker
-from tui import alerts
+from tui.content import alerts
 from tui.text import ACCENT, BAD, GOOD, MUTED, WARNING, joined, line
 
 Item = tuple[str, SeverityLevel]

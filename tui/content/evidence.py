@@ -13,7 +13,7 @@ from kernel.specs.spec import EVIDENCE_PROBES, Spec
 from kernel.tasks import TASKS
 from kernel.tasks.questions import LANGUAGE_MODEL, Question
 from kernel.views import View, Viewer
-from tui import findings, graphs
+from tui.content import findings, graphs
 from tui.text import GOOD, MUTED, joined, line, plain, stacked
 
 MOST_EDGES = 150
