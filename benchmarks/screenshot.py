@@ -18,7 +18,7 @@ from jobs.demo import QUICKSTART
 from jobs.ledger import experiments
 from tui.app import Workbench
 
-SIZE = (132, 46)
+SIZE = (140, 36)
 OUT = Path(__file__).parents[1] / "docs" / "kgtui.svg"
 
 

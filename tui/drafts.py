@@ -88,7 +88,7 @@ async def edit_copy(bench: "Workbench", source: str, taken: set[str]) -> None:
     choice, profile = await _revise(bench, path)
     if choice == "p":
         bench.tell(f"Queued {await kg(bench, 'exp', 'pilot', '--detach', str(path), *profile)}.")
-    elif choice and await bench.ask(Confirm(f"{CHOICES[choice]} {path.name}?", FOR_GOOD)):
+    elif choice is not None and await bench.ask(Confirm(f"{CHOICES[choice]} {path.name}?", FOR_GOOD)):
         await _freeze(bench, str(path), profile, queued=choice == "s")
     else:
         bench.tell(f"The draft is kept as {path.name}.")

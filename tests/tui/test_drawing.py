@@ -114,7 +114,7 @@ def test_edges_read_from_left_to_right_on_both_sides():
     marks = branches.lay_out(root, [branch("needs", "apt", "git")])
     assert [strip.text.rstrip() for strip in branches.draw(marks, Offset(-17, -1), Size(50, 3))] == [
         "                       ┌ provides ─▶ c",
-        "apt ─┬ needs ─▶ libc ─┴ suggests ┬▶ locales".replace("apt", " apt"),
+        " apt ─┬ needs ─▶ libc ─┴ suggests ┬▶ locales",
         " git ─┘                           └▶ doc",
     ]
 

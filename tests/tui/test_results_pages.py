@@ -14,7 +14,7 @@ pytestmark = pytest.mark.usefixtures("finished")
 async def test_results_show_verdicts_a_forest_plot_and_every_seed_beside_chance(opened):
     async with opened() as user:
         await user.press("3")
-        await user.sees("H1 core > core-rewired", "●", "H1 supported Structure matters", "better by 0.700")
+        await user.sees("H1: core > core-rewired", "●", "H1 supported Structure matters", "better by 0.700")
         await user.press("end")
         await user.sees("chance 0.125", "exact traversal 1.000")
         await user.press("m")

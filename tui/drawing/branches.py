@@ -1,8 +1,8 @@
 """Nodes and labelled edges as trees that grow left and right from a root. Every edge reads from left to right.
 
-apt ─┬─ depends on ─▶ libc6 ─┬─ provides ──▶ libc
-git ─┘                       └─ suggests ─┬▶ locales
-                                          └▶ glibc-doc
+                      ┌ provides ─▶ c
+apt ─┬ needs ─▶ libc ─┴ suggests ┬▶ locales
+git ─┘                           └▶ doc
 """
 
 from collections.abc import Sequence

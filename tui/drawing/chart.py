@@ -105,7 +105,7 @@ def draw(canvas: Canvas, area: Region, title: str, lines: Sequence[Line], zoom: 
         canvas.dots(plot.x, plot.y, (rows >= highest) & (rows <= lowest), look.colour)
         if len(drawn := np.flatnonzero(~np.isnan(lowest))):
             ends[look] = int(drawn[-1]) // 2 + 1, int(lowest[drawn[-1]] + highest[drawn[-1]]) // 8
-    for look, (column, row) in sorted(ends.items(), key=lambda end: end[1]):
+    for look, (column, row) in reversed(ends.items()):
         _tag(canvas, plot, plot.x + column, plot.y + row, look)
     for broken, (_, look) in zip(breaks, lines, strict=True):
         for column in np.flatnonzero(np.bincount((broken // 2).astype(int))).tolist():
@@ -131,7 +131,7 @@ def _thin(lowest: Floats, highest: Floats) -> None:
 
 
 def _tag(canvas: Canvas, plot: Region, x: int, y: int, look: Look) -> None:
-    """On the nearest free row, so that arms which end together all keep their letters."""
+    """On the nearest free row, so that arms which end together keep their letters, up to five."""
     for row in sorted(plot.line_range, key=lambda row: abs(row - y))[:5]:
         if canvas.has_room(x, row, look.letter):
             canvas.write(x, row, look.letter, f"bold {look.colour}")

@@ -26,7 +26,7 @@ def extent(hypotheses: Iterable[Summary]) -> tuple[float, float]:
 
 
 def draw(hypotheses: dict[str, Summary], scale: tuple[float, float], width: int) -> Text:
-    labels = {name: line(f"{name} {tables.test_of(each)}  ") for name, each in hypotheses.items()}
+    labels = {name: line(f"{name}: {tables.test_of(each)}  ") for name, each in hypotheses.items()}
     indent = max(label.cell_len for label in labels.values())
     if width - indent < NARROWEST:
         indent = 0

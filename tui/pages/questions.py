@@ -123,7 +123,7 @@ def _first_compared(summary: Summary) -> list[str]:
 
 def _said(answer: Summary) -> str:
     if answer["generated"] is not None:
-        return str(answer["generated"])
+        return str(answer["generated"]) or "(nothing)"
     return str(answer["options"][answer["choice"]]) if answer["choice"] >= 0 else "(scores not finite)"
 
 
@@ -131,7 +131,7 @@ def _options(answer: Summary, most: int) -> Text:
     """The likeliest first. The right one is shown however far down it came."""
     if answer["generated"] is not None:
         accepted = ", ".join(answer["options"][:most])
-        return stacked([line(f"▸ {answer['generated']}", "bold"), line(f"Options or accepted: {accepted}", MUTED)])
+        return stacked([line(f"▸ {_said(answer)}", "bold"), line(f"Options or accepted: {accepted}", MUTED)])
     ranked = sorted(enumerate(answer["scores"]), key=lambda pair: -pair[1])
     lines = []
     for rank, (index, score) in enumerate(ranked):
