@@ -6,12 +6,14 @@ captured once and replayed with no input, and metrics come back without stalling
 
 import gc
 import time
+import warnings
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 import torch
 from torch import Tensor
+from torch._dynamo.exc import TorchDynamoException
 
 from kernel.engine.frozen.batches import Budget, schedule
 from kernel.engine.optimiser import Optimiser
@@ -19,6 +21,7 @@ from kernel.engine.pack import EAGER, Material, PackedRuns
 
 REPORT_SECONDS = 0.2
 LOG_STEPS = 1024  # the device's log is a ring of this many
+CPU_TOKENS = 2048  # at once: more is no faster, and a CPU that runs out of memory is killed, with no second try
 EAGER_STEPS = 2  # before capture, so that libraries have made their handles and compiled kernels
 
 
@@ -60,6 +63,10 @@ class Stage:
         self.kernels, self.seed = EAGER, seeds[0]
         self._budgets: dict[Division, Budget] = {}
         self.division = Division(len(seeds), size)
+        if self.device.type == "cpu" and not warmup:
+            tokens = float((cache.slot_counts + pack.live_prompt * cache.prefix_lengths).float().mean())
+            while self.division.runs * self.division.items * tokens > CPU_TOKENS and (less := self.division.halved()):
+                self.division = less
 
         trained = slice(pack.mechanism_size if warmup else None)
         run_rates = torch.tensor(learning_rates, device=self.device)[:, None]
@@ -154,7 +161,13 @@ class Stage:
                 # The optimiser allocates nothing large, so the weights are as they were.
                 if (smaller := self.division.halved()) is None:
                     raise
-            self.division, eager = smaller, True
+                self.division = smaller
+            except TorchDynamoException as error:  # such as no C compiler for Triton
+                if self.kernels is EAGER:
+                    raise
+                warnings.warn(f"Training without torch.compile, which failed: {error}", stacklevel=1)
+                self.kernels = EAGER
+            eager = True
             gc.collect()
             torch.cuda.empty_cache()
 

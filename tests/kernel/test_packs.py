@@ -2,12 +2,13 @@
 
 import math
 from dataclasses import replace
+from functools import partial
 
 import pytest
 import torch
 from torch.testing import assert_close
 
-from kernel.engine import checkpoints, optimiser
+from kernel.engine import checkpoints, costs, optimiser
 from kernel.engine.frozen import cache
 from kernel.engine.pack import PackedRuns
 from kernel.engine.stepping import Division
@@ -109,6 +110,32 @@ def test_running_out_of_memory_splits_the_pack_then_the_batch_then_gives_up(carr
     room = 0
     with pytest.raises(torch.OutOfMemoryError):
         carry_out(order)
+
+
+def test_a_compiled_step_follows_the_eager_one(carry_out, monkeypatch, recwarn, device):
+    arms = {"a": {"mechanism": "adapter", "layers": [1, 2], "unfreeze": [2], "positions": "all"}}
+    order = work_order(sample_spec(arms=arms, train={"steps": 4 if device == "cuda" else 1}), device=device)
+    eager = carry_out(order)
+    monkeypatch.setattr(costs, "compiling_pays", lambda *plan: True)
+    # On the CPU this only traces, which is enough to show that each part is one graph.
+    backend = "inductor" if device == "cuda" else "aot_eager"
+    monkeypatch.setattr(torch, "compile", partial(torch.compile, backend=backend, fullgraph=True))
+    compiled = carry_out(order)
+    assert not [warning for warning in recwarn if "without torch.compile" in str(warning.message)]
+    for name in ("loss", "grad_norm"):
+        assert compiled.curves[2][name] == pytest.approx(eager.curves[2][name], rel=1e-3)
+
+
+def test_a_compiler_that_fails_costs_speed_and_nothing_else(carry_out, monkeypatch):
+    def broken(graph, inputs):
+        raise RuntimeError("no C compiler")
+
+    order = work_order(sample_spec(arms={"a": {"mechanism": "pooled"}}))
+    eager = carry_out(order)
+    monkeypatch.setattr(costs, "compiling_pays", lambda *plan: True)
+    monkeypatch.setattr(torch, "compile", partial(torch.compile, backend=broken))
+    with pytest.warns(UserWarning, match="without torch.compile"):
+        assert carry_out(order).finished == eager.finished
 
 
 def test_a_cache_that_spills_to_disk_gives_the_same_results(carry_out, monkeypatch, tmp_path, device):
