@@ -1,9 +1,11 @@
+import os
 import subprocess
 import sys
 from typing import NamedTuple
 
 import pytest
 import tomli_w
+import torch
 from hypothesis import settings
 
 from graphstore import snapshots
@@ -12,6 +14,9 @@ from jobs.queueing import worker
 from kg import cli
 from tests.samples import sample_graph, sample_spec
 
+# The tests run side by side, so each process, and each trainer that it starts, gets one thread.
+os.environ["OMP_NUM_THREADS"] = "1"
+torch.set_num_threads(1)
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=40)
 settings.load_profile("seeded")
 

@@ -77,7 +77,7 @@ def test_a_check_stores_nothing_shows_only_dev_questions_and_warns_of_a_missing_
 
 def test_the_forecast_grows_with_the_work(db):
     light = checks.check(db, sample_spec())["estimate"]
-    heavy = checks.check(db, sample_spec(train={"steps": 100_000, "batch_size": 1024}))["estimate"]
+    heavy = checks.check(db, sample_spec(train={"steps": 19_000, "batch_size": 1024}))["estimate"]
     assert heavy["seconds"] > 10 * light["seconds"]
     assert heavy["memory_bytes"] > light["memory_bytes"]
 
