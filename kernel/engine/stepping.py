@@ -99,7 +99,8 @@ class Stage:
         """Of each run's scaled loss on `items` [runs, B], and the losses themselves [runs, names]."""
         rows, division = self.optimiser.weights, self.division
         tokens = (self.material.cache.places.slots[items] >= 0).sum((1, 2))
-        gradients, values, names = [], [], self.loss_names + self.logged
+        values, names = [], self.loss_names + self.logged
+        gradient = torch.empty_like(rows) if division.runs < len(rows) else None
         for start in range(0, len(rows), division.runs):
             runs = slice(start, start + division.runs)
             leaf = rows[runs].detach().requires_grad_()
@@ -111,9 +112,12 @@ class Stage:
                 (losses * self.optimiser.scale[runs]).sum().backward()
                 total += losses.detach()
             assert leaf.grad is not None
-            gradients.append(leaf.grad)
+            if gradient is None:
+                return leaf.grad, total
+            gradient[runs] = leaf.grad
             values.append(total)
-        return gradients[0] if len(gradients) == 1 else torch.cat(gradients), torch.cat(values)
+        assert gradient is not None
+        return gradient, torch.cat(values)
 
     def _budget(self) -> Budget | None:
         """One shape for all steps on CUDA, where the step is replayed; on the CPU, just what this one needs."""
@@ -143,18 +147,23 @@ class Stage:
         self._log[self._at % LOG_STEPS] = losses[None]
         self._at += 1
 
+    def _capture(self) -> torch.cuda.CUDAGraph:
+        graph = torch.cuda.CUDAGraph()
+        try:
+            with torch.cuda.graph(graph):
+                self._step()
+        except torch.OutOfMemoryError:
+            graph.reset()  # or its memory pool would stay, and leave no room for a smaller step either
+            raise
+        return graph
+
     def _advance(self, eager: bool) -> None:
         while True:
             try:
                 if eager:
                     self._step()
                     return
-                if self._graph is None:
-                    torch.cuda.empty_cache()
-                    graph = torch.cuda.CUDAGraph()
-                    with torch.cuda.graph(graph):
-                        self._step()
-                    self._graph = graph
+                self._graph = self._graph or self._capture()
                 self._graph.replay()
                 return
             except torch.OutOfMemoryError:

@@ -112,6 +112,22 @@ def test_running_out_of_memory_splits_the_pack_then_the_batch_then_gives_up(carr
         carry_out(order)
 
 
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
+def test_running_out_of_memory_while_capturing_gives_that_memory_back(carry_out, monkeypatch):
+    order, losses, failed = work_order(sample_spec(arms=MIXED), device="cuda"), PackedRuns.losses, []
+
+    def greedy(self, *arguments):
+        if torch.cuda.is_current_stream_capturing() and not failed:
+            failed.append(torch.empty(2**30, dtype=torch.uint8, device="cuda").numel())
+            raise torch.OutOfMemoryError
+        assert torch.cuda.memory_reserved() < 2**30 or not failed
+        return losses(self, *arguments)
+
+    monkeypatch.setattr(PackedRuns, "losses", greedy)
+    assert len(carry_out(order).finished) == 6
+    assert failed
+
+
 def test_a_compiled_step_follows_the_eager_one(carry_out, monkeypatch, recwarn, device):
     arms = {"a": {"mechanism": "adapter", "layers": [1, 2], "unfreeze": [2], "positions": "all"}}
     order = work_order(sample_spec(arms=arms, train={"steps": 4 if device == "cuda" else 1}), device=device)
