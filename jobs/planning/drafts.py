@@ -17,11 +17,11 @@ from graphstore.graph import Graph
 from jobs.ledger import experiments, registration
 from kernel.mechanisms import MECHANISMS
 from kernel.specs import resolution, specfiles
-from kernel.specs.settings import Settings, parse
+from kernel.specs.settings import Settings, choice, parse
 from kernel.specs.sizing import fit_to_graph
 from kernel.specs.spec import FRESH_TINY, Arm, Backbone, Features, Hypothesis, Spec, Train
 from kernel.specs.specfiles import Written
-from kernel.tasks import task_of
+from kernel.tasks import TASKS, task_of
 from kernel.tasks.questions import TooFewQuestions
 
 BLANK: Written = {
@@ -45,7 +45,14 @@ HEADER = """\
 #   kg jobs submit {id}.toml --wait  freeze it for good, and run it on the test split"""
 
 
-def new(db: Database | None, spec_id: str, source: str | None, graph: str | None, say: Callable[[str], None]) -> str:
+def new(
+    db: Database | None,
+    spec_id: str,
+    source: str | None,
+    graph: str | None,
+    say: Callable[[str], None],
+    kind: str | None = None,
+) -> str:
     """The text of a spec: blank, or a copy of a built-in, a registered experiment or a file, fitted to its graph."""
     parse(Spec, {"id": spec_id, "task": {}, "arms": {"base": Arm(mechanism="none")}, "hypotheses": {}}, "")
     if db and experiments.find(db, spec_id):
@@ -60,6 +67,9 @@ def new(db: Database | None, spec_id: str, source: str | None, graph: str | None
     graphs, own = snapshots.names(db) if db else {}, written.get("graph", BLANK["graph"])
     name = graph or str(next(iter(graphs)) if len(graphs) == 1 else own)
     written = written | {"id": spec_id, "graph": name}
+    if kind:
+        fields = TASKS[choice(kind, TASKS, "--task")].model_fields
+        written["task"] = {key: value for key, value in written["task"].items() if key in fields} | {"kind": kind}
     if name != own:
         written.pop("title", None)  # it spoke of the other graph
     if db and (graph or name in graphs):

@@ -89,7 +89,8 @@ class MultiHop(Generated):
             return None
         return (
             f"Each needs {OPTIONS} nodes {self.hops} hops from one source by varied relations, and the graph has too "
-            'few relation types for that. Ask one-hop questions instead: kind = "fact-qa" under [task].'
+            'few relation types for that. Ask one-hop questions instead: kind = "fact-qa" under [task], or '
+            "`kg exp new --task fact-qa`."
         )
 
 

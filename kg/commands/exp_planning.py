@@ -42,6 +42,7 @@ def new(
         str | None, typer.Option("--from", metavar="ID|FILE", help="A built-in spec, an experiment or a file to copy.")
     ] = None,
     graph: Annotated[str | None, typer.Option(metavar="NAME", help="The graph to ask about.")] = None,
+    task: Annotated[str | None, typer.Option(metavar="KIND", help="Another kind of task, such as fact-qa.")] = None,
     out: Annotated[Path | None, typer.Option("--out", "-o", metavar="FILE", help="Default: ID.toml.")] = None,
     db: Db = None,
 ) -> None:
@@ -52,7 +53,7 @@ def new(
     with database(db) if graph or database_path(db).exists() else nullcontext() as store:
         from jobs.planning import drafts
 
-        text = drafts.new(store, spec_id, source, graph, output.say)
+        text = drafts.new(store, spec_id, source, graph, output.say, task)
     try:
         with path.open("x", encoding="utf-8") as file:
             file.write(text)

@@ -184,3 +184,12 @@ def test_every_built_in_spec_and_its_cpu_profile_is_valid(path, monkeypatch):
 def test_the_references_are_those_that_the_code_gives():
     for name, text in generate.pages().items():
         assert (DOCS / name).read_text(encoding="utf-8") == text, "run `just docs`"
+
+
+def test_a_graph_with_one_relation_is_offered_a_command_that_works(kg, tmp_path):
+    (tmp_path / "routes.tsv").write_text("".join(f"port{i}\troute\tport{(7 * i + 1) % 90}\n" for i in range(90)))
+    kg("graph", "import", "routes.tsv", "--name", "routes")
+    refused = kg("exp", "new", "mine")
+    assert (refused.code, "`kg exp new --task fact-qa`" in refused.err) == (2, True)
+    assert kg("exp", "new", "mine", "--task", "fact-qa").code == 0
+    assert specfiles.read(tmp_path / "mine.toml")["task"]["kind"] == "fact-qa"
