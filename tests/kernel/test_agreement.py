@@ -6,6 +6,7 @@ from torch.testing import assert_close
 
 from graphstore.errors import InputError
 from kernel import models
+from kernel.engine.frozen import attention
 from kernel.engine.frozen.batches import Batch, Budget
 from tests.reference import Reference, pad
 from tests.samples import sample_spec, work_order
@@ -34,7 +35,9 @@ def reference_for(order, run):
 
 @pytest.mark.parametrize("shape", ["llama", "qwen2", "gpt2"])
 @pytest.mark.parametrize("arm", ARMS)
-def test_losses_and_gradients_match_the_plain_loop(training, model_folder, shape, arm, device):
+def test_losses_and_gradients_match_the_plain_loop(training, model_folder, monkeypatch, shape, arm, device):
+    if shape == "qwen2":
+        monkeypatch.setattr(attention, "CPU_QUERIES", 3)  # so that even a row of answer tokens has several blocks
     written = sample_spec(backbone={"model": model_folder(shape)}, features={"model": "hashed"}, arms={"a": ARMS[arm]})
     order = work_order(written | {"seeds": [0, 1]}, device=device)
     [stage] = training(order).stages

@@ -15,6 +15,7 @@ from torch.nn import functional as F
 from transformers import AttentionInterface
 
 NAME = "kg_flat"
+CPU_QUERIES = 96  # tokens of a row at once
 
 
 class _Move(torch.autograd.Function):
@@ -98,12 +99,16 @@ def bias_of(visible: Tensor, groups: int, dtype: torch.dtype) -> Tensor:
     return bias[:, :, None].expand(-1, -1, groups, -1).flatten(1, 2)[:, None]
 
 
-def _mix(queries: Tensor, keys: Tensor, values: Tensor, bias: Tensor, scale: float) -> Tensor:
-    if queries.is_cuda or not queries.requires_grad:
+def _mix(queries: Tensor, keys: Tensor, values: Tensor, bias: Tensor, scale: float, groups: int) -> Tensor:
+    if queries.is_cuda:
         return F.scaled_dot_product_attention(queries, keys, values, bias, scale=scale)
-    # On rows this short, the backward pass of the CPU's fused kernel is several times slower than this.
-    scores = torch.add(bias, queries.float() @ keys.float().mT, alpha=scale)
-    return scores.softmax(-1).to(values.dtype) @ values
+    # The CPU's fused kernel is several times slower than this. No token looks ahead, so a block of them stops there.
+    mixed, keys, seen = [], keys.float(), keys.shape[2] - queries.shape[2] // groups
+    for block, own in zip(*(each.split(CPU_QUERIES * groups, 2) for each in (queries, bias)), strict=True):
+        seen += block.shape[2] // groups
+        scores = (block.float() * scale @ keys[:, :, :seen].mT).add_(own[..., :seen])
+        mixed.append(scores.softmax(-1).to(values.dtype) @ values[:, :, :seen])
+    return torch.cat(mixed, 2) if len(mixed) > 1 else mixed[0]
 
 
 def _attend(
@@ -132,7 +137,7 @@ def _attend(
     keys, values = memory.permute(2, 0, 3, 1, 4)
     # Query heads that share a key head go in as extra queries, which saves copying the keys for each.
     queries = in_rows(query).unflatten(2, (key_heads, -1, width)).transpose(1, 2).flatten(2, 3)
-    mixed = _mix(queries, keys, values, attending.bias, scaling or width**-0.5)
+    mixed = _mix(queries, keys, values, attending.bias, scaling or width**-0.5, heads // key_heads)
     mixed = mixed.unflatten(2, (-1, heads // key_heads)).transpose(1, 2).reshape(-1, heads * width)
     return (layout.collect(mixed) if layout else mixed).view(len(query), -1, heads, width), None
 

@@ -61,7 +61,9 @@ class Cache:
         self._room = MEMORY_SHARE * hardware.free_memory(backbone.device)
         for start in range(0, len(forest.tokens), at_once):
             count = int(forest.ends[start : start + at_once].count_nonzero())
-            tokens, positions, ends = (part[start : start + at_once].to(backbone.device) for part in forest[:3])
+            # A tree's spare places are at its end, and a lone tree need not attend over them.
+            rows = slice(start, start + at_once), slice(count if at_once == 1 else None)
+            tokens, positions, ends = (part[rows].to(backbone.device) for part in forest[:3])
             layout = Layout.of(ends.view(1, -1) > 0, count)
             hidden, arguments = backbone.enter(
                 tokens.flatten()[layout.to_stream], positions.flatten()[layout.to_stream]

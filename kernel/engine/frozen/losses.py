@@ -23,7 +23,11 @@ class _CrossEntropy(torch.autograd.Function):
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None]:
         logits, labels, losses = ctx.saved_tensors
         # p − 1 at the label comes from the fp32 loss: in half precision it would cancel to nothing.
-        errors = logits.softmax(-1).scatter_(1, labels[:, None], torch.expm1(-losses).to(logits.dtype))
+        errors, at_label = logits.softmax(-1), torch.expm1(-losses).to(logits.dtype)
+        if logits.is_cuda:
+            errors.scatter_(1, labels[:, None], at_label)
+        else:  # where a deterministic scatter copies the whole matrix, twice
+            errors[torch.arange(len(labels)), labels] = at_label[:, 0]
         return errors.mul_(gradient[:, None].to(logits.dtype)), None
 
 
