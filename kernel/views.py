@@ -43,7 +43,8 @@ class Viewer:
     def see(self, view: View, questions: Sequence[Question]) -> list[Seen]:
         """A source's evidence depends on the view alone, not on the questions that it is asked with."""
         if view.control == ORACLE:
-            return [Seen(_gold(question), question.answer) for question in questions]
+            told = [questions[-1], *questions[:-1]] if view.probe == "swapped" else questions
+            return [Seen(_gold(other), own.answer) for other, own in zip(told, questions, strict=True)]
         control, retriever, retrieved = CONTROLS[view.control], self.retriever, self._intact
         if control.graph:
             retriever, retrieved = Retriever(control.graph(self.graph, default_rng(view.seed))), {}

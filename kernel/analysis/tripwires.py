@@ -142,10 +142,13 @@ class _Inspection:
         return run.metrics.get("gate") == 0 or bool(off and off[index].metrics.get("loss") == run.metrics.get("loss"))
 
     def _dead_channel(self, name: str) -> Iterator[Tripwire]:
+        """Training lifts an oracle whatever it is told, so it must also gain from being told the right thing."""
         channel, runs = self.spec.arms[name].channel, self.results.get(name, ())
-        on, off, margin = self._mean(name), self._mean(f"{name}:off"), self._margin(channel)
-        if len(runs) == len(self.spec.seeds) and not on - off >= margin:
-            found = "diverges" if math.isnan(on) else f"scores {on:.3f}, against {off:.3f} with the channel closed"
+        on, rival, how = self._mean(name), self._mean(f"{name}:off"), "with the channel closed"
+        if (misled := self._mean(f"{name}:swapped")) > rival:
+            rival, how = misled, "given another question's"
+        if len(runs) == len(self.spec.seeds) and not on - rival >= self._margin(channel):
+            found = "diverges" if math.isnan(on) else f"scores {on:.3f}, against {rival:.3f} {how}"
             detail = f"Given the right answer, {name} {found}, so a null result here says nothing about the graph."
             yield Tripwire("dead-channel", channel, name, detail)
 

@@ -113,8 +113,10 @@ def _probes_of(spec: Spec, name: str) -> tuple[set[str], set[str]]:
         raise InputError(f"arms.{name} points at a node, and the answers to {task.kind} questions are not nodes.")
     if mechanism is None:
         return set(), set()
+    if arm.channel:
+        return {"off", "swapped"}, {"off", "swapped"}
     possible = {"off"}
-    if not arm.channel and not arm.text:
+    if not arm.text:
         possible |= set(EVIDENCE_PROBES) if task.has_paths else {"swapped"}
         possible |= {"generated"} if task.has_paths else set()
         possible |= set(NODE_PROBES if task.has_paths else ["alone"]) if mechanism.scores_nodes else set()

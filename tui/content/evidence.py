@@ -44,7 +44,8 @@ class Witness:
             [prompt] = Prompting.of(arm, seed).prompts(viewer, [questions[item]])
             parts.append(stacked([line("Its prompt", "bold"), prompt.rstrip()]))
         if arm.channel and probe != "off":
-            parts.append(plain("An oracle: it was given the right answer.", MUTED))
+            told = "another question's" if probe == "swapped" else "the right"
+            parts.append(plain(f"An oracle: it was given {told} answer.", MUTED))
         elif arm.layers and arm.options.get("graph", True) and probe != "off":
             # These probes draw their changes by the question's place among the others.
             asked = questions[: item + 1] if probe in EVIDENCE_PROBES else [questions[item]]

@@ -80,6 +80,21 @@ def test_a_cut_channel_is_dead_and_its_null_is_invalid(db):
     assert "does not get through" in summary["hypotheses"]["H1"]["sentence"]
 
 
+def test_a_channel_that_training_lifts_whatever_it_is_told_is_dead(db):
+    # Most answers are one node, which an adapter learns to favour with no graph at all.
+    builder = GraphBuilder()
+    hubs = [builder.node("hub", letter * 2, "") for letter in "stuvwxyz"]
+    for index, node in enumerate(sample_graph().nodes):
+        builder.edge(builder.node("thing", node.name, ""), Relation("likes", "suits"), hubs[index * (index < 8)])
+    snapshots.save(db, "hubs", builder.build())
+    task = {"kind": "fact-qa", "source_kinds": ["thing"], "train_items": 40, "eval_items": 20}
+    arms = {"a": {"mechanism": "adapter", "graph": False}, "oracle": {"mechanism": "oracle", "channel": "a"}}
+    summary, fired = run(db, graph="hubs", seeds=[0], task=task, train=LEARNS | {"steps": 30}, arms=arms)
+    assert ("dead-channel", "a") in fired
+    assert "given another question's" in str(summary["tripwires"])
+    assert summary["arms"]["oracle"]["mean"]["accuracy"] > summary["arms"]["oracle:off"]["mean"]["accuracy"] + 0.3
+
+
 def test_four_training_questions_are_memorised(db):
     arms = {"tuned": {"mechanism": "none", "whole_model": True}}
     task, train = {"train_items": 4, "eval_items": 24}, {"steps": 40, "learning_rate": 3e-2}
