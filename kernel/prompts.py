@@ -7,7 +7,7 @@ import numpy as np
 
 from graphstore.graph import Graph, Ints, with_inverses
 from graphstore.retrieval import Evidence
-from kernel.policies import POLICIES
+from kernel.policies import POLICIES, Mask
 from kernel.specs.spec import Arm, Text
 from kernel.tasks.questions import Question
 from kernel.views import View, Viewer
@@ -34,19 +34,20 @@ class Prompting(NamedTuple):
         if self.text is None or self.view is None:
             return [question.text for question in questions]
         seen = viewer.see(self.view, questions)
-        facts = [choose_facts(one.evidence, self.text) for one in seen]
-        if self.text.style == "irrelevant":
-            facts = [self._elsewhere(viewer, self.text, one.evidence, self.view.seed) for one in seen]
-        return [
-            spell_out(viewer.graph, each, self.text.style) + question.text
-            for each, question in zip(facts, questions, strict=True)
-        ]
+        prompts = []
+        for (evidence, _), question in zip(seen, questions, strict=True):
+            facts = choose_facts(
+                evidence, self.text, named_in(question.text, viewer.graph) if self.text.asked else None
+            )
+            if self.text.style == "irrelevant":
+                facts = self._elsewhere(viewer, self.text, evidence, len(facts), self.view.seed)
+            prompts.append(spell_out(viewer.graph, facts, self.text.style) + question.text)
+        return prompts
 
     @staticmethod
-    def _elsewhere(viewer: Viewer, text: Text, evidence: Evidence, seed: int) -> Ints:
+    def _elsewhere(viewer: Viewer, text: Text, evidence: Evidence, wanted: int, seed: int) -> Ints:
         """As many facts, retrieved in the same way around other nodes, and naming none of the question's own."""
-        rng = np.random.default_rng([seed, *evidence.nodes[: evidence.linked]])
-        wanted, facts = len(choose_facts(evidence, text)), evidence.edges[:0]
+        rng, facts = np.random.default_rng([seed, *evidence.nodes[: evidence.linked]]), evidence.edges[:0]
         for node in rng.integers(len(viewer.graph.nodes), size=IRRELEVANT_TRIES).tolist():
             if len(facts) < wanted:
                 found = choose_facts(viewer.retriever.retrieve([node], viewer.limit), text)
@@ -54,13 +55,22 @@ class Prompting(NamedTuple):
         return facts[:wanted]
 
 
-def choose_facts(evidence: Evidence, text: Text) -> Ints:
+def named_in(question: str, graph: Graph) -> Mask:
+    """Which of the directed relations have their wording in the question."""
+    question = question.casefold()
+    return np.array([wording.casefold() in question for wording in graph.wordings])
+
+
+def choose_facts(evidence: Evidence, text: Text, named: Mask | None = None) -> Ints:
     """The policy's edges as the graph's own triples, those between the most active nodes first."""
     sources = np.arange(evidence.linked)
     candidates = np.arange(evidence.linked, len(evidence.nodes))[: text.candidates]
     # A question may follow an edge either way, so an edge is kept if it or its inverse is.
     kept = POLICIES[text.evidence](with_inverses(evidence.edges, 0), sources, candidates)
     edges = evidence.edges[kept.reshape(2, -1).any(0)]
+    if named is not None and named.any():
+        edges = with_inverses(edges, len(named) // 2)
+        edges = edges[named[edges[:, 1]]]
     strength = evidence.activation[edges[:, 0]] * evidence.activation[edges[:, 2]]
     head, relation, tail = edges[np.argsort(-strength, kind="stable")[: text.facts]].T
     return np.stack([evidence.nodes[head], relation, evidence.nodes[tail]], axis=1)
@@ -68,5 +78,5 @@ def choose_facts(evidence: Evidence, text: Text) -> Ints:
 
 def spell_out(graph: Graph, facts: Ints, style: str) -> str:
     form = "({}) -[{}]-> ({})\n" if style == "structured" else "{} {} {}.\n"
-    nodes, relations = graph.nodes, graph.relations
-    return "".join(form.format(nodes[h].name, relations[r].name, nodes[t].name) for h, r, t in facts.tolist())
+    nodes, wordings = graph.nodes, graph.wordings
+    return "".join(form.format(nodes[h].name, wordings[r], nodes[t].name) for h, r, t in facts.tolist())

@@ -64,6 +64,8 @@ class Text(Settings):
     """How many of the most active retrieved nodes count as possible answers."""
     facts: int = Field(default=24, ge=1, le=2000)
     """The most facts in a prompt."""
+    asked: bool = False
+    """If the question names relations, keep only their facts, worded in the direction that it names."""
 
 
 class Arm(Settings):
@@ -96,7 +98,7 @@ class Arm(Settings):
     packs: bool = True
     """Whether runs may be stacked with torch.vmap and replayed. Your own mechanism's are not, unless you say so."""
     probes: list[Probe] = Field(default_factory=list)
-    """Ways to score a trained run again. "off", "alone" and those that a hypothesis names are added."""
+    """Ways to score a trained run again. "off", "alone", an oracle's "swapped" and any in a hypothesis are added."""
     train: Train = Train()
     """Overrides of [train]. They may also stand directly in the arm."""
     options: dict[str, Any] = Field(default_factory=dict)

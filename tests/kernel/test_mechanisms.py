@@ -79,7 +79,7 @@ def test_text_that_names_no_node_is_as_likely_as_without_the_graph(carry_out, ar
 def test_an_oracle_gets_the_answer_through_its_channel(carry_out):
     arms = {"core": OPEN_CORE | {"layers": [3], "gate": 4.0}, "oracle": {"mechanism": "oracle", "channel": "core"}}
     scores = carry_out(work_order(one_seed(arms=arms))).finished[1].scores
-    assert accuracy(scores[""]) == 1 > 0.5 > accuracy(scores["off"])
+    assert accuracy(scores[""]) == 1 > 0.5 > max(accuracy(scores["off"]), accuracy(scores["swapped"]))
 
 
 def test_a_pinned_gate_stays_and_a_ramped_one_opens_on_schedule(carry_out):
@@ -104,8 +104,24 @@ def test_text_styles_hold_the_same_facts_and_irrelevant_text_holds_none_of_them(
     assert not {source, *question.options} & {word for line in irrelevant for word in line.rstrip(".").split()}
 
 
-def test_a_text_arm_scores_as_the_plain_model_does_on_its_prompts(carry_out):
-    order = work_order(one_seed(arms={"text": {"mechanism": "text", "facts": 9, "evidence": "steiner"}}))
+def test_asked_text_holds_the_named_relations_in_the_named_direction():
+    order = work_order(one_seed(arms={"text": {"mechanism": "text", "facts": 999, "asked": True}}))
+    viewer, prompting = Viewer(order.graph, 32), Prompting.of(order.spec.arms["text"], 0)
+    for question in order.held_out:
+        facts = [line.rstrip(".").split() for line in prompting.prompts(viewer, [question])[0].splitlines()[:-2]]
+        path, reached = [order.graph.wordings[r] for r in question.path], {order.graph.nodes[question.source].name}
+        assert {relation for _, relation, _ in facts} == set(path)
+        for wording in path:
+            reached = {tail for head, relation, tail in facts if head in reached and relation == wording}
+        assert question.options[question.answer] in reached
+    unnamed = question._replace(text=f'What of "{order.graph.nodes[question.source].name}"?')
+    everything = prompting._replace(text=prompting.text.model_copy(update={"asked": False}))
+    assert prompting.prompts(viewer, [unnamed]) == everything.prompts(viewer, [unnamed])
+
+
+@pytest.mark.parametrize("text", [{"facts": 9, "evidence": "steiner"}, {"facts": 40}])  # several to a row, or one
+def test_a_text_arm_scores_as_the_plain_model_does_on_its_prompts(carry_out, text):
+    order = work_order(one_seed(arms={"text": {"mechanism": "text"} | text}))
     plain = Reference(order, order.packs[0].runs[0], models.load_model(order.spec.backbone, torch.float32))
     finished = carry_out(order).finished[0]
     assert_close(torch.tensor(finished.scores[""].options), plain.score(order.held_out), rtol=1e-4, atol=1e-4)

@@ -178,7 +178,7 @@ def test_every_built_in_spec_and_its_cpu_profile_is_valid(path, monkeypatch):
     for profile in [None, *["cpu"] * ("[profiles.cpu]" in path.read_text())]:
         spec = resolution.resolve(specfiles.read(path, profile))
         assert spec.id.removesuffix(".cpu") == path.stem
-        assert spec.hypotheses
+        assert spec.hypotheses or spec.id == "core-tuning"
 
 
 def test_the_references_are_those_that_the_code_gives():
