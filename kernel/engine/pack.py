@@ -122,12 +122,13 @@ class PackedRuns:
     ) -> Tensor:
         """The last layer's output where an answer token is predicted: [runs, budget.slots, D]."""
         backbone, arm, tokens = self.backbone, self.arm, cache.tokens[batch.stream]
-        _, arguments = backbone.enter(tokens, cache.positions[batch.stream])
-        hidden, bias = take(cache.hidden[self.first], batch.stream), backbone.bias(batch.visible)
+        embedded, arguments = backbone.enter(tokens, cache.positions[batch.stream])
+        first, hidden = (0, embedded) if cache.continued else (self.first, take(cache.hidden[self.first], batch.stream))
+        bias = backbone.bias(batch.visible)
         if arm.whole_model:
             hidden = unfrozen.embed(backbone, weights, tokens, hidden)
         injections = self._injections(weights, batch, findings) if findings else {}
-        for layer in range(self.first, backbone.depth):
+        for layer in range(first, backbone.depth):
             if layer in injections:
                 hidden = kernels.inject(hidden, *injections[layer])
             cached = None if self.live_prompt else take(cache.memory[layer], batch.places.prefix.flatten(0, 1))

@@ -8,6 +8,8 @@ from graphstore.errors import InputError
 from kernel import models
 from kernel.engine.frozen import attention
 from kernel.engine.frozen.batches import Batch, Budget
+from kernel.engine.scoring import generation
+from kernel.engine.scoring.passes import Candidate
 from tests.reference import Reference, pad
 from tests.samples import sample_spec, work_order
 
@@ -76,6 +78,28 @@ def test_a_whole_run_matches_the_plain_loop(carry_out, arm, device):
         assert outcome.curves[run.id][name] == pytest.approx([s[name] for s in steps if name in s], rel=1e-3)
     scores = torch.tensor(outcome.finished[run.id].scores[""].options)
     assert_close(scores, plain.score(order.held_out), rtol=1e-3, atol=1e-3)
+
+
+@pytest.mark.parametrize(
+    "arm", ["core-answer", "core-all", "core-unfrozen", "soft-prompt", "adapter-on-text", "whole-model"]
+)
+def test_generation_is_the_plain_loops_greedy_decoding(training, model_folder, monkeypatch, arm, device):
+    monkeypatch.setitem(generation.PROMPTS_AT_ONCE, device, 2)
+    arms = {"a": ARMS[arm] | {"gate": 0.7}}
+    written = sample_spec(backbone={"model": model_folder("qwen2")}, features={"model": "hashed"}, arms=arms)
+    order = work_order(written | {"seeds": [0]}, device=device)
+    ours, plain = training(order), reference_for(order, order.packs[0].runs[0])
+    prompts = [item.prompt for item in ours.exam.held_out.items[:3]]
+    found = generation.generate(Candidate(ours.runs), plain.tokenizer, prompts, ours.seen[""], 4)
+    for question, generated in zip(order.held_out, found, strict=False):
+        said, likelihood = [], 0
+        while len(said) < 4 and "\n" not in plain.tokenizer.decode(said):
+            best = plain.forward([question], [[*said, 0]])[0][0, -1].log_softmax(-1).max(-1)
+            said, likelihood = [*said, best.indices.item()], likelihood + best.values.item()
+        assert generated == (
+            plain.tokenizer.decode(said).partition("\n")[0].strip(),
+            pytest.approx(likelihood, abs=1e-3),
+        )
 
 
 @pytest.mark.parametrize("arm", ["pooled-answer", "pooled-all", "core-answer", "core-all", "core-unfrozen"])

@@ -6,11 +6,13 @@ from typing import NamedTuple
 import torch
 
 from kernel.engine.evidence import Exhibits
-from kernel.engine.frozen.cache import Cache
+from kernel.engine.frozen.cache import Cache, Needs
 from kernel.engine.frozen.trees import Item
-from kernel.engine.pack import Material, needs_of
+from kernel.engine.pack import Material
 from kernel.engine.scoring.passes import Candidate
 from kernel.models import Tokenizer
+
+PROMPTS_AT_ONCE = {"cpu": 64, "cuda": 256}  # whose keys and values are kept for every layer
 
 
 class Generated(NamedTuple):
@@ -22,21 +24,35 @@ class Generated(NamedTuple):
 def generate(
     candidate: Candidate, tokenizer: Tokenizer, prompts: Sequence[list[int]], exhibits: Exhibits | None, most: int
 ) -> list[Generated]:
-    """Each round reads the unfinished questions afresh, which is right for every mechanism and position."""
-    backbone, candidate = candidate.pack.backbone, Candidate(candidate.pack, candidate.run)
-    needs = needs_of([candidate.pack.arm], backbone.depth)
-    said: list[list[int]] = [[] for _ in prompts]
-    likelihoods, unfinished = [0.0] * len(prompts), list(range(len(prompts)))
-    for count in range(most):
-        cache = Cache(backbone, [Item(prompts[i], [[*said[i], 0]]) for i in unfinished], needs)
+    """Up to `most` tokens each, or as many as the model has room for."""
+    pack, answers = candidate.pack, []
+    needs = Needs({pack.first}, set() if pack.live_prompt else set(range(pack.backbone.depth)))
+    at_once = PROMPTS_AT_ONCE[pack.backbone.device.type]
+    candidate = Candidate(pack, candidate.run)  # which counts no progress
+    for start in range(0, len(prompts), at_once):
+        some = prompts[start : start + at_once]
+        cache = Cache(pack.backbone, [Item(prompt, [[0]]) for prompt in some], needs)
         cache.fill()
-        pieces = candidate.pieces(Material(cache, exhibits and exhibits.only(unfinished)))
-        best = [candidate.log_probabilities(piece.hidden[piece.places[:, count]]).max(-1) for piece in pieces]
+        shown = exhibits and exhibits.only(list(range(start, start + len(some))))
+        answers += _decode(candidate, tokenizer, Material(cache, shown), most)
+    return answers
+
+
+def _decode(candidate: Candidate, tokenizer: Tokenizer, material: Material, most: int) -> list[Generated]:
+    """Each round takes the answers so far through the model, against the prompts' cached keys."""
+    cache, exhibits = material
+    room = (cache.backbone.longest - cache.prefix_lengths).clamp(max=most).tolist()
+    said: list[list[int]] = [[] for _ in room]
+    likelihoods, unfinished = [0.0] * len(room), list(range(len(room)))
+    while unfinished:
+        so_far = torch.tensor([said[index] for index in unfinished], dtype=torch.long)
+        longer = Material(cache.followed_by(torch.tensor(unfinished), so_far), exhibits and exhibits.only(unfinished))
+        pieces = candidate.pieces(longer, None if candidate.pack.live_prompt else len(unfinished))
+        best = [candidate.log_probabilities(piece.hidden[piece.places[:, -1]]).max(-1) for piece in pieces]
         values, tokens = (torch.cat(part).tolist() for part in zip(*best, strict=True))
         for index, value, token in zip(unfinished, values, tokens, strict=True):
             said[index].append(token)
             likelihoods[index] += value
-        if not (unfinished := [index for index in unfinished if "\n" not in tokenizer.decode(said[index])]):
-            break
+        unfinished = [i for i in unfinished if len(said[i]) < room[i] and "\n" not in tokenizer.decode(said[i])]
     texts = [tokenizer.decode(tokens).partition("\n")[0].strip() for tokens in said]
     return list(map(Generated, texts, likelihoods))

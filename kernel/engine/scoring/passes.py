@@ -30,12 +30,12 @@ class Candidate(NamedTuple):
     run: int = 0
     advance: Callable[[int], None] = lambda questions: None
 
-    def pieces(self, material: Material) -> Iterator[Piece]:
+    def pieces(self, material: Material, at_once: int | None = None) -> Iterator[Piece]:
         (cache, exhibits), pack, one = material, self.pack, slice(self.run, self.run + 1)
         weights, device = pack.named(pack.weights[one]), pack.backbone.device
         if pack.channel:
             pack.channel.eval()
-        for items in torch.arange(len(cache.slot_counts))[None].split(ITEMS_AT_ONCE[device.type], 1):
+        for items in torch.arange(len(cache.slot_counts))[None].split(at_once or ITEMS_AT_ONCE[device.type], 1):
             batch, findings = Batch.of(cache, items.to(device), Budget.of(cache, items, pack.live_prompt)), {}
             if exhibits:
                 findings = pack.consult(weights, cache, batch.places, exhibits.take(one, items.to(device)), voiced=True)
