@@ -1,6 +1,7 @@
 """The only writer of what trainers report."""
 
 import json
+import time
 from collections import defaultdict
 from contextlib import suppress
 from pathlib import Path
@@ -9,6 +10,10 @@ from typing import Any
 from jobs.ledger import curves, results
 from jobs.queueing.claims import Claim
 from kernel import orders
+
+# Looking for verdicts reads every result so far. In a sweep of thousands of runs, it keeps to this much of the time.
+SETTLING_SECONDS = 2.0
+SETTLING_SHARE = 0.01
 
 
 class Recorder:
@@ -19,6 +24,7 @@ class Recorder:
         self.environments: dict[int, dict[str, Any]] = defaultdict(dict)
         self.progress: dict[int, orders.Progress] = {}
         self.unsaved: set[int] = set()  # trainers that have steps past their last checkpoint
+        self.unsettled, self.settling, self.began = False, 0.0, time.monotonic()
         self.finished = set(
             self.db.column("SELECT id FROM runs WHERE experiment = ? AND outcome IS NOT NULL", [claim.job.experiment])
         )
@@ -40,9 +46,16 @@ class Recorder:
                 self.claim.update("stalls = 1")
                 results.record(self.db, event, self.environments[trainer])  # which keeps only a run's first result
                 self.finished.add(event.run)
-                # A fault here must not stop the training. It is reported when the attempt settles again, at its end.
-                with suppress(Exception):
-                    results.settle(self.db, self.claim.job.experiment)
+                self.unsettled = True
+        if self.unsettled and self.settling < SETTLING_SECONDS + SETTLING_SHARE * (time.monotonic() - self.began):
+            self._settle()
+
+    def _settle(self) -> None:
+        began = time.monotonic()
+        # A fault here must not stop the training. It is reported when the attempt settles again, at its end.
+        with suppress(Exception):
+            results.settle(self.db, self.claim.job.experiment)
+        self.unsettled, self.settling = False, self.settling + time.monotonic() - began
 
     def ended(self, trainer: int) -> None:
         self._progress(orders.Progress("", None, 1, 0), trainer)

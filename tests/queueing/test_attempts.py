@@ -2,13 +2,14 @@
 
 import json
 import math
+from types import SimpleNamespace
 
 import pytest
 
 from graphstore import locks
 from graphstore.errors import InputError
 from jobs.ledger import curves, results, summaries
-from jobs.queueing import claims, devices, inline, logs, queue, worker
+from jobs.queueing import claims, devices, inline, logs, queue, recorder, worker
 from jobs.queueing.recorder import Recorder
 from jobs.queueing.trainers import local
 from kernel import orders, trainer
@@ -211,6 +212,24 @@ def test_the_curves_of_a_finished_run_stay_when_its_pack_trains_again(db, submit
     with (claim := claims.take(db, job)).lock:
         Recorder(claim).record(orders.Metrics([1, 2], ["loss"], 1, [[[1.0]], [[2.0]]]))
     assert [curves.read(db, run, "loss") for run in (1, 2)] == [[(1, 5.0)], [(1, 2.0)]]
+
+
+def test_looking_for_verdicts_keeps_to_its_share_of_the_time(db, submit, monkeypatch):
+    now, settled = [0.0], []
+
+    def slow(db, experiment):
+        settled.append(now[0])
+        now[0] += 3
+
+    monkeypatch.setattr(recorder, "time", SimpleNamespace(monotonic=lambda: now[0]))
+    monkeypatch.setattr(recorder, "results", SimpleNamespace(record=lambda *result: None, settle=slow))
+    with (claim := claims.take(db, submit("a"))).lock:
+        recording = Recorder(claim)
+        for run in (1, 2, 3):
+            recording.record(orders.Finished(run, {}))
+        for now[0] in (50, 200, 1000):
+            recording.record(orders.Progress("training", None, 0.5, None))
+    assert settled == [0, 200]
 
 
 @pytest.mark.parametrize(("error", "state"), [(ZeroDivisionError, "failed"), (KeyboardInterrupt, "cancelled")])
