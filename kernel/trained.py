@@ -1,5 +1,7 @@
 """A finished run, loaded to answer questions that are typed in."""
 
+import math
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,9 +12,10 @@ from graphstore.graph import Graph, with_inverses
 from graphstore.retrieval import Evidence
 from kernel.engine import checkpoints, hardware
 from kernel.engine.evidence import Exhibits
-from kernel.engine.frozen.cache import Cache
-from kernel.engine.pack import Material, PackedRuns, needs_of
-from kernel.engine.reading import Reader
+from kernel.engine.pack import PackedRuns, needs_of
+from kernel.engine.progress import Estimator
+from kernel.engine.reading import Reader, Reading
+from kernel.engine.scoring.exam import UNTOUCHED, Exam
 from kernel.engine.scoring.generation import generate
 from kernel.engine.scoring.passes import Candidate
 from kernel.engine.training import assemble
@@ -42,20 +45,15 @@ class TrainedRun:
         if not text.strip():
             raise InputError("The question is empty.")
         question = Question(text if "\n" in text else framed(text), ["?"], 0, -1, [], [], [])
-        seen = Exhibits(self.viewer, [View.of(self.arm, self.seed)], [question], self.reader.backbone.device)
+        seen = self._seen([question])
         evidence, candidate = seen.seen[0][0].evidence, Candidate(self._pack(seen))
-        prompting, exhibits = Prompting.of(self.arm, self.seed), seen if self.arm.layers else None
-        own, plain = (
-            self.reader.items(each.prompts(self.viewer, [question]), [["?"]], each.soft_tokens)
-            for each in (prompting, Prompting())
-        )
+        own, plain = (self._exam([question], each) for each in (Prompting.of(self.arm, self.seed), Prompting()))
+        exhibits = seen if self.arm.layers else None
         on, off = (
-            generate(candidate, self.reader.tokenizer, [items[0].prompt], shown, MOST_TOKENS)[0].text
-            for items, shown in ((own, exhibits), (plain, None))
+            generate(candidate, self.reader.tokenizer, [exam.held_out.items[0].prompt], shown, MOST_TOKENS)[0].text
+            for exam, shown in ((own, exhibits), (plain, None))
         )
-        cache = Cache(self.reader.backbone, own, needs_of([self.arm], self.reader.backbone.depth))
-        cache.fill()
-        findings = candidate.likelihoods(Material(cache, exhibits))[1]
+        findings = own.attempt(candidate, exhibits).findings or {}
         scores = (
             findings["node_scores"][0].sigmoid().tolist() if "node_scores" in findings else evidence.activation.tolist()
         )
@@ -71,6 +69,35 @@ class TrainedRun:
             "nodes": [{"name": name, "score": score} for name, score in ranked],
             "path": self._path(evidence, names, names.index(on), hops) if on in names else [],
         }
+
+    def perplexity(self, passages: Sequence[str]) -> dict[str, dict[str, float]]:
+        """Of each passage's second half given its first, beside the base model's, by what the first names."""
+        words = [each for passage in passages if len(each := passage.split()) > 1]
+        if isinstance(passages, str) or not words:
+            raise InputError("Give a list of passages, each of two words or more.")
+        halves = [(" ".join(each[: len(each) // 2]), " ".join(each[len(each) // 2 :])) for each in words]
+        questions = [Question(start, [rest], 0, -1, [], [], []) for start, rest in halves]
+        seen = self._seen(questions)
+        own, plain = (self._exam(questions, each) for each in (Prompting.of(self.arm, self.seed), Prompting()))
+        attempts = {
+            "run": own.attempt(Candidate(self._pack(seen)), seen if self.arm.layers else None),
+            "base": plain.untouched(),
+        }
+        named = torch.tensor([one.evidence.linked > 0 for one in seen.seen[0]])
+        return {
+            group: {"passages": int(among.sum())}
+            | {key: math.exp(-each.options[among].sum() / plain.lengths[among].sum()) for key, each in attempts.items()}
+            for group, among in (("names_no_node", ~named), ("names_a_node", named))
+            if among.any()
+        }
+
+    def _seen(self, questions: list[Question]) -> Exhibits:
+        return Exhibits(self.viewer, [View.of(self.arm, self.seed)], questions, self.reader.backbone.device)
+
+    def _exam(self, questions: list[Question], prompting: Prompting) -> Exam:
+        needs, unwatched = needs_of([self.arm, UNTOUCHED], self.reader.backbone.depth), Estimator(lambda event: None)
+        reading = Reading.of(self.reader, self.viewer, prompting, questions, needs, unwatched, every_option=True)
+        return Exam(self.graph, reading, None)
 
     def _pack(self, seen: Exhibits) -> PackedRuns:
         pack = assemble(self.reader, self.viewer, self.arm, [self.seed], self.spec.features, [seen])

@@ -7,6 +7,7 @@ from jobs.ledger import experiments
 from kernel.engine.checkpoints import DamagedCheckpointError
 from kernel.specs.spec import Spec
 from kernel.tasks import task_of
+from kernel.tasks.questions import LANGUAGE_MODEL
 from kernel.trained import TrainedRun
 
 
@@ -15,7 +16,7 @@ def load(db: Database, experiment_id: str, arm: str, seed: int | None = None, de
     experiment = experiments.get(db, experiment_id)
     spec = Spec.model_validate(experiment.spec)
     seed = spec.seeds[0] if seed is None else seed
-    if task_of(spec.task).runner != "language-model":
+    if task_of(spec.task).runner != LANGUAGE_MODEL:
         raise InputError(f"{spec.id} is a {spec.task['kind']} experiment, which trains no language model to ask.")
     if arm not in spec.arms:
         raise InputError(f"{spec.id} has no arm {arm!r}. {suggestion(arm, spec.arms)}")

@@ -13,7 +13,7 @@ from graphstore import snapshots
 from graphstore.builders.machine import dpkg
 from graphstore.database import Database
 from jobs import demo
-from jobs.ledger import registration
+from jobs.ledger import registration, trained
 from jobs.queueing import inline, worker
 from kernel.specs import resolution, specfiles
 from tests.samples import sample_graph, sample_spec
@@ -132,6 +132,12 @@ def test_ask_shows_the_path_behind_the_answer_and_follows_a_reused_run(kg, db):
     reply = json.loads(kg("ask", "again", "core", f'"{edge.head.name}" owns what?', "--seed", "1", "--json").out)
     assert reply["answer"] == reply["nodes"][0]["name"] == edge.tail.name != reply["answer_without_graph"]
     assert reply["path"] == [[edge.head.name, "owns", edge.tail.name]]
+    passages = ["It rained, so we stayed in.", "", f'We saw "{edge.head.name}" go out into the rain.', "More of it."]
+    found = trained.load(db, "again", "core").perplexity(passages)
+    ordinary, naming = found["names_no_node"], found["names_a_node"]
+    assert (ordinary["passages"], naming["passages"]) == (2, 1)
+    assert ordinary["run"] == pytest.approx(ordinary["base"], rel=1e-4)
+    assert naming["run"] != pytest.approx(naming["base"], rel=0.01)
     for file in db.beside("checkpoints").iterdir():
         file.unlink()
     assert "held this run's weights" in kg("ask", "tiny", "core", "Anything?").err
