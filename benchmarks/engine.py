@@ -21,9 +21,8 @@ import torch
 import transformers
 
 from graphstore.builders import build_canonical
-from kernel import models, orders
+from kernel import forecast, models, orders
 from kernel.engine import hardware, sweep
-from kernel.engine.pack import first_layer, has_live_prompt
 from tests.reference import Reference
 from tests.samples import work_order
 
@@ -65,6 +64,7 @@ CASES = {
     "cpu-all": Case("cpu", ALL, 2, 3, 200, sweep_target=3),
     "cpu-answer": Case("cpu", ANSWER, 2, 3, 200, sweep_target=8),
 }
+MATRIX_SIZE = {"cuda": 8192, "cpu": 2048}
 PLAIN_STEPS = {"cuda": 40, "cpu": 12}
 PLAIN_QUESTIONS = {"cuda": 128, "cpu": 16}
 PLAIN_QUESTIONS_AT_ONCE = {"cuda": 16, "cpu": 2}
@@ -133,35 +133,18 @@ def time_plain(order, dtype):
 
 def operations(order):
     """In the matrix products of one run's step, on real tokens only: forward, and backward to the inputs."""
-    arm, tokenizer = order.spec.channel_of(order.packs[0].runs[0].arm), models.Tokenizer(order.spec.backbone)
-    with torch.device("meta"):
-        model = transformers.AutoModelForCausalLM.from_config(
-            transformers.AutoConfig.from_pretrained(order.spec.backbone.model)
-        )
-    layers = model.base_model.layers
-    layer = sum(weight.numel() for weight in layers[0].parameters())
-    answer = statistics.fmean(map(len, tokenizer.answers([q.options[q.answer] for q in order.train])))
-    prompt = statistics.fmean(map(len, tokenizer.prompts([q.text for q in order.train]))) - 1
-    weights = layer * (4 * (len(layers) - first_layer(arm, len(layers))) + 2 * len(arm.unfreeze))
-    return arm.train.batch_size * (
-        (answer + prompt * has_live_prompt(arm)) * weights + answer * 4 * model.lm_head.weight.numel()
+    arm, right = (
+        order.spec.channel_of(order.packs[0].runs[0].arm),
+        [q._replace(options=[q.options[q.answer]]) for q in order.train],
     )
-
-
-def matrix_rate(device, dtype):
-    """Operations a second in a large matrix product."""
-    size = 8192 if device.type == "cuda" else 2048
-    matrix, times = torch.randn(size, size, device=device, dtype=dtype), []
-    for _ in range(6):
-        began = time.perf_counter()
-        (matrix @ matrix)[0, 0].item()
-        times.append(time.perf_counter() - began)
-    return 2 * size**3 / min(times)
+    work = forecast.Work(order.spec.backbone, 0, 0, right)
+    unfrozen = 2 * work.layer * len(arm.unfreeze) * (work.question - 1 + work.answer)  # their weights' gradients
+    return arm.train.batch_size * (2 * work.of_pass(arm, work.question - 1, work.answer) + unfrozen)
 
 
 def measure(case, model, graph):
     order, device = order_for(case, model, graph), torch.device(case.device)
-    precision = hardware.best_precision(device) if case.precision == "auto" else case.precision
+    precision = hardware.choose_precision(case.precision, device)
     dtype = hardware.DTYPES[precision]
     if device.type == "cuda":
         gc.collect()
@@ -172,7 +155,7 @@ def measure(case, model, graph):
     seconds, step, losses = time_ours(order)
     peak = torch.cuda.max_memory_reserved() / 1e9 if device.type == "cuda" else None
     plain_seconds, plain_step, plain_losses = time_plain(order, dtype)
-    rate = matrix_rate(device, dtype)
+    rate = hardware.matrix_rate(device, dtype, *[MATRIX_SIZE[device.type]] * 3)
     gap = max(abs(ours / theirs - 1) for ours, theirs in zip(losses, plain_losses, strict=False))
     return hardware.describe(device, precision) | {
         "ms per run-step": [round(1000 * step, 3), round(1000 * plain_step, 1)],

@@ -69,6 +69,6 @@ def text(graph, dtype):
 
 
 if __name__ == "__main__":
-    precision = hardware.DTYPES[hardware.best_precision(torch.device("cpu"))]
+    precision = hardware.DTYPES[hardware.choose_precision("auto", torch.device("cpu"))]
     for name in sys.argv[1:] or ["gretriever", "text"]:
         {"gretriever": gretriever, "text": text}[name](build_canonical().graph, precision)

@@ -4,7 +4,6 @@ The operations follow from the model's shapes and the questions' lengths. Their 
 product of the model's own width, timed here and now.
 """
 
-import time
 from collections import defaultdict
 from collections.abc import Sequence
 from statistics import fmean
@@ -14,8 +13,7 @@ import torch
 import transformers
 
 from kernel import models
-from kernel.engine import hardware
-from kernel.engine.costs import WARMUP_QUESTION
+from kernel.engine import costs, hardware
 from kernel.engine.pack import first_layer, has_live_prompt, needs_of
 from kernel.prompts import Prompting
 from kernel.specs.spec import EVIDENCE_PROBES, FRESH_TINY, Arm, Backbone, Spec
@@ -23,6 +21,7 @@ from kernel.tasks.questions import Question
 
 SAMPLE = 200  # questions to tokenise
 EFFICIENCY = {"cpu": 0.5, "cuda": 0.25}  # a step's share of a bare matrix product's speed
+TOKENS = {"cpu": 256, "cuda": 8192}  # in that product
 START_SECONDS = 8.0  # imports, and loading the model
 RUNTIME_BYTES = 2**30  # torch's and transformers' own
 ACTIVATIONS = 24  # values that the backward pass keeps, per token, layer and unit of width
@@ -40,7 +39,7 @@ class Forecast(NamedTuple):
 
 def of(spec: Spec, train: Sequence[Question], held_out: Sequence[Question]) -> Forecast:
     device = hardware.choose_device("auto")
-    precision = hardware.best_precision(device) if spec.backbone.precision == "auto" else spec.backbone.precision
+    precision = hardware.choose_precision(spec.backbone.precision, device)
     dtype = hardware.DTYPES[precision]
     runs: dict[Backbone, dict[Prompting, list[Arm]]] = defaultdict(lambda: defaultdict(list))
     for name in spec.arms:
@@ -49,16 +48,17 @@ def of(spec: Spec, train: Sequence[Question], held_out: Sequence[Question]) -> F
             runs[spec.backbone_of(name)][Prompting.of(arm, seed)].append(arm)
     seconds, memory, cache = 0.0, 0.0, 0.0
     for backbone, by_prompting in runs.items():
-        work = _Work(backbone, dtype.itemsize, len(train), held_out)
+        work = Work(backbone, dtype.itemsize, len(train), held_out)
         for prompting, arms in by_prompting.items():
             work.add(prompting, arms)
-        seconds += START_SECONDS + work.operations / (EFFICIENCY[device.type] * _speed(device, dtype, work.width))
+        rate = hardware.matrix_rate(device, dtype, TOKENS[device.type], work.width, 4 * work.width)
+        seconds += START_SECONDS + work.operations / (EFFICIENCY[device.type] * rate)
         memory, cache = max(memory, RUNTIME_BYTES + work.weight_bytes + work.step_bytes), max(cache, work.cache_bytes)
     name = hardware.describe(device, precision)["device"]
     return Forecast(seconds, int(memory), int(cache), hardware.free_memory(device), name, precision)
 
 
-class _Work:
+class Work:
     """One model's operations and memory, summed over the runs that are added."""
 
     def __init__(self, backbone: Backbone, size: int, train: int, held_out: Sequence[Question]) -> None:
@@ -77,6 +77,9 @@ class _Work:
         self.answer, self.every_option = fmean(map(len, options)), sum(map(len, options)) / len(sample)
         self.operations = self.step_bytes = self.cache_bytes = 0.0
 
+    def of_pass(self, arm: Arm, prefix: float, slots: float) -> float:
+        return costs.of_pass(arm, self.depth, 2 * self.layer, 2 * self.head, prefix, slots)
+
     def add(self, prompting: Prompting, runs: list[Arm]) -> None:
         """Runs that read the same prompts, and so share one cache."""
         facts = prompting.text.facts if prompting.text else 0
@@ -92,8 +95,8 @@ class _Work:
             steps = 2 * arm.train.steps * arm.train.batch_size  # forward and backward
             scored = self.held_out * (1 + len({*EVIDENCE_PROBES} & {*arm.probes}))
             for questions, slots in ((steps, self.answer), (scored, self.every_option)):
-                self.operations += questions * 2 * ((live + slots) * layers * self.layer + slots * self.head)
-            self.operations += arm.warmup_steps * arm.options.get("warmup_batch_size", 0) * WARMUP_QUESTION
+                self.operations += questions * self.of_pass(arm, prompt, slots)
+            self.operations += arm.warmup_steps * arm.options.get("warmup_batch_size", 0) * costs.WARMUP_QUESTION
             # On a GPU the engine divides a pack's step until it fits, so one run's is the least that it needs.
             kept = (live + self.answer) * layers * self.width * ACTIVATIONS + 2 * self.answer * self.vocabulary
             unfrozen = (len(arm.unfreeze) * self.layer + arm.whole_model * self.head) * BYTES_PER_UNFROZEN_WEIGHT
@@ -109,15 +112,3 @@ def _shapes(backbone: Backbone) -> transformers.PreTrainedModel:
             config = transformers.AutoConfig.from_pretrained(backbone.model, revision=backbone.revision)
             model = transformers.AutoModelForCausalLM.from_config(config)
     return model
-
-
-def _speed(device: torch.device, dtype: torch.dtype, width: int) -> float:
-    """Operations a second, at the best of a few tries."""
-    rows = 8192 if device.type == "cuda" else 256
-    tokens, weights = (torch.ones(count, width, device=device, dtype=dtype) for count in (rows, 4 * width))
-    times = []
-    for _ in range(8):
-        began = time.perf_counter()
-        (tokens @ weights.T)[0, 0].item()  # reading a value waits for the device
-        times.append(time.perf_counter() - began)
-    return 2 * rows * weights.numel() / min(times)

@@ -9,7 +9,8 @@ from typing import Any, NamedTuple, Self
 from graphstore.graph import Graph
 from kernel.prompts import Prompting
 from kernel.specs.spec import Spec
-from kernel.tasks.questions import Question
+from kernel.tasks import task_of
+from kernel.tasks.questions import LANGUAGE_MODEL, Question
 
 MOST_RUNS_IN_A_PACK = 16
 
@@ -54,12 +55,14 @@ class WorkOrder:
 def group_into_packs(spec: Spec, runs: Iterable[Run]) -> list[list[Run]]:
     """Runs train together when they read the same prompts and differ only in seed, evidence, probes and rate."""
     groups: dict[object, list[Run]] = defaultdict(list)
+    free: Any = {"control": True, "channel": True, "probes": True, "train": {"learning_rate"}}
+    task = task_of(spec.task)
     for run in runs:
-        free: Any = {"control": True, "channel": True, "probes": True, "train": {"learning_rate"}}
         arm = spec.channel_of(run.arm)
-        alike = arm.model_dump_json(exclude=free), Prompting.of(arm, run.seed)
-        apart = {"toy": (run.seed, arm.train), "propagation": run}  # a toy's arms share a seed's ranker
-        groups[apart.get(arm.mechanism, alike if arm.packs else run)].append(run)
+        if task.runner != LANGUAGE_MODEL:
+            groups[task.trained_once(arm, run.seed) or run].append(run)
+        else:
+            groups[(arm.model_dump_json(exclude=free), Prompting.of(arm, run.seed)) if arm.packs else run].append(run)
     packs = []
     for group in groups.values():
         # An unfrozen layer brings each run 16 bytes a weight, which no splitting of a step can save.

@@ -15,13 +15,15 @@ from kernel.analysis import measures, tripwires, verdicts
 from kernel.analysis.measures import Result, Results
 from kernel.orders import Finished, Scores
 from kernel.specs.spec import Spec
+from kernel.tasks import task_of
 
 
 def record(db: Database, finished: Finished, environment: dict[str, Any]) -> None:
     run = finished.run
     experiment = experiments.get(db, *db.column("SELECT experiment FROM runs WHERE id = ?", [run]))
     questions = question_sets.load(db, experiment.question_set, experiment.split)
-    figures = {probe: measures.figures(scores, questions) for probe, scores in finished.scores.items()}
+    task = task_of(experiment.spec["task"])
+    figures = {probe: measures.figures(scores, questions, task) for probe, scores in finished.scores.items()}
     figures[""] |= finished.metrics | _training_loss(db, run)
     finite = all(math.isfinite(value) for each in figures.values() for value in each.values())
     sound = finite and not any(-1 in scores.choices for scores in finished.scores.values())

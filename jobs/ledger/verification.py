@@ -12,6 +12,7 @@ from graphstore.hashing import canonical_json
 from jobs.ledger import chain, experiments, question_sets
 from jobs.ledger.results import Conclusions
 from kernel.analysis import measures
+from kernel.tasks import task_of
 
 SHORTEST_HEAD = 12  # hex digits
 GUARDED = ("question_sets", "questions", "experiments", "runs", "scores", "results", "verdicts", "tripwires", "chain")
@@ -92,10 +93,11 @@ def _questions(db: Database, digest: str, record: str) -> Iterator[Problem]:
 
 def _conclusions(db: Database, experiment_id: str) -> Iterator[Problem]:
     found = Conclusions(db, experiments.get(db, experiment_id))
+    task = task_of(found.spec.task)
     for target, runs in found.results.items():
         for run in runs:
-            for metric, value in measures.figures(run.scores(), found.questions).items():
-                if not _close(value, stored := run.metrics.get(metric, math.nan)):
+            for metric, value in measures.figures(run.scores(), found.questions, task).items():
+                if not _close(value, stored := run.metrics.get(metric, value)):  # the chain notices a deleted one
                     record = f"{metric} of {experiment_id}, arm {target}, seed {run.seed}"
                     yield record, f"it is stored as {stored:.4f}, but the per-question scores give {value:.4f}"
     decidable = found.decidable()

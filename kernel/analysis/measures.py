@@ -10,10 +10,11 @@ import numpy as np
 from kernel.analysis.answers import f1
 from kernel.analysis.statistics import Floats
 from kernel.orders import Scores
-from kernel.tasks.questions import Question
+from kernel.tasks.questions import Question, Task
 
 BALANCED = "balanced_accuracy"
-PROPORTIONS = ("accuracy", BALANCED, "f1", "mrr")  # means over questions, from 0 to 1
+OF_FREE_ANSWERS = ("f1", "mrr")
+PROPORTIONS = ("accuracy", BALANCED, *OF_FREE_ANSWERS)  # means over questions, from 0 to 1
 BY_SEED = ("micro_f1", "set_em")  # the toy's seeds share no questions, so only the seeds can be counted
 LOWER_IS_BETTER = ("loss", "gate")
 
@@ -61,12 +62,15 @@ def per_question(scores: Scores, metric: str, questions: Sequence[Question]) -> 
     return influence
 
 
+def micro_f1(counts: Floats) -> float:
+    """From each question's true positives, false positives and false negatives."""
+    hits, false, missed = counts.sum(0)
+    return float(2 * hits / max(2 * hits + false + missed, 1))
+
+
 def of_seed(scores: Scores, metric: str) -> float:
-    """For the toy, which stores each graph's true positives, false positives and false negatives."""
-    hits, false, missed = np.sum(scores.options, axis=0)
-    return float(
-        np.equal(scores.choices, 0).mean() if metric == "set_em" else 2 * hits / max(2 * hits + false + missed, 1)
-    )
+    """For the toy, which stores those counts as its option scores. Set EM counts empty answers too."""
+    return float(np.equal(scores.choices, 0).mean()) if metric == "set_em" else micro_f1(np.array(scores.options))
 
 
 def floor(scores: Scores, metric: str, questions: Sequence[Question], alpha: float) -> float:
@@ -80,12 +84,17 @@ def floor(scores: Scores, metric: str, questions: Sequence[Question], alpha: flo
     return max(unseen, min(1, math.log(1 / alpha) / min(counts.values())) / len(counts))
 
 
-def figures(scores: Scores, questions: Sequence[Question]) -> dict[str, float]:
+def figures(scores: Scores, questions: Sequence[Question], task: Task) -> dict[str, float]:
     """Every metric that follows from the scores. The accuracy on a tag's questions is "accuracy/TAG"."""
     right = per_question(scores, "accuracy", questions)
     found = {"accuracy": float(right.mean())}
     if share_options(questions):
         found[BALANCED] = float(per_question(scores, BALANCED, questions).mean())
+    for metric in task.metrics:
+        if metric in BY_SEED:
+            found[metric] = of_seed(scores, metric)
+        elif metric in OF_FREE_ANSWERS and questions[0].free:
+            found[metric] = float(per_question(scores, metric, questions).mean())
     if scores.losses:
         found["loss"] = sum(scores.losses) / len(scores.losses)
     tagged = defaultdict(list)

@@ -43,7 +43,7 @@ def corrupted_twins(spec: Spec) -> dict[str, list[str]]:
     return {
         name: [twin for twin in twins if spec.arms[twin].control in CORRUPTING]
         for name, twins in alike(spec, "control").items()
-        if (arm := spec.arms[name]).control == "none" and arm.mechanism not in ("none", "oracle", "toy", "propagation")
+        if (arm := spec.arms[name]).control == "none" and (arm.layers or arm.text) and not arm.channel
         if arm.options.get("graph", True)  # a soft prompt or an adapter can do without
     }
 

@@ -15,12 +15,17 @@ SAVED_PER_LAYER = 3e-4  # seconds of small kernels, in each step
 SAVED_PER_OPERATION = 2e-15
 
 
+def of_pass(arm: Arm, depth: int, layer_cost: float, head_cost: float, prefix: float, slots: float) -> float:
+    """The forward pass of a question with so many tokens, given what a token costs in a layer and in the head."""
+    live = slots + has_live_prompt(arm) * prefix
+    return live * (depth - first_layer(arm, depth)) * layer_cost + slots * head_cost
+
+
 def of_question(arm: Arm, cache: Cache) -> float:
     """The forward pass of an average question."""
-    backbone, slots = cache.backbone, cache.slot_counts.float().mean().item()
-    live = slots + has_live_prompt(arm) * cache.prefix_lengths.float().mean().item()
-    layers = backbone.depth - first_layer(arm, backbone.depth)
-    return float(live * layers * backbone.layer_cost + slots * 2 * backbone.head.weight.numel())
+    backbone = cache.backbone
+    prefix, slots = (lengths.float().mean().item() for lengths in (cache.prefix_lengths, cache.slot_counts))
+    return of_pass(arm, backbone.depth, backbone.layer_cost, 2 * backbone.head.weight.numel(), prefix, slots)
 
 
 def of_step(arm: Arm, cache: Cache, runs: int, *, warmup: bool) -> tuple[str, float]:

@@ -3,8 +3,9 @@
 import ctypes
 import os
 import platform
+import time
 from importlib.metadata import version
-from typing import Any
+from typing import Any, Literal
 
 import psutil
 import torch
@@ -25,7 +26,9 @@ def choose_device(wanted: str) -> torch.device:
     return device
 
 
-def best_precision(device: torch.device) -> Precision:
+def choose_precision(wanted: Literal["auto"] | Precision, device: torch.device) -> Precision:
+    if wanted != "auto":
+        return wanted
     if device.type == "cuda":
         return "bf16" if torch.cuda.is_bf16_supported(including_emulation=False) else "fp16"
     # oneDNN's own test also passes where bf16 is emulated, and several times slower than fp32.
@@ -54,6 +57,17 @@ def free_memory(device: torch.device) -> int:
     free, total = torch.cuda.mem_get_info(device)
     allowed = torch.cuda.get_per_process_memory_fraction(device) * total
     return int(min(free + torch.cuda.memory_reserved(device), allowed) - torch.cuda.memory_allocated(device))
+
+
+def matrix_rate(device: torch.device, dtype: torch.dtype, rows: int, inner: int, columns: int) -> float:
+    """Operations a second in a product of this shape, at the best of a few tries."""
+    left, right = (torch.randn(count, inner, device=device, dtype=dtype) for count in (rows, columns))
+    times = []
+    for _ in range(8):
+        began = time.perf_counter()
+        (left @ right.T)[0, 0].item()  # reading a value waits for the device
+        times.append(time.perf_counter() - began)
+    return 2 * rows * inner * columns / min(times)
 
 
 def describe(device: torch.device, precision: Precision) -> dict[str, Any]:

@@ -20,7 +20,7 @@ from kernel.views import Viewer
 
 class Reader:
     def __init__(self, wanted: spec.Backbone, device: torch.device) -> None:
-        precision = hardware.best_precision(device) if wanted.precision == "auto" else wanted.precision
+        precision = hardware.choose_precision(wanted.precision, device)
         self.backbone = Backbone(models.load_model(wanted, hardware.DTYPES[precision]), device)
         self.environment = hardware.describe(device, precision)
         self.tokenizer = models.Tokenizer(wanted)

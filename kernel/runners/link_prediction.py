@@ -141,7 +141,6 @@ class _Run:
         names = [self.order.graph.nodes[self.asked.nodes[node]].name for node in first.tolist()]
         scores = Scores((1 / found.double())[:, None].tolist(), [0] * len(choices), choices, None, names)
         metrics = {f"hits_at_{k}": float((found <= k).double().mean()) for k in (1, 3, 10)}
-        metrics["mrr"] = float((1 / found.double()).mean())
         metrics["parameters"] = float(sum(weight.numel() for weight in self.model.parameters()))
         self.emit(Finished(self.run.id, {"": scores}, metrics))
 

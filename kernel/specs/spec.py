@@ -106,7 +106,7 @@ class Arm(Settings):
 
     @property
     def trains(self) -> bool:
-        return bool(self.layers or self.unfreeze) or self.mechanism in ("toy", "propagation")
+        return bool(self.unfreeze) or self.mechanism not in ("none", "text")
 
     @property
     def warmup_steps(self) -> int:

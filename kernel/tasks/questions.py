@@ -1,7 +1,7 @@
 """Questions, and what every task that makes them has in common."""
 
 from abc import abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from typing import Any, ClassVar, Literal, NamedTuple
 
 from pydantic import Field
@@ -9,6 +9,7 @@ from pydantic import Field
 from graphstore.errors import InputError
 from graphstore.graph import Graph
 from kernel.specs.settings import Settings
+from kernel.specs.spec import Arm
 
 Split = Literal["train", "dev", "test"]
 LANGUAGE_MODEL = "language-model"
@@ -64,6 +65,10 @@ class Task(Settings):
     def graph_from(self, name: str, load: Callable[[str], Graph]) -> Graph:
         """The graph to freeze, given the spec's name for it."""
         return load(name)
+
+    def trained_once(self, arm: Arm, seed: int) -> Hashable:
+        """Under another runner, runs with the same key share one training. With None, a run shares nothing."""
+        return None
 
     @abstractmethod
     def generate(self, graph: Graph) -> QuestionSet: ...

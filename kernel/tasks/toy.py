@@ -1,12 +1,13 @@
 """The evidence toy as a task. Each seed draws graphs of its own, so a question here only holds a graph's place."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from typing import Literal
 
 from pydantic import Field
 
 from graphstore.graph import Graph, GraphBuilder
 from kernel.specs.settings import Settings
+from kernel.specs.spec import Arm
 from kernel.tasks.questions import Question, QuestionSet, Task
 
 
@@ -29,6 +30,9 @@ class EvidenceToy(Task):
 
     def graph_from(self, name: str, load: Callable[[str], Graph]) -> Graph:
         return GraphBuilder().build()
+
+    def trained_once(self, arm: Arm, seed: int) -> Hashable:
+        return seed, arm.train
 
     def generate(self, graph: Graph) -> QuestionSet:
         from kernel.runners.toy.graphs import SIZES  # which imports this package

@@ -1,6 +1,8 @@
 from collections import defaultdict
 
 from kernel import orders, runners
+from kernel.analysis import measures
+from kernel.tasks import task_of
 
 
 class Outcome:
@@ -8,8 +10,13 @@ class Outcome:
 
     def __init__(self, order, stopping=lambda outcome: False):
         self.curves = defaultdict(lambda: defaultdict(list))
-        self.finished, self.checkpoints = {}, []
+        self.order, self.finished, self.checkpoints = order, {}, []
         runners.run(orders.WorkOrder.from_json(order.to_json()), self.take, lambda: stopping(self))
+
+    def figures(self, run):
+        """As the ledger would store them."""
+        finished, order = self.finished[run], self.order
+        return measures.figures(finished.scores[""], order.held_out, task_of(order.spec.task)) | finished.metrics
 
     def take(self, event):
         match orders.decode(orders.encode(event)):

@@ -67,7 +67,7 @@ def test_a_rule_learned_on_one_graph_ranks_the_entities_of_another(carry_out, st
     order = replace(work_order(written, both, device=device), held_out=task.generate(both).splits["test"])
     assert all(both.nodes[question.source].name.startswith("p1-") for question in order.held_out)
     untrained = replace(order, spec=work_order(spec(states, 0, test_graph="other"), both).spec)
-    assert carry_out(order).finished[0].metrics["mrr"] > 0.9 > 0.6 > carry_out(untrained).finished[0].metrics["mrr"]
+    assert carry_out(order).figures(0)["mrr"] > 0.9 > 0.6 > carry_out(untrained).figures(0)["mrr"]
 
 
 def test_a_stopped_run_resumes_to_the_same_result(carry_out, tmp_path):

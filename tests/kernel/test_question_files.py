@@ -102,8 +102,9 @@ def test_a_spec_finds_its_file_and_trains_on_it(carry_out, tmp_path, free):
     (folder / "spec.toml").write_text(tomli_w.dumps(sample_spec() | {"task": {"kind": "file", "path": "q.csv"}}))
     written = specfiles.read(folder / "spec.toml")
     order = work_order(written)
-    finished = carry_out(order).finished[3]
-    assert ("f1" in finished.metrics) == (finished.scores[""].texts is not None) == free
+    outcome = carry_out(order)
+    finished = outcome.finished[3]
+    assert ("f1" in outcome.figures(3)) == (finished.scores[""].texts is not None) == free
     assert [len(each) for each in finished.scores[""].options] == [
         1 if free else len(q.options) for q in order.held_out
     ]

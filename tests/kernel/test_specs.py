@@ -34,7 +34,7 @@ def test_a_sweep_expands_and_an_arm_overrides_training():
 def test_an_oracle_has_its_channels_settings_and_no_control():
     arms = {"a": CORE | {"layers": [1], "control": "rewired"}, "o": {"mechanism": "oracle", "channel": "a"}}
     oracle = resolve(sample_spec(arms=arms)).channel_of("o")
-    assert (oracle.mechanism, oracle.layers, oracle.control, oracle.probes) == ("core", [1], "none", ["off"])
+    assert (oracle.mechanism, oracle.layers, oracle.control, oracle.probes) == ("core", [1], "none", ["off", "swapped"])
 
 
 def test_a_profile_is_a_separate_experiment(tmp_path):

@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from kernel.analysis import measures
 from kernel.policies import POLICIES
 from kernel.runners.toy import artifacts, audit, graphs, model, reading
 from kernel.specs import specfiles
@@ -32,10 +33,10 @@ def on_test_split(name, **changes):
 @pytest.fixture(scope="module")
 def arms():
     order = on_test_split("evidence-toy")
-    finished, arms = Outcome(order).finished, {}
+    outcome, arms = Outcome(order), {}
     for name, arm in order.spec.arms.items():
         runs = [
-            {"seed": r.seed, "metrics": finished[r.id].metrics} for p in order.packs for r in p.runs if r.arm == name
+            {"seed": r.seed, "metrics": outcome.figures(r.id)} for p in order.packs for r in p.runs if r.arm == name
         ]
         values = {metric: [run["metrics"][metric] for run in runs] for metric in runs[0]["metrics"]}
         moments = {
@@ -104,8 +105,8 @@ def test_each_policy_keeps_the_edges_that_it_says():
 def test_metrics_have_their_stated_denominators():
     labels, answers = reading.as_mask([[1, 2], [], [3]]), reading.as_mask([[1], [], [4]])
     given = [reading.Prompt(0, [0, 0], candidates, []) for candidates in ([1], [5], [4])]
-    found = reading.metrics(answers, labels, given)
-    assert (found["micro_f1"], found["set_em"], found["candidate_recall"]) == pytest.approx((2 / 5, 1 / 3, 1 / 4))
+    assert reading.metrics(answers, labels, given)["candidate_recall"] == pytest.approx(1 / 4)
+    assert measures.micro_f1(reading.counts(answers, labels)) == pytest.approx(2 / 5)
 
 
 def test_a_model_reads_the_same_evidence_and_answers_among_the_candidates():

@@ -12,9 +12,11 @@ from kernel.analysis.measures import Result
 from kernel.analysis.tripwires import Tripwire
 from kernel.orders import Scores
 from kernel.specs.spec import Arm, Hypothesis, Spec
+from kernel.tasks import task_of
 from kernel.tasks.questions import Question
 from tests.simulation import GREATER, NO_MARGIN, interval_of, intervals, share_supported, simulated
 
+TASK = task_of({"kind": "relation"})
 CLASSES = ["w", "x", "y", "z"]
 
 
@@ -187,19 +189,23 @@ def test_balanced_accuracy_is_the_mean_recall_of_the_classes_that_occur(items):
     answers, right = map(np.array, zip(*items, strict=True))
     recalls = [right[answers == each].mean() for each in set(answers)]
     [run] = runs_of([right], answers)
-    assert measures.figures(run.scores(), questions_of(answers))["balanced_accuracy"] == pytest.approx(np.mean(recalls))
+    assert measures.figures(run.scores(), questions_of(answers), TASK)["balanced_accuracy"] == pytest.approx(
+        np.mean(recalls)
+    )
 
 
 def test_a_class_is_its_option_s_text_wherever_that_stands():
     asked = [Question("", options, 0, 0, [], [], []) for options in (["x", "y"], ["x", "y"], ["y", "x"])]
     scores = Scores([], [0, 0, 0], [0, 0, 1], None)
-    assert measures.figures(scores, asked)["balanced_accuracy"] == 0.5
-    assert "balanced_accuracy" not in measures.figures(scores, [*asked[:2], asked[2]._replace(options=["y", "z"])])
+    assert measures.figures(scores, asked, TASK)["balanced_accuracy"] == 0.5
+    assert "balanced_accuracy" not in measures.figures(
+        scores, [*asked[:2], asked[2]._replace(options=["y", "z"])], TASK
+    )
 
 
 def test_a_generated_answer_keeps_its_question_s_class():
     scores = Scores([], [0, 0, 0], [0, 0, 1], None, ["w", "w", "nonsense"])
-    assert measures.figures(scores, questions_of([0, 0, 1]))["balanced_accuracy"] == 0.5
+    assert measures.figures(scores, questions_of([0, 0, 1]), TASK)["balanced_accuracy"] == 0.5
 
 
 def test_balanced_accuracy_holds_its_level_when_rare_classes_decide_it():

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from graphstore.graph import Graph
-from kernel.analysis.answers import f1, is_hit
+from kernel.analysis.answers import is_hit
 from kernel.engine.evidence import Exhibits
 from kernel.engine.pack import Material, PackedRuns, needs_of
 from kernel.engine.reading import Reading
@@ -108,9 +108,6 @@ class Exam:
     def metrics(self, attempt: Attempt) -> dict[str, float]:
         """Those that are not a mean over the stored per-question scores."""
         metrics = {"prompt_tokens": fmean(len(item.prompt) for item in self.held_out.items)}
-        if attempt.generated:
-            pairs = zip(attempt.generated, self.questions, strict=True)
-            metrics["f1"] = fmean(f1(said.text, question.options) for said, question in pairs)
         if attempt.findings and "vector" in attempt.findings:
             # How much of the graph vector's size differs between questions: 0 when it is the same for all.
             vectors = attempt.findings["vector"]

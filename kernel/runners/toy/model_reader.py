@@ -3,6 +3,7 @@
 import numpy as np
 
 from graphstore.graph import Floats
+from kernel.analysis.measures import micro_f1
 from kernel.engine.frozen.cache import Cache
 from kernel.engine.frozen.trees import Item
 from kernel.engine.pack import Material, PackedRuns, needs_of
@@ -40,4 +41,4 @@ def leanings(reader: Reader, prompts: list[Prompt]) -> Floats:
 
 def threshold(dev: Floats, labels: Bools) -> float:
     """The leaning that is best on dev. Without it, a small model's liking for one word would decide everything."""
-    return float(max(np.unique(dev[np.isfinite(dev)]), key=lambda t: reading.metrics(dev >= t, labels)["micro_f1"]))
+    return float(max(np.unique(dev[np.isfinite(dev)]), key=lambda t: micro_f1(reading.counts(dev >= t, labels))))

@@ -47,13 +47,8 @@ def counts(answers: Bools, labels: Bools) -> Floats:
 
 
 def metrics(answers: Bools, labels: Bools, given: list[Prompt] | None = None) -> dict[str, float]:
-    """Micro-F1 pools every query of a seed. Set EM counts empty answers, and candidate recall leaves them out."""
-    hits, false, missed = counts(answers, labels).sum(0)
-    found = {
-        "micro_f1": float(2 * hits / max(2 * hits + false + missed, 1)),
-        "set_em": float((answers == labels).all(1).mean()),
-        "false_positives": float(false),
-    }
+    """Those that `measures.figures` does not give. Candidate recall leaves out the queries with no answer."""
+    found = {"false_positives": float((answers & ~labels).sum())}
     if given:
         offered, nonempty = as_mask([prompt.candidates for prompt in given]) & labels, labels.any(1)
         found["candidate_recall"] = float(np.mean(offered.sum(1)[nonempty] / labels.sum(1)[nonempty]))
