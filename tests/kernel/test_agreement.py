@@ -39,7 +39,7 @@ def reference_for(order, run):
 @pytest.mark.parametrize("arm", ARMS)
 def test_losses_and_gradients_match_the_plain_loop(training, model_folder, monkeypatch, shape, arm, device):
     if shape == "qwen2":
-        monkeypatch.setattr(attention, "CPU_QUERIES", 3)  # so that even a row of answer tokens has several blocks
+        monkeypatch.setattr(attention, "SHORTEST_BLOCK", 2)  # so that even a row of answer tokens has several blocks
     written = sample_spec(backbone={"model": model_folder(shape)}, features={"model": "hashed"}, arms={"a": ARMS[arm]})
     order = work_order(written | {"seeds": [0, 1]}, device=device)
     [stage] = training(order).stages

@@ -15,7 +15,7 @@ from torch.nn import functional as F
 from transformers import AttentionInterface
 
 NAME = "kg_flat"
-CPU_QUERIES = 96  # tokens of a row at once
+SHORTEST_BLOCK, MOST_BLOCKS = 12, 8  # of a row's tokens, on the CPU
 
 
 class _Move(torch.autograd.Function):
@@ -99,16 +99,33 @@ def bias_of(visible: Tensor, groups: int, dtype: torch.dtype) -> Tensor:
     return bias[:, :, None].expand(-1, -1, groups, -1).flatten(1, 2)[:, None]
 
 
-def _mix(queries: Tensor, keys: Tensor, values: Tensor, bias: Tensor, scale: float, groups: int) -> Tensor:
-    if queries.is_cuda:
-        return F.scaled_dot_product_attention(queries, keys, values, bias, scale=scale)
-    # The CPU's fused kernel is several times slower than this. No token looks ahead, so a block of them stops there.
-    mixed, keys, seen = [], keys.float(), keys.shape[2] - queries.shape[2] // groups
-    for block, own in zip(*(each.split(CPU_QUERIES * groups, 2) for each in (queries, bias)), strict=True):
-        seen += block.shape[2] // groups
-        scores = (block.float() * scale @ keys[:, :, :seen].mT).add_(own[..., :seen])
-        mixed.append(scores.softmax(-1).to(values.dtype) @ values[:, :, :seen])
-    return torch.cat(mixed, 2) if len(mixed) > 1 else mixed[0]
+def _mix(queries: Tensor, keys: Tensor, values: Tensor, bias: Tensor, scale: float) -> Tensor:
+    scores = (queries.float() * scale @ keys.float().mT).add_(bias)
+    return scores.softmax(-1).to(values.dtype) @ values
+
+
+def _mix_by_blocks(
+    queries: Tensor, keys: Tensor, values: Tensor, attending: Attending, scale: float, groups: int
+) -> Tensor:
+    """Several times faster than the CPU's fused kernel, since a block of tokens skips what it has no use for.
+
+    That is the keys after it, and the rows that have ended before it.
+    """
+    rows, length = len(queries), queries.shape[2] // groups
+    real = (
+        attending.layout.in_grid.view(rows, length) if attending.layout else torch.ones(rows, length, dtype=torch.bool)
+    )
+    size, mixed = max(SHORTEST_BLOCK, -(-length // MOST_BLOCKS)), []
+    blocks = (each.split(size * groups, 2) for each in (queries, attending.bias))
+    for start, block, bias in zip(range(0, length, size), *blocks, strict=True):
+        seen, live = keys.shape[2] - length + start + size, real[:, start : start + size].any(1).nonzero()[:, 0]
+        parts = [block, keys[:, :, :seen], values[:, :, :seen], bias[..., :seen]]
+        if 2 * len(live) > rows:  # picking them out would cost more than it saved
+            mixed.append(_mix(*parts, scale))
+        else:
+            few = _mix(*(part.index_select(0, live) for part in parts), scale)
+            mixed.append(torch.zeros_like(block).index_copy(0, live, few))
+    return torch.cat(mixed, 2)
 
 
 def _attend(
@@ -137,7 +154,11 @@ def _attend(
     keys, values = memory.permute(2, 0, 3, 1, 4)
     # Query heads that share a key head go in as extra queries, which saves copying the keys for each.
     queries = in_rows(query).unflatten(2, (key_heads, -1, width)).transpose(1, 2).flatten(2, 3)
-    mixed = _mix(queries, keys, values, attending.bias, scaling or width**-0.5, heads // key_heads)
+    scale = scaling or width**-0.5
+    if query.is_cuda or torch.compiler.is_compiling():
+        mixed = F.scaled_dot_product_attention(queries, keys, values, attending.bias, scale=scale)
+    else:
+        mixed = _mix_by_blocks(queries, keys, values, attending, scale, heads // key_heads)
     mixed = mixed.unflatten(2, (-1, heads // key_heads)).transpose(1, 2).reshape(-1, heads * width)
     return (layout.collect(mixed) if layout else mixed).view(len(query), -1, heads, width), None
 
