@@ -8,25 +8,18 @@ Exits with 1 if a target is missed.
 """
 
 import argparse
-import fcntl
-import os
-import select
 import sqlite3
-import struct
-import subprocess
 import sys
 import tempfile
-import termios
 import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing
 from pathlib import Path
 from statistics import median
 
 import numpy as np
-import psutil
-from textual.geometry import Size
 
+from benchmarks.terminal import DOWN, ENTER, RIGHT, SIZE, UP, Terminal, kgtui
 from graphstore import snapshots
 from graphstore.database import Database
 from jobs.ledger import curves, summaries
@@ -36,14 +29,12 @@ from tests.samples import sample_graph
 from tui.drawing import chart, sweep_charts
 from tui.drawing.series import Followed
 
-SIZE = Size(200, 60)
 NAMES = ["loss", "gate/2"]
 LONG, LONG_STEPS = "long-sweep", 100_000
 OTHERS, OTHER_STEPS = 99, 4041  # experiments of ten runs
 STEPS_A_COMMIT = 100
 SPIKE = 777.0
 REPEATS = 5
-UP, DOWN, RIGHT, ENTER = "\x1b[A", "\x1b[B", "\x1b[C", "\r"
 KEYS = {  # by page. Each undoes or repeats itself, so that every press changes the screen.
     "1": {"move": [DOWN, UP]},
     "2": {"move": [DOWN, UP], "zoom": ["+", "-"], "smooth": ["s"] * 5, "log scale": ["l", "l"]},
@@ -88,57 +79,6 @@ def spikes_drawn(db: Database) -> int:
     drawn = sweep_charts.draw(db, Followed(), summaries.show(db, LONG), reached, sweep_charts.View(), SIZE)
     plot = chart.plot_in(drawn.areas["loss"])
     return len(drawn.strips[plot.y].text[plot.x : plot.right].split())
-
-
-class Terminal:
-    def __init__(self, screen: int, pid: int) -> None:
-        self.screen, self.process = screen, psutil.Process(pid)
-
-    def _read(self, seconds: float) -> bytes:
-        return os.read(self.screen, 1 << 20) if select.select([self.screen], [], [], seconds)[0] else b""
-
-    def wait_for(self, text: str, since: float) -> float:
-        seen = b""
-        while text.encode() not in seen:
-            seen += self._read(1)
-            if time.perf_counter() - since > 60:
-                sys.exit(f"{text!r} never appeared.")
-        return time.perf_counter() - since
-
-    def rest(self, seconds: float) -> None:
-        end = time.perf_counter() + seconds
-        while (left := end - time.perf_counter()) > 0:
-            self._read(left)
-
-    def press(self, keys: str) -> float:
-        pressed = time.perf_counter()
-        os.write(self.screen, keys.encode())
-        return pressed
-
-    def answer(self, keys: str) -> tuple[float, float]:
-        """Milliseconds until the screen begins to change, and until it has stopped."""
-        pressed, times = self.press(keys), []
-        while self._read(0.3 if times else 5):
-            times.append(1000 * (time.perf_counter() - pressed))
-        if not times:
-            sys.exit(f"{keys!r} changed nothing.")
-        return times[0], times[-1]
-
-
-@contextmanager
-def kgtui(path: Path) -> Iterator[Terminal]:
-    ours, theirs = os.openpty()
-    fcntl.ioctl(theirs, termios.TIOCSWINSZ, struct.pack("4H", SIZE.height, SIZE.width, 0, 0))
-    own = {"TERM": "xterm-256color", "COLUMNS": str(SIZE.width), "LINES": str(SIZE.height)}
-    environment = os.environ | own | {"XDG_STATE_HOME": str(path.parent)}
-    command = [sys.executable, "-m", "tui", "--db", path]
-    with subprocess.Popen(command, stdin=theirs, stdout=theirs, stderr=theirs, env=environment) as process:
-        try:
-            yield Terminal(ours, process.pid)
-        finally:
-            process.kill()
-            os.close(ours)
-            os.close(theirs)
 
 
 def measure(db: Database, minutes: float) -> Iterator[tuple[str, float, str, float | None]]:

@@ -16,14 +16,14 @@ class FactQA(Generated):
         retrieved = set(asker.retriever.retrieve([source], self.retrieved_nodes).nodes.tolist())
         questions = []
         for relation, true in sorted(asker.walker.leaving(source).items()):
-            right = asker.draw((true & retrieved if answerable_only else true) - {source}, 1, set())
+            right = asker.draw(asker.pool((true & retrieved if answerable_only else true) - {source}), 1, set())
             # Drawn by edge and not by node, so that a common answer is a common wrong option too.
             tails = asker.walker.tails(relation)
             taken = {asker.names[node] for node in (source, *true)}
             wrong: list[int] = []
             for node in tails[asker.rng.sample(range(len(tails)), min(DRAWS, len(tails)))].tolist():
                 if len(wrong) < OPTIONS - 1:
-                    wrong += asker.draw([node], 1, taken)
+                    wrong += asker.draw(asker.pool([node]), 1, taken)
             if right and len(wrong) == OPTIONS - 1:
                 text = f'Question: "{asker.names[source]}" {asker.words[relation]} what?\nAnswer:'
                 questions.append(asker.question(text, source, [relation], right[0], wrong, true & retrieved))

@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Iterable, Sequence
-from itertools import chain, islice, zip_longest
+from itertools import chain, filterfalse, islice, zip_longest
 from random import Random
 from typing import Any, Literal
 
@@ -46,12 +46,16 @@ class Asker:
         """Whether its name, in quotes, says which node is meant."""
         return self.usable[node] and self.linker.link(f'"{self.names[node]}"') == [node]
 
-    def draw(self, nodes: Iterable[int], count: int, taken: set[str]) -> list[int]:
+    def pool(self, nodes: Iterable[int]) -> dict[str, int]:
+        """Those that can be options, by name."""
+        return {self.names[node]: node for node in sorted(nodes) if self.usable[node]}
+
+    def draw(self, pool: dict[str, int], count: int, taken: set[str]) -> list[int]:
         """Up to `count` nodes whose names are not taken; their names then are."""
-        free = {self.names[n]: n for n in sorted(nodes) if self.usable[n] and self.names[n] not in taken}
-        names = self.rng.sample(list(free), min(count, len(free)))
+        free = list(filterfalse(taken.__contains__, pool))
+        names = self.rng.sample(free, min(count, len(free)))
         taken.update(names)
-        return [free[name] for name in names]
+        return [pool[name] for name in names]
 
     def question(
         self, text: str, source: int, path: Sequence[int], right: int, wrong: list[int], true: Iterable[int]

@@ -59,17 +59,17 @@ class MultiHop(Generated):
             same_start[path[:-1]] |= nodes
             same_end[path[1:]] |= nodes
         reached, retrieved = set().union(*offered.values()), set(evidence.nodes.tolist())
-        questions = []
+        candidates, any_wrong, questions = reached | retrieved, asker.pool(reached), []
         for path, answers in sorted(offered.items()):
             near = same_start[path[:-1]], same_end[path[1:]]
             if min(len(nodes - answers) for nodes in near) < NEAR_MISSES:
                 continue
-            true = asker.walker.reaching(source, path, reached | retrieved)
-            right = asker.draw(answers, 1, set())
+            true = asker.walker.reaching(source, path, candidates)
+            right = asker.draw(asker.pool(answers), 1, set())
             taken = {asker.names[node] for node in true}
-            wrong = [node for nodes in near for node in asker.draw(nodes, NEAR_MISSES, taken)]
+            wrong = [node for nodes in near for node in asker.draw(asker.pool(nodes), NEAR_MISSES, taken)]
             if right and len(wrong) == 2 * NEAR_MISSES:
-                wrong += asker.draw(reached, OPTIONS - 1 - len(wrong), taken)
+                wrong += asker.draw(any_wrong, OPTIONS - 1 - len(wrong), taken)
                 if len(wrong) == OPTIONS - 1:
                     questions.append(asker.question("", source, path, right[0], wrong, true & retrieved))
         return questions

@@ -47,9 +47,11 @@ class Walker:
             nodes = set().union(*(self.leaving(node).get(relation, ()) for node in nodes))
         return nodes
 
-    def reaching(self, source: int, path: Sequence[int], candidates: Iterable[int]) -> set[int]:
-        """The candidates that the path leads to. Its last step is taken backwards, which a hub cannot slow."""
+    def reaching(self, source: int, path: Sequence[int], candidates: set[int]) -> set[int]:
+        """The candidates that the path leads to. Its last step starts from the side with fewer nodes."""
         before, back = self.follow(source, path[:-1]), (path[-1] + self.relations) % (2 * self.relations)
+        if len(before) < len(candidates):
+            return set().union(*(candidates & self.leaving(node).get(path[-1], set()) for node in before))
         return {node for node in candidates if not before.isdisjoint(self.leaving(node).get(back, frozenset()))}
 
     def paths(self, source: int, hops: int) -> dict[Path, set[int]]:
