@@ -1,9 +1,13 @@
-"""Disks that may be full."""
+"""Writing to disks that may be full."""
 
 import errno
 import os
 import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
+
+from graphstore.errors import InputError
 
 PROBE_BYTES = 1 << 20
 
@@ -17,18 +21,27 @@ def is_full(error: BaseException | None) -> bool:
     return False
 
 
-def write_whole(path: Path, data: bytes) -> None:
-    """The file appears whole or not at all."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_suffix(".partial")
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Gives a file to write, which then takes the place of `path`, so that it appears whole or not at all."""
+    if path.exists() and not path.is_file():
+        raise InputError(f"{path} is not a regular file. Name a file to write.")
+    path = path.resolve()
+    partial = path.with_name(f"{path.name}.{os.getpid()}.partial")
+    partial.touch()
     try:
-        with partial.open("wb") as file:
-            file.write(data)
-            file.flush()
+        yield partial
+        with partial.open("rb") as file:
             os.fsync(file.fileno())
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def write_whole(path: Path, pieces: Iterable[bytes]) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with replacing(path) as partial, partial.open("wb") as file:
+        file.writelines(pieces)
 
 
 def has_room(folder: Path) -> bool:

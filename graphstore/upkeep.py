@@ -1,12 +1,11 @@
 """Backing up, checking and querying the file. All three are safe while a worker writes to it."""
 
-import os
 import sqlite3
-import tempfile
 from contextlib import closing
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from graphstore import disk
 from graphstore.database import Database
 from graphstore.errors import InputError
 
@@ -31,13 +30,8 @@ def backup(db: Database, target: Path, *, replace: bool = False) -> None:
         raise InputError(f"{target} exists. Name another file, or replace it with --force.")
     if Path(f"{target}-wal").exists():  # SQLite would apply that log to the copy
         raise InputError(f"{target} is in use, or was not closed: {target.name}-wal is beside it. Name another file.")
-    with tempfile.TemporaryDirectory(dir=target.parent, prefix=".kg-backup-") as folder:
-        partial = Path(folder) / "copy"
-        with closing(sqlite3.connect(partial)) as copy:
-            db.connection.backup(copy)
-        with partial.open("rb") as file:
-            os.fsync(file.fileno())
-        partial.replace(target)
+    with disk.replacing(target) as partial, closing(sqlite3.connect(partial)) as copy:
+        db.connection.backup(copy)
 
 
 def check(db: Database, *, quick: bool = False) -> list[Check]:

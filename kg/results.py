@@ -59,8 +59,9 @@ def show_check(found: Summary) -> None:
             show_paragraph(line, INDENT)
         marked = [f"[{each}]" if index == sample["answer"] else each for index, each in enumerate(sample["options"])]
         show_paragraph(" | ".join(marked), 2 * INDENT)
-    show()
-    show_table(*tables.without_model(found["baselines"], "dev"))
+    if (shortcuts := tables.without_model(found["baselines"], "dev")).rows:
+        show()
+        show_table(*shortcuts)
     if estimate:
         show(f"\nRough cost on {estimate['device']} in {estimate['precision']}:")
         memory, cache = (f"{estimate[key] / 1e9:.1f} GB" for key in ("memory_bytes", "cache_bytes"))
@@ -100,12 +101,13 @@ def show_comparison(found: Summary) -> None:
         show(INDENT + differences.line(change))
     if not found["same_questions"]:
         show("They are scored on different questions, so their figures do not compare directly.")
-    rows = []
-    for name, sides in found["arms"].items():
-        means = [side and side["mean"].get("accuracy") for side in sides.values()]
-        rows.append([name, *map(figure, means), "" if None in means else f"{means[1] - means[0]:+.3f}"])
-    show()
-    show_table(["accuracy", a, b, "change"], rows)
+    for metric in found["metrics"]:
+        rows = []
+        for name, sides in found["arms"].items():
+            means = [side and side["mean"].get(metric) for side in sides.values()]
+            rows.append([name, *map(figure, means), "" if None in means else f"{means[1] - means[0]:+.3f}"])
+        show()
+        show_table([tables.words(metric), a, b, "change"], rows)
     rows = [
         [name, *(f"{s['verdict'] or 'pending'} {tables.interval(s)}" if s else "" for s in sides.values())]
         for name, sides in found["hypotheses"].items()

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from graphstore import disk
 from graphstore.errors import InputError
 from graphstore.files.networks import Network
 from graphstore.files.tables import FORMULA
@@ -32,22 +33,14 @@ def export(graph: Graph, path: Path, form: str | None = None, *, verbatim: bool 
         raise InputError(
             f"Cannot export as {form!r}. End the file's name in .graphml, .json or .tsv, or give --format."
         )
-    if path.exists() and not path.is_file():
-        raise InputError(f"{path} is not a regular file. Name a file to write.")
-    path = path.resolve()
-    partial, notes = path.with_name(f".{path.name}.partial"), []
     try:
-        if form == "tsv":
-            notes = _write_tsv(graph, partial, verbatim)
-        else:
+        with disk.replacing(path) as partial:
+            if form == "tsv":
+                return _write_tsv(graph, partial, verbatim)
             (_write_json if form == "json" else _write_graphml)(_as_network(graph), partial)
-        partial.replace(path)
+            return []
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror}.") from error
-    finally:
-        if partial.exists():
-            partial.unlink()
-    return notes
 
 
 def _set_fields(record: NamedTuple) -> dict[str, Any]:

@@ -59,7 +59,7 @@ def _pool(db: Database, cluster: str | None) -> "Pool":
 
         return LocalPool(devices.discover(db.beside("cpu.lock")))
     if not find_spec("distributed"):
-        raise InputError("--cluster needs Dask. Install it with `pip install 'kg-workbench[cluster]'`.")
+        raise InputError("--cluster needs Dask. Install it with `pip install distributed`.")
     from jobs.queueing.trainers.cluster import ClusterPool
 
     return ClusterPool(cluster)

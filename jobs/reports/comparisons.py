@@ -3,6 +3,7 @@
 from graphstore.database import Database
 from jobs.ledger import differences, summaries
 from jobs.ledger.summaries import Summary
+from jobs.reports import tables
 
 
 def compare(db: Database, first: str, second: str) -> Summary:
@@ -25,6 +26,7 @@ def compare(db: Database, first: str, second: str) -> Summary:
         "b": b["id"],
         "same_questions": all(a[key] == b[key] for key in ("question_set", "split")),
         "changes": differences.between(frozen(a), frozen(b)),
+        "metrics": list(dict.fromkeys(tables.headline_metrics(a) + tables.headline_metrics(b))),
         "arms": paired("arms", "mean", "sd"),
         "hypotheses": paired("hypotheses", "verdict", "difference", "interval"),
         "tripwires": {"a": a["tripwires"], "b": b["tripwires"]},

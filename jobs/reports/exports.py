@@ -9,6 +9,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
+from graphstore import disk
 from graphstore.database import Database
 from graphstore.errors import InputError, suggestion
 from jobs.ledger import curves, experiments, summaries
@@ -109,17 +110,11 @@ def save(db: Database, path: Path, pieces: Iterable[bytes]) -> Path:
     """The file appears whole or not at all."""
     if path.resolve() == db.path:
         raise InputError(f"{path} is the database itself. Name another file.")
-    partial = path.parent / f".{path.name}.partial"
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            with partial.open("wb") as file:
-                file.writelines(pieces)
-            return partial.replace(path)
-        finally:
-            partial.unlink(missing_ok=True)
+        disk.write_whole(path, pieces)
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror}.") from error
+    return path
 
 
 def _csv(columns: list[str], rows: Iterator[Row]) -> Iterator[bytes]:

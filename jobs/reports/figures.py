@@ -49,14 +49,8 @@ def plotted(summary: Summary) -> list[Forest]:
     return list(by_scale.values())
 
 
-def _lines(hypothesis: Summary) -> list[float]:
-    """Where the margin lies, for this test."""
-    signs = {"greater": [1], "not-worse": [-1], "equivalent": [-1, 1]}[hypothesis["test"]]
-    return [sign * hypothesis["margin"] for sign in signs]
-
-
 def _range(hypotheses: Forest) -> tuple[float, float]:
-    marks = [x for h in hypotheses.values() for x in (0, h["difference"], *h["interval"], *_lines(h))]
+    marks = [x for h in hypotheses.values() for x in (0, h["difference"], *h["interval"], *tables.margins(h))]
     low, high = min(filter(math.isfinite, marks)), max(filter(math.isfinite, marks))
     room = 0.05 * (high - low) or 0.05
     return low - room, high + room
@@ -77,7 +71,7 @@ def _draw_forest(axes: Axes, hypotheses: Forest) -> None:
     axes.axvline(0, color="#444444", linewidth=0.8)
     for row, each in enumerate(hypotheses.values()):
         colour = VERDICT_COLOURS[each["verdict"]]
-        axes.vlines(_lines(each), row - 0.32, row + 0.32, color="#888888", linestyle=":", linewidth=1.2)
+        axes.vlines(tables.margins(each), row - 0.32, row + 0.32, color="#888888", linestyle=":", linewidth=1.2)
         axes.plot(np.clip(each["interval"], left, right), [row, row], color=colour, linewidth=2)
         axes.plot(each["difference"], row, "o", color=colour, markerfacecolor=colour if each["primary"] else "w")
         axes.text(1.02, row, each["verdict"], color=colour, va="center", transform=axes.get_yaxis_transform())
@@ -98,7 +92,7 @@ def forest_text(hypotheses: Forest) -> str:
     rows, width = [], max(map(len, hypotheses))
     for name, each in hypotheses.items():
         low, high = map(place, each["interval"])
-        marks = dict.fromkeys(range(low, high + 1), "─") | dict.fromkeys(map(place, _lines(each)), ":")
+        marks = dict.fromkeys(range(low, high + 1), "─") | dict.fromkeys(map(place, tables.margins(each)), ":")
         marks |= {place(0): "│", place(each["difference"]): "●" if each["primary"] else "○"}
         line = "".join(marks.get(column, " ") for column in range(TEXT_WIDTH))
         rows.append(f"{name:<{width}}  {line}  {each['difference']:+.3f} {each['verdict']}")

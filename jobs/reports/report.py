@@ -3,9 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 from functools import partial
-from typing import Any, Literal
-
-import tomli_w
+from typing import Literal
 
 from graphstore.database import Database
 from jobs.ledger import chain, curves, summaries
@@ -13,6 +11,7 @@ from jobs.ledger.summaries import Summary
 from jobs.reports import documents, figures, tables
 from jobs.reports.documents import Block, Code, Heading, Paragraph, Picture
 from jobs.reports.tables import Table
+from kernel.specs import specfiles
 
 FOREST = "Each difference with its interval. Dotted marks are margins, and hollow points are secondary hypotheses."
 
@@ -60,14 +59,15 @@ def _tripwires(summary: Summary) -> Iterator[Block]:
     yield (
         tables.tripwires(summary) if summary["tripwires"] else Paragraph("None fired." if finished else "None so far.")
     )
-    if not any(arm["channel"] for arm in summary["spec"]["arms"].values()):
+    arms = summary["spec"]["arms"].values()
+    if any(arm["layers"] for arm in arms) and not any(arm["channel"] for arm in arms):
         yield Paragraph("There is no oracle arm, so a null result could also come from a dead channel.")
 
 
 def _results(summary: Summary) -> Iterator[Block]:
     yield Heading("Results")
     measured = {metric for arm in summary["arms"].values() for metric in arm["mean"]}
-    also = [metric for metric in ("balanced_accuracy", "f1", "loss", "gate") if metric in measured]
+    also = [metric for metric in ("balanced_accuracy", "f1", *tables.HITS, "loss", "gate") if metric in measured]
     judged = tables.headline_metrics(summary)
     for metric in dict.fromkeys(judged + also):
         yield Heading(tables.caption(summary, metric), 3)
@@ -75,8 +75,9 @@ def _results(summary: Summary) -> Iterator[Block]:
     if (by_tag := tables.by_tag(summary)).rows:
         yield Heading("Accuracy by tag", 3)
         yield by_tag
-    yield Heading("Shortcuts", 3)
-    yield tables.without_model(summary["baselines"], summary["split"])
+    if (shortcuts := tables.without_model(summary["baselines"], summary["split"])).rows:
+        yield Heading("Shortcuts", 3)
+        yield shortcuts
 
 
 def _training(db: Database, summary: Summary) -> Iterator[Block]:
@@ -97,7 +98,8 @@ def _supervision(db: Database, arm: Summary, run: Summary) -> str:
     """Read from the losses that the run logged, so that it holds for any mechanism."""
     losses, parts = curves.names(db, run["id"]), []
     if "loss" in losses:
-        parts.append(f"the answer's tokens, for {arm['train']['steps']:,} steps")
+        target = "the answer's tokens" if arm["layers"] or arm["unfreeze"] else "which nodes are answers"
+        parts.append(f"{target}, for {arm['train']['steps']:,} steps")
     if any(name.endswith("node_loss") for name in losses):
         warmup = arm["options"].get("warmup_steps")
         parts.append("which nodes are answers" + (f", with {warmup:,} warm-up steps on that alone" if warmup else ""))
@@ -139,9 +141,4 @@ def _frozen(db: Database, summary: Summary) -> Iterator[Block]:
         "questions": summary["question_set"],
     }
     yield Table(["of", "SHA-256"], [*map(list, hashes.items()), [f"the ledger, at {length:,} records", head]])
-    yield Code(tomli_w.dumps(_without_nulls(summary["spec"]), multiline_strings=True), "toml")
-
-
-def _without_nulls(table: dict[str, Any]) -> dict[str, Any]:
-    """TOML has none."""
-    return {k: _without_nulls(v) if isinstance(v, dict) else v for k, v in table.items() if v is not None}
+    yield Code(specfiles.as_toml(summary["spec"]), "toml")

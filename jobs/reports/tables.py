@@ -12,7 +12,8 @@ from jobs.wording import figure
 PROBE_TITLES = {"off": "graph off", "alone": "core alone"}
 NUMBER = re.compile(r"[-+]?\d[\d,.]*%?( to .*)?")
 TASK_METRICS = ("balanced_accuracy", "f1", "micro_f1", "mrr")
-SPELLINGS = {"f1": "F1", "micro_f1": "micro-F1", "mrr": "MRR", "set_em": "set EM"}
+HITS = {f"hits_at_{k}": f"Hits@{k}" for k in (1, 3, 10)}
+SPELLINGS = {"f1": "F1", "micro_f1": "micro-F1", "mrr": "MRR", "set_em": "set EM"} | HITS
 MOST_NAMES = 5  # in a sentence
 
 
@@ -133,6 +134,12 @@ def test_of(hypothesis: Summary) -> str:
         return f"{hypothesis['arm']} ≤ {hypothesis['bound']:g}"
     relation = {"greater": ">", "not-worse": "≥", "equivalent": "≈"}[hypothesis["test"]]
     return f"{hypothesis['arm']} {relation} {hypothesis['versus']}"
+
+
+def margins(hypothesis: Summary) -> list[float]:
+    """Where the margin lies, for this test."""
+    signs = {"greater": [1], "not-worse": [-1], "equivalent": [-1, 1], "at-most": []}[hypothesis["test"]]
+    return [sign * hypothesis["margin"] for sign in signs]
 
 
 def measured(hypothesis: Summary) -> bool:

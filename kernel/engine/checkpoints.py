@@ -30,7 +30,7 @@ def write(folder: Path, pack: int, tensors: dict[str, torch.Tensor]) -> Path:
     """The file is named for its content, which `load` checks."""
     data = safetensors.torch.save({name: tensor.contiguous() for name, tensor in tensors.items()})
     path = folder / f"pack-{pack}-{_digest(data)}.safetensors"
-    disk.write_whole(path, data)
+    disk.write_whole(path, [data])
     return path
 
 

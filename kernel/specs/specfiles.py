@@ -5,6 +5,8 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
+import tomli_w
+
 from graphstore.errors import InputError, suggestion
 
 Written = dict[str, Any]
@@ -65,3 +67,12 @@ def merged(base: Written, overrides: Written) -> Written:
         both_tables = isinstance(value, dict) and isinstance(base.get(key), dict)
         result[key] = merged(base[key], value) if both_tables else value
     return result
+
+
+def as_toml(spec: Written) -> str:
+    return tomli_w.dumps(_without_nulls(spec), multiline_strings=True)
+
+
+def _without_nulls(table: Written) -> Written:
+    """TOML has none."""
+    return {k: _without_nulls(v) if isinstance(v, dict) else v for k, v in table.items() if v is not None}

@@ -9,18 +9,13 @@ from jobs.ledger.summaries import Summary
 from jobs.reports import tables
 from tui.text import FAINT, MUTED, STYLE_OF_WORD, line, stacked
 
-MARGINS = {"greater": [1], "not-worse": [-1], "equivalent": [-1, 1], "at-most": []}  # the sides that each test has
 KEY = "├─●─┤ interval  ┊ margin  → better"
 NARROWEST = 36  # a plot with its labels beside it
 
 
-def _margins(hypothesis: Summary) -> list[float]:
-    return [side * hypothesis["margin"] for side in MARGINS[hypothesis["test"]]]
-
-
 def extent(hypotheses: Iterable[Summary]) -> tuple[float, float]:
     """A scale that holds them all."""
-    values = [0.0, *(value for each in hypotheses for value in (*(each["interval"] or ()), *_margins(each)))]
+    values = [0.0, *(value for each in hypotheses for value in (*(each["interval"] or ()), *tables.margins(each)))]
     finite = list(filter(math.isfinite, values))
     return min(finite), max(finite) if max(finite) > min(finite) else 1
 
@@ -43,7 +38,7 @@ def draw(hypotheses: dict[str, Summary], scale: tuple[float, float], width: int)
         if known:
             low, high = map(place, each["interval"])
             cells[low : high + 1] = [("─", style)] * (high + 1 - low)
-        for mark, value in [*(("┊", margin) for margin in _margins(each)), ("│", 0)]:
+        for mark, value in [*(("┊", margin) for margin in tables.margins(each)), ("│", 0)]:
             cells[place(value)] = (mark, MUTED)
         if known:
             cells[low], cells[high], cells[place(each["difference"])] = ("├", style), ("┤", style), ("●", style)

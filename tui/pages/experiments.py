@@ -2,7 +2,6 @@
 
 from typing import ClassVar
 
-import tomli_w
 from rich.text import Text
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
@@ -163,15 +162,10 @@ def _about(db: Database, row: Summary, width: int) -> Text:
 def _spec(db: Database, name: str) -> Text:
     if experiment := experiments.find(db, name):
         source = f"# Frozen on {experiment.registered_at} as {experiment.hash[:12]}\n"
-        source += tomli_w.dumps(_without_none(experiment.spec))
+        source += specfiles.as_toml(experiment.spec)
     else:
         source = specfiles.builtin()[name].read_text(encoding="utf-8")
     text = plain(source.rstrip())
     text.highlight_regex(r"(?m)^\[.*\]$", f"bold {ACCENT}")
     text.highlight_regex(r"(?m)^#.*", MUTED)
     return text
-
-
-def _without_none(table: Summary) -> Summary:
-    """TOML has no null."""
-    return {k: _without_none(v) if isinstance(v, dict) else v for k, v in table.items() if v is not None}

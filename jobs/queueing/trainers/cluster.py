@@ -188,7 +188,7 @@ class ClusterTrainer:
         elif kind == "event":
             if isinstance(event := orders.decode(line), orders.Checkpointed):
                 path = Path(str(order.checkpoints)) / Path(event.path).name
-                disk.write_whole(path, data)
+                disk.write_whole(path, [data])
                 event = replace(event, path=str(path))
             self._events.append(event)
         return kind != "end"
