@@ -6,15 +6,19 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from unittest.mock import patch
 
+from benchmarks.graphs import seconds
 from graphstore import snapshots
 from graphstore.database import Database
 from jobs.ledger import curves, registration
 from jobs.queueing import inline, queue, worker
+from jobs.queueing.recorder import Recorder
 from tests.samples import sample_graph, sample_spec
 
 COMMAND_SECONDS = 0.35
 POINTS_PER_SECOND = 100_000
+SHARE = 0.02
 TRIES = 7
 NAMES = ["loss", "grad_norm", "gate/8", "gate/12", "gate/16"]
 
@@ -35,12 +39,26 @@ def recording(db, runs, steps):
     events, began = 2000 // steps, time.perf_counter()
     for event in range(events):
         curves.append(db, runs, NAMES, first + event * steps, values)
-    seconds = time.perf_counter() - began
-    rate = events * steps * len(runs) * len(NAMES) / seconds
+    took = time.perf_counter() - began
+    rate = events * steps * len(runs) * len(NAMES) / took
     print(
         f"Recording {len(runs)} runs × {steps} steps at a time: {rate:,.0f} "
-        f"points/s (target {POINTS_PER_SECOND:,}), {1000 * seconds / events:.1f} ms an event"
+        f"points/s (target {POINTS_PER_SECOND:,}), {1000 * took / events:.1f} ms an event"
     )
+
+
+def share_of_training(db):
+    """Every event of a real sweep is recorded at once, in the trainer's own process, and the two are timed apart."""
+    spec = sample_spec(id="longer", seeds=[0, 1, 2, 3], train={"steps": 300, "batch_size": 16})
+    record, spent = Recorder.record, []
+
+    def timed(*arguments):
+        spent.append(seconds(lambda: record(*arguments)))
+
+    registration.register(db, spec)
+    with patch.object(Recorder, "record", timed):
+        whole = seconds(lambda: inline.run(db, spec["id"]))
+    print(f"Recording took {sum(spent) / whole:.1%} of a {whole:.0f} s sweep of a tiny model (target {SHARE:.0%})")
 
 
 def main():
@@ -49,6 +67,7 @@ def main():
         inline.run(db, registration.register(db, sample_spec(seeds=[0, 1, 2, 3])).id, lambda event: None)
         for attempt in range(TRIES):
             registration.register(db, sample_spec(id=f"new-{attempt}", train={"steps": 5 + attempt}))
+        share_of_training(db)
         queue.pause(db)
         worker.start(db)
         try:

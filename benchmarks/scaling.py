@@ -28,7 +28,7 @@ from tui.widgets.top_bar import PAGES
 GROWTH = 10
 NOISE = 1.3  # a cost may grow this much faster than the work, and
 NOISE_SECONDS = 0.2  # by this much more, before it counts
-ID = "scaling"
+ID, STEPS = "scaling", 10
 
 
 class Size(NamedTuple):
@@ -51,7 +51,7 @@ def spec(size: Size) -> dict:
         "seeds": list(range(size.runs // 4)),
         "backbone": {"model": "fresh-tiny"},
         "task": {"kind": "two-hop", "train_items": size.questions, "eval_items": size.questions // 10},
-        "train": {"steps": 10},
+        "train": {"steps": STEPS},
         "arms": {
             "base": {"mechanism": "none"},
             "core": core,
@@ -94,9 +94,9 @@ def prepare_and_train(folder: Path, size: Size) -> Iterator[tuple[str, Cost]]:
         command(folder, "worker stop")
     yield name, cost._replace(megabytes=peak_megabytes(worker, folder))
     with kg.Workbench(folder / "experiments.sqlite") as bench:
-        runs = bench.db.column("SELECT id FROM runs WHERE arm = 'core'")
-        noise = np.random.default_rng(0).random((len(runs), 1, size.points // len(runs)))
-        curves.append(bench.db, runs, ["loss"], 11, noise.tolist())
+        runs, rng = bench.db.column("SELECT id FROM runs WHERE arm = 'core'"), np.random.default_rng(0)
+        for first in range(0, size.points // len(runs), 100):
+            curves.append(bench.db, runs, ["loss"], STEPS + 1 + first, rng.random((len(runs), 1, 100)).tolist())
 
 
 def read(folder: Path) -> Iterator[tuple[str, Cost]]:

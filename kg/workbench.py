@@ -37,7 +37,7 @@ class Workbench:
 
     def rows(self, experiment: str, what: str = "metrics") -> list[dict[str, Any]]:
         """As `kg exp export --what`, ready for `pandas.DataFrame`."""
-        return list(exports.tidy(self.db, experiment, what)[1])
+        return list(exports.tidy(self.db, experiment, what))
 
     def diff(self, first: str, second: str) -> summaries.Summary:
         """As `kg exp diff --json`."""

@@ -2,10 +2,10 @@
 
 import csv
 import io
-import math
 import re
-from collections.abc import Iterable, Iterator
-from itertools import chain
+from collections.abc import Callable, Iterable, Iterator
+from functools import lru_cache
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -38,30 +38,40 @@ LATEX = {character: f"\\{character}" for character in "&%$#_{}"} | {
     **{character: f"${character}$" for character in "<>|"},
 }
 
-Row = dict[str, Any]
+ROWS_AT_ONCE = 5000
+
+Row = tuple[Any, ...]
 
 
 class NothingToExportError(InputError):
     """An error for one file, and no reason to stop for a folder of them."""
 
 
-def tidy(db: Database, experiment_id: str, what: str) -> tuple[list[str], Iterator[Row]]:
-    """The column names, and the rows as they are read."""
+def tidy(db: Database, experiment_id: str, what: str) -> Iterator[dict[str, Any]]:
+    """The rows, as they are read."""
+    columns, rows = _table(db, experiment_id, what)
+    return (dict(zip(columns, row, strict=True)) for row in rows)
+
+
+def _table(
+    db: Database, experiment_id: str, what: str, text: Callable[[str], str] = str
+) -> tuple[list[str], Iterator[Row]]:
+    """The column names and the rows, whose text has been through `text`."""
     _check(what, TIDY, "table")
     experiments.get(db, experiment_id)
     if what == "curves":
-        columns = ["experiment", "arm", "seed", "metric", "step", "value"]
-        rows: Iterable[Any] = (
-            (experiment_id, arm, seed, name, *point)
-            for arm, seed, run in db.rows("SELECT arm, seed, run FROM tidy_runs WHERE experiment = ?", [experiment_id])
+        runs = db.rows("SELECT arm, seed, run FROM tidy_runs WHERE experiment = ?", [experiment_id])
+        of_each_curve = (
+            map((text(experiment_id), text(arm), seed, text(name)).__add__, curves.read(db, run, name))
+            for arm, seed, run in runs
             for name in curves.names(db, run)
-            for point in curves.read(db, run, name)
         )
-    else:
-        rows = db.connection.execute(f"SELECT * FROM {VIEWS[what]} WHERE experiment = ?", [experiment_id])
-        columns = [column[0] for column in rows.description]
+        return ["experiment", "arm", "seed", "metric", "step", "value"], chain.from_iterable(of_each_curve)
+    rows = db.connection.execute(f"SELECT * FROM {VIEWS[what]} WHERE experiment = ?", [experiment_id])
+    columns = [column[0] for column in rows.description]
+    readers = [float if column in NUMBERS else text for column in columns]
     return columns, (
-        {k: math.nan if k in NUMBERS and v == "NaN" else v for k, v in zip(columns, row, strict=True)} for row in rows
+        tuple(read(v) if isinstance(v, str) else v for read, v in zip(readers, row, strict=True)) for row in rows
     )
 
 
@@ -70,9 +80,9 @@ def content(db: Database, experiment_id: str, format_: str, what: str | None = N
     _check(format_, PARTS, "format")
     _check(what := what or PARTS[format_][0], PARTS[format_], f"{format_} export")
     if format_ == "csv":
-        return _csv(*tidy(db, experiment_id, what))
+        return _csv(*_table(db, experiment_id, what, _cell))
     if format_ == "jsonl":
-        return (f"{valid_json(row)}\n".encode() for row in tidy(db, experiment_id, what)[1])
+        return (f"{valid_json(row)}\n".encode() for row in tidy(db, experiment_id, what))
     summary = summaries.show(db, experiment_id)
     if what == "verdicts" and not summary["hypotheses"]:
         raise NothingToExportError(f"{experiment_id} is a pilot, so it has no verdicts.")
@@ -118,20 +128,16 @@ def save(db: Database, path: Path, pieces: Iterable[bytes]) -> Path:
 
 
 def _csv(columns: list[str], rows: Iterator[Row]) -> Iterator[bytes]:
-    line = io.StringIO()
-    writer = csv.writer(line)
-    for cells in chain([columns], (map(_cell, row.values()) for row in rows)):
-        writer.writerow(cells)
-        yield line.getvalue().encode()
-        line.seek(0)
-        line.truncate()
+    rows = chain([tuple(columns)], rows)
+    while some := list(islice(rows, ROWS_AT_ONCE)):
+        csv.writer(lines := io.StringIO()).writerows(some)
+        yield lines.getvalue().encode()
 
 
-def _cell(value: Any) -> Any:
+@lru_cache(maxsize=1024)
+def _cell(text: str) -> str:
     """A spreadsheet would run text that starts like a formula. JSON Lines keeps such text exact."""
-    if not isinstance(value, str):
-        return value
-    return f"'{printable(value)}" if re.match(r"\s*[=+\-@]|\t", value) else printable(value)
+    return f"'{printable(text)}" if re.match(r"\s*[=+\-@]|\t", text) else printable(text)
 
 
 def _latex(summary: summaries.Summary, what: str) -> str:

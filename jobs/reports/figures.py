@@ -14,6 +14,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
 from graphstore.database import Database
+from graphstore.graph import Floats
 from jobs.ledger import curves
 from jobs.ledger.summaries import Summary
 from jobs.reports import tables
@@ -106,7 +107,7 @@ def read_panels(db: Database, summary: Summary) -> Panels:
     for arm, run in sorted(tables.runs_of(summary), key=lambda pair: pair[1]["state"] == "diverged"):
         for name in curves.names(db, run["id"]):
             if (title := "gate" if name.startswith("gate/") else name) in panels:
-                curve = _thinned(curves.read(db, run["id"], name), MOST_POINTS)
+                curve = _thinned(np.column_stack(curves.arrays(db, run["id"], name)), MOST_POINTS)
                 if run["state"] != "diverged":
                     largest[title] = max([largest[title], *(abs(y) for _, y in curve if math.isfinite(y))])
                 # A run on its way to infinity leaves the plot, rather than flatten every other curve.
@@ -115,7 +116,7 @@ def read_panels(db: Database, summary: Summary) -> Panels:
     return {title.replace("/", " "): panel for title, panel in panels.items() if panel}
 
 
-def _thinned(curve: Curve | list[tuple[int, float]], most: int) -> Curve:
+def _thinned(curve: Curve | Floats, most: int) -> Curve:
     """Means over equal stretches. One that is not finite stays so, and shows as a gap."""
     with np.errstate(invalid="ignore"):
         return [tuple(part.mean(0)) for part in np.array_split(np.array(curve), min(most, len(curve)))]

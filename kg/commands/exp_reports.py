@@ -78,7 +78,7 @@ def export(
         if as_json:
             if out or format_:
                 raise InputError("--json prints one array. For a file, use --format jsonl in its place.")
-            output.show_json(list(exports.tidy(store, experiment, what or "metrics")[1]))
+            output.show_json(list(exports.tidy(store, experiment, what or "metrics")))
         elif out is None:
             if format_ == "pdf" and sys.stdout.isatty():
                 raise InputError("A PDF needs a file. Add --out FILE.pdf.")

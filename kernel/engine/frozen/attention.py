@@ -99,7 +99,7 @@ def bias_of(visible: Tensor, groups: int, dtype: torch.dtype) -> Tensor:
     return bias[:, :, None].expand(-1, -1, groups, -1).flatten(1, 2)[:, None]
 
 
-def _mix(queries: Tensor, keys: Tensor, values: Tensor, bias: Tensor, scale: float) -> Tensor:
+def _mix(scale: float, queries: Tensor, keys: Tensor, values: Tensor, bias: Tensor) -> Tensor:
     scores = (queries.float() * scale @ keys.float().mT).add_(bias)
     return scores.softmax(-1).to(values.dtype) @ values
 
@@ -121,9 +121,9 @@ def _mix_by_blocks(
         seen, live = keys.shape[2] - length + start + size, real[:, start : start + size].any(1).nonzero()[:, 0]
         parts = [block, keys[:, :, :seen], values[:, :, :seen], bias[..., :seen]]
         if 2 * len(live) > rows:  # picking them out would cost more than it saved
-            mixed.append(_mix(*parts, scale))
+            mixed.append(_mix(scale, *parts))
         else:
-            few = _mix(*(part.index_select(0, live) for part in parts), scale)
+            few = _mix(scale, *(part.index_select(0, live) for part in parts))
             mixed.append(torch.zeros_like(block).index_copy(0, live, few))
     return torch.cat(mixed, 2)
 

@@ -76,7 +76,7 @@ def test_a_report_lists_diverged_and_unfinished_runs(db, kg):
     scripted.finish(db, "tiny", {"core": float("nan")}, only=["core", "core-rewired"])
     text = kg("exp", "report", "tiny").out
     assert all(row in text for row in ("| core | 2 | diverged |", "| base | 0 | registered |", "H1 INVALID"))
-    losses = [row["value"] for row in exports.tidy(db, "tiny", "metrics")[1] if row["metric"] == "loss"]
+    losses = [row["value"] for row in exports.tidy(db, "tiny", "metrics") if row["metric"] == "loss"]
     assert sum(loss != loss for loss in losses) == 3
 
 
