@@ -16,7 +16,7 @@ from kernel import models
 from kernel.engine import costs, hardware
 from kernel.engine.pack import first_layer, has_live_prompt, needs_of
 from kernel.prompts import Prompting
-from kernel.specs.spec import EVIDENCE_PROBES, FRESH_TINY, Arm, Backbone, Spec
+from kernel.specs.spec import EVIDENCE_PROBES, Arm, Backbone, Spec
 from kernel.tasks.questions import Question
 
 SAMPLE = 200  # questions to tokenise
@@ -104,11 +104,6 @@ class Work:
 
 
 def _shapes(backbone: Backbone) -> transformers.PreTrainedModel:
-    model: transformers.PreTrainedModel
     with torch.device("meta"):
-        if backbone.model == FRESH_TINY:
-            model = models.load_model(backbone, torch.float32)
-        else:
-            config = transformers.AutoConfig.from_pretrained(backbone.model, revision=backbone.revision)
-            model = transformers.AutoModelForCausalLM.from_config(config)
+        model: transformers.PreTrainedModel = transformers.AutoModelForCausalLM.from_config(models.config_of(backbone))
     return model

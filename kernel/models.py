@@ -2,7 +2,9 @@
 
 import hashlib
 import zlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -19,6 +21,8 @@ from kernel.specs.spec import FRESH_TINY, HASHED, Backbone, Features
 Model = TypeVar("Model", Backbone, Features)
 HASHED_WIDTH = 128
 BUILT_IN = "built-in"
+TOKENIZER_FILES = ("tokenizer.json", "tokenizer_config.json")
+EMBEDDER_FILES = ("modules.json", "1_Pooling/config.json", *TOKENIZER_FILES)
 
 transformers.logging.set_verbosity_error()
 transformers.logging.disable_progress_bar()
@@ -53,13 +57,30 @@ def _folder_hash(folder: Path) -> str:
     return content_hash(digests)
 
 
-def _revision(model: Backbone | Features) -> str | None:
-    """What to ask the hub for. A folder is instead checked against its pinned hash."""
-    if not Path(model.model).is_absolute():
-        return model.revision
-    if not Path(model.model).is_dir() or _folder_hash(Path(model.model)) != model.revision:
+def _check_unchanged(model: Backbone | Features) -> None:
+    folder = Path(model.model)
+    if folder.is_absolute() and not (folder.is_dir() and _folder_hash(folder) == model.revision):
         raise InputError(f"{model.model} has changed since registration. Restore it, or register a new id.")
-    return None
+
+
+def _cache_first(load: Callable[..., Any], model: Backbone | Features, *needed: str) -> Any:
+    """Otherwise the hub is asked about every optional file, which with no network is retried for minutes.
+
+    `needed` are files whose absence `load` would make up for in silence.
+    """
+    cached = partial(huggingface_hub.try_to_load_from_cache, model.model, revision=model.revision)
+    if Path(model.model).is_absolute() or all(isinstance(cached(name), str) for name in needed):
+        with suppress(OSError):
+            return load(model.model, revision=model.revision, local_files_only=True)
+    return load(model.model, revision=model.revision)
+
+
+def config_of(backbone: Backbone) -> Any:
+    return (
+        _fresh_tiny()
+        if backbone.model == FRESH_TINY
+        else _cache_first(transformers.AutoConfig.from_pretrained, backbone)
+    )
 
 
 def _fresh_tiny() -> Any:
@@ -78,10 +99,8 @@ def _fresh_tiny() -> Any:
 
 def depth(backbone: Backbone) -> int:
     """How many layers the model has, once its config and tokenizer have shown it to be a causal one."""
-    if backbone.model == FRESH_TINY:
-        return int(_fresh_tiny().num_hidden_layers)
     try:
-        config = transformers.AutoConfig.from_pretrained(backbone.model, revision=backbone.revision)
+        config = config_of(backbone)
         Tokenizer(backbone)
     except (OSError, ValueError) as error:
         cause = str(error).strip().splitlines()[0]
@@ -100,7 +119,7 @@ class Tokenizer:
     def __init__(self, backbone: Backbone) -> None:
         self.pretrained = None
         if backbone.model != FRESH_TINY:
-            self.pretrained = transformers.AutoTokenizer.from_pretrained(backbone.model, revision=backbone.revision)
+            self.pretrained = _cache_first(transformers.AutoTokenizer.from_pretrained, backbone, *TOKENIZER_FILES)
 
     def prompts(self, texts: Sequence[str]) -> list[list[int]]:
         return self._encode(texts, special=True)
@@ -129,9 +148,8 @@ def load_model(backbone: Backbone, dtype: torch.dtype) -> Any:
         for weight in model.parameters():  # drawn in fp32, so that every precision has the same model
             weight.data = weight.data.to(dtype)
         return model.eval()
-    return transformers.AutoModelForCausalLM.from_pretrained(
-        backbone.model, revision=_revision(backbone), dtype=dtype
-    ).eval()
+    _check_unchanged(backbone)
+    return _cache_first(partial(transformers.AutoModelForCausalLM.from_pretrained, dtype=dtype), backbone).eval()
 
 
 def embed(features: Features, texts: list[str], device: torch.device) -> Tensor:
@@ -144,5 +162,6 @@ def embed(features: Features, texts: list[str], device: torch.device) -> Tensor:
         return torch.nn.functional.normalize(counts).to(device)
     from sentence_transformers import SentenceTransformer  # a second to import, and most arms do without
 
-    model = SentenceTransformer(features.model, revision=_revision(features), device=str(device))
+    _check_unchanged(features)
+    model = _cache_first(partial(SentenceTransformer, device=str(device)), features, *EMBEDDER_FILES)
     return torch.as_tensor(model.encode(texts, batch_size=128, normalize_embeddings=True), device=device)

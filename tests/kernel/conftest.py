@@ -1,7 +1,7 @@
 import pytest
 import torch
 import transformers
-from tokenizers import Tokenizer, models, pre_tokenizers, trainers
+from tokenizers import Tokenizer, decoders, models, pre_tokenizers, trainers
 
 from kernel.engine import sweep
 from kernel.engine.progress import Estimator
@@ -28,6 +28,7 @@ def model_folder(tmp_path_factory):
     questions = task_of(sample_spec()["task"]).generate(sample_graph()).splits["train"]
     tokenizer = Tokenizer(models.BPE())
     tokenizer.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
+    tokenizer.decoder = decoders.ByteLevel()
     trainer = trainers.BpeTrainer(vocab_size=340, initial_alphabet=pre_tokenizers.ByteLevel.alphabet())
     tokenizer.train_from_iterator([question.text for question in questions], trainer)
     root = tmp_path_factory.mktemp("models")
