@@ -48,7 +48,9 @@ def show_check(found: Summary) -> None:
     spec, sizes, estimate = found["spec"], found["questions"], found["estimate"]
     show(f"{found['id']} is valid{', and registered' if found['registered'] else ''}.")
     show_paragraph(f"{tables.design(spec)} ({found['snapshot'][:12]}).")
-    show(f"\nQuestions: {', '.join(f'{sizes[split]:,} {split}' for split in ('train', 'dev', 'test'))}.")
+    show(
+        f"\nQuestions: {', '.join(f'{sizes[split]:,} {split}' for split in ('train', 'dev', 'test') if sizes[split])}."
+    )
     if found["coverage"] is not None:
         show(f"Of the questions that the graph offers, {found['coverage']:.0%} fit in the retrieved nodes.")
     if found["file"]:

@@ -1,5 +1,6 @@
 """Link prediction: the ranking protocol, and that propagation learns a rule and carries it to new entities."""
 
+import re
 from dataclasses import replace
 from random import Random
 
@@ -7,8 +8,11 @@ import pytest
 import torch
 from torch.testing import assert_close
 
+from graphstore import snapshots
 from graphstore.errors import InputError
 from graphstore.graph import GraphBuilder, Relation, with_inverses
+from jobs.ledger import registration
+from jobs.queueing import inline
 from kernel.runners.link_prediction import ranks
 from kernel.runners.propagation import Edges
 from kernel.tasks import task_of
@@ -84,3 +88,16 @@ def test_a_stopped_run_resumes_to_the_same_result(carry_out, tmp_path):
 def test_a_graph_without_splits_is_refused():
     with pytest.raises(InputError, match="no train edges"):
         task_of({"kind": "link-prediction"}).generate(sample_graph())
+
+
+def test_its_report_and_comparison_speak_of_ranks_and_of_no_model(kg, db):
+    snapshots.save(db, "family", family(0))
+    for name, steps in (("untrained", 0), ("links", 30)):
+        inline.run(db, registration.register(db, spec(steps=steps) | {"id": name, "graph": "family"}).id)
+    report = kg("exp", "report", "links").out
+    assert all(text in report for text in ("MRR on", "Hits@10 on", "which nodes are answers, for 30 steps"))
+    assert not any(text in report for text in ("oracle", "Shortcuts", "answer's tokens"))
+    assert re.search(
+        r"MRR +untrained +links +change\na +0\.\d+ +[\d.]+ +\+0\.\d+", kg("exp", "diff", "untrained", "links").out
+    )
+    assert kg("exp", "verify").code == 0

@@ -55,6 +55,14 @@ def test_a_refused_spec_writes_nothing(db, overrides, cause):
     assert db.column("SELECT count(*) FROM questions UNION ALL SELECT count(*) FROM chain") == [0, 0]
 
 
+def test_a_setting_added_since_registration_is_no_change(db, monkeypatch):
+    written = sample_spec(arms={"text": {"mechanism": "text"}})
+    earlier = registration.register(db, written)
+    del earlier.spec["arms"]["text"]["text"]["asked"]
+    monkeypatch.setattr(experiments, "find", lambda db, name: earlier)
+    assert registration.register(db, written | {"seeds": [0, 1, 2]}) is earlier
+
+
 def test_questions_saved_in_chunks_come_back_whole(db, monkeypatch):
     monkeypatch.setattr(question_sets, "QUESTIONS_AT_ONCE", 7)
     questions = task_of(sample_spec()["task"]).generate(sample_graph())
