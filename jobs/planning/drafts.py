@@ -12,7 +12,7 @@ from pydantic.fields import FieldInfo
 from graphstore import snapshots
 from graphstore.controls import check_applies
 from graphstore.database import Database
-from graphstore.errors import InputError
+from graphstore.errors import InputError, suggestion
 from graphstore.graph import Graph
 from jobs.ledger import experiments, registration
 from kernel.mechanisms import MECHANISMS
@@ -76,7 +76,8 @@ def new(
         loaded = snapshots.load(db, snapshots.resolve(db, name))
         written |= {"task": _fitted(written["task"], loaded, say)} | _applicable(written, loaded, say)
     else:
-        say(f"There is no graph named {name!r} yet, so the task's size is not fitted to it.")
+        others = f" To use one that you have, give --graph. {suggestion(name, graphs)}" if graphs else ""
+        say(f"There is no graph named {name!r} yet, so the task's size is not fitted to it.{others}")
     return "\n\n".join([HEADER.format(id=spec_id), *_sections(written)]) + "\n"
 
 

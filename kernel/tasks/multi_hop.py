@@ -87,9 +87,10 @@ class MultiHop(Generated):
     def advice(self, graph: Graph, available: int) -> str | None:
         if available and len(graph.relations) >= FEWEST_RELATIONS:
             return None
+        lack = "relation types" if len(graph.relations) < FEWEST_RELATIONS else "such paths"
         return (
             f"Each needs {OPTIONS} nodes {self.hops} hops from one source by varied relations, and the graph has too "
-            'few relation types for that. Ask one-hop questions instead: kind = "fact-qa" under [task], or '
+            f'few {lack} for that. Ask one-hop questions instead: kind = "fact-qa" under [task], or '
             "`kg exp new --task fact-qa`."
         )
 
