@@ -1,5 +1,7 @@
 """The engine against the plain loop, in fp32."""
 
+from contextlib import nullcontext
+
 import pytest
 import torch
 from torch.testing import assert_close
@@ -7,6 +9,7 @@ from torch.testing import assert_close
 from graphstore.errors import InputError
 from kernel import models
 from kernel.engine.frozen import attention
+from kernel.engine.frozen.backbone import Backbone
 from kernel.engine.frozen.batches import Batch, Budget
 from kernel.engine.scoring import generation
 from kernel.engine.scoring.passes import Candidate
@@ -138,3 +141,14 @@ def test_a_model_that_the_engine_would_get_wrong_is_refused(carry_out, model_fol
     )
     with pytest.raises(InputError, match="gemma2 architecture is not a plain stack"):
         carry_out(work_order(sample_spec(backbone={"model": capped})))
+
+
+@pytest.mark.parametrize(("spoilt", "refused"), [(2, False), (6, True)])
+def test_a_model_is_refused_for_most_of_its_positions_and_not_for_a_few(monkeypatch, spoilt, refused):
+    plain = Backbone._plain_logits
+    monkeypatch.setattr(
+        Backbone, "_plain_logits", lambda *given: plain(*given) * (1 + (torch.arange(9) < spoilt))[:, None]
+    )
+    model = models.load_model(work_order(sample_spec()).spec.backbone, torch.bfloat16)
+    with pytest.raises(InputError) if refused else nullcontext():
+        assert Backbone(model, torch.device("cpu")).depth == 4

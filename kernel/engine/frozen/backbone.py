@@ -56,14 +56,16 @@ class Backbone:
         limits = (getattr(self.config, key, None) for key in ("max_position_embeddings", "sliding_window"))
         self.longest = min(filter(None, limits), default=2**31)
 
-        tokens = torch.arange(1, 9, device=device)[None]
-        untouched = model(tokens).logits
+        # In half precision, rounding alone can send a real model far off at special tokens, which lie at the ends of
+        # the vocabulary, and now and then at any other. So the test takes the median over ordinary ones.
+        tokens = (torch.arange(1, 10, device=device) * len(self.embedding.weight) // 11)[None]
+        untouched = model(tokens).logits.float()
         try:
             self._take_apart()
-            agrees = torch.dist(self._plain_logits(tokens).float(), untouched.float()) / untouched.float().norm()
+            errors = (self._plain_logits(tokens) - untouched).norm(dim=-1) / untouched.norm(dim=-1)
         except (AttributeError, KeyError, RuntimeError, StopIteration, TypeError) as error:
             raise self._unsupported() from error
-        if agrees > (1e-3 if self.dtype == torch.float32 else 5e-2):
+        if errors.median() > (1e-3 if self.dtype == torch.float32 else 5e-2):
             raise self._unsupported()
 
     def _take_apart(self) -> None:
