@@ -22,6 +22,7 @@ class Estimator:
         self.planned: dict[str, float] = defaultdict(float)
         self.done: dict[str, float] = defaultdict(float)
         self.spent: dict[str, float] = defaultdict(float)
+        self.unplanned = 0.0  # work that cannot be planned yet, as a multiple of all that has been
         self.activity = ""
         self.pack: int | None = None
         self._began = self._marked = self._reported = time.monotonic()
@@ -62,4 +63,6 @@ class Estimator:
                 for kind, planned in self.planned.items()
             )
         elapsed = self._reported - self._began
+        if left is not None:
+            left += self.unplanned * (elapsed + left)
         self.emit(Progress(self.activity, self.pack, 0 if left is None else elapsed / (elapsed + left), left))

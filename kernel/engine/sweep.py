@@ -26,7 +26,10 @@ def run(order: WorkOrder, emit: Emit, stopping: Callable[[], bool] = lambda: Fal
     by_model: dict[Backbone, list[Pack]] = defaultdict(list)
     for pack in order.packs:
         by_model[order.spec.backbone_of(pack.runs[0].arm)].append(pack)
+    begun, total = 0, sum(len(pack.runs) for pack in order.packs)
     for backbone, packs in by_model.items():
+        begun += sum(len(pack.runs) for pack in packs)
+        shared.progress.unplanned = total / begun - 1  # a model's work is known only once it is loaded
         if not stopping():
             Sweep(shared, backbone, packs).carry_out()
 

@@ -8,11 +8,11 @@ import pytest
 import torch
 from torch.testing import assert_close
 
-from kernel.engine import checkpoints, costs, optimiser
+from kernel.engine import checkpoints, costs, optimiser, progress, sweep
 from kernel.engine.frozen import cache
 from kernel.engine.pack import PackedRuns
 from kernel.engine.stepping import Division
-from kernel.orders import Pack
+from kernel.orders import Pack, Progress
 from tests.samples import sample_spec, work_order
 
 CORE = {"mechanism": "core", "warmup_steps": 3, "warmup_batch_size": 4}
@@ -186,3 +186,13 @@ def test_a_damaged_checkpoint_is_noticed(carry_out, tmp_path):
     path.write_bytes(data)
     with pytest.raises(checkpoints.DamagedCheckpointError):
         checkpoints.load(path)
+
+
+def test_progress_leaves_room_for_the_models_still_to_load(model_folder, monkeypatch):
+    monkeypatch.setattr(progress, "SECONDS_BEFORE_ESTIMATING", 0)
+    monkeypatch.setattr(progress, "SECONDS_BETWEEN_REPORTS", 0)
+    arms = {"first": {"mechanism": "pooled"}, "second": {"like": "first", "model": model_folder("llama")}}
+    events = []
+    sweep.run(work_order(sample_spec(arms=arms)), events.append)
+    last = {event.activity: event.fraction for event in events if isinstance(event, Progress)}
+    assert (last["scoring first"], last["scoring second"]) == pytest.approx((0.5, 1), abs=0.05)
