@@ -26,6 +26,7 @@ from kernel.views import View, Viewer
 
 MOST_TOKENS = 40
 SHOWN_NODES = 5
+MOST_PASSAGES, MOST_WORDS = 2000, 200
 
 
 class TrainedRun:
@@ -73,8 +74,8 @@ class TrainedRun:
     def perplexity(self, passages: Sequence[str]) -> dict[str, dict[str, float]]:
         """Of each passage's second half given its first, beside the base model's, by what the first names."""
         words = [each for passage in passages if len(each := passage.split()) > 1]
-        if isinstance(passages, str) or not words:
-            raise InputError("Give a list of passages, each of two words or more.")
+        if isinstance(passages, str) or not 0 < len(words) <= MOST_PASSAGES or max(map(len, words)) > MOST_WORDS:
+            raise InputError(f"Give a list of up to {MOST_PASSAGES:,} passages, each of 2 to {MOST_WORDS} words.")
         halves = [(" ".join(each[: len(each) // 2]), " ".join(each[len(each) // 2 :])) for each in words]
         questions = [Question(start, [rest], 0, -1, [], [], []) for start, rest in halves]
         seen = self._seen(questions)

@@ -9,7 +9,7 @@ import torch
 from torch.testing import assert_close
 
 from kernel.engine import checkpoints, costs, optimiser, progress, sweep
-from kernel.engine.frozen import cache
+from kernel.engine.frozen import cache, products
 from kernel.engine.pack import PackedRuns
 from kernel.engine.stepping import Division
 from kernel.orders import Pack, Progress
@@ -196,3 +196,15 @@ def test_progress_leaves_room_for_the_models_still_to_load(model_folder, monkeyp
     sweep.run(work_order(sample_spec(arms=arms)), events.append)
     last = {event.activity: event.fraction for event in events if isinstance(event, Progress)}
     assert (last["scoring first"], last["scoring second"]) == pytest.approx((0.5, 1), abs=0.05)
+
+
+def test_matrices_laid_out_for_the_cpu_give_the_same_gradient(training, model_folder, monkeypatch):
+    arms = {"a": {"mechanism": "pooled", "layers": [1], "unfreeze": [2]}}
+    backbone = {"model": model_folder("qwen2"), "precision": "bf16"}
+    order = work_order(sample_spec(arms=arms, backbone=backbone, features={"model": "hashed"}))
+    laid_out = training(order)
+    if type(laid_out.runs.backbone.head) is torch.nn.Linear:
+        pytest.skip("needs a CPU with bf16 products")
+    monkeypatch.setattr(products, "MOST_WEIGHTS", 0)
+    for ours, plain in zip(first_gradient(laid_out), first_gradient(training(order)), strict=True):
+        assert torch.dist(ours, plain) < 0.01 * plain.norm()

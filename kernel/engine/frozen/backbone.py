@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from torch.utils._pytree import tree_map_only
 
 from graphstore.errors import InputError
-from kernel.engine.frozen import attention
+from kernel.engine.frozen import attention, products
 from kernel.engine.frozen.attention import Attending
 
 FINAL_NORMS = ("norm", "ln_f", "final_layer_norm", "final_layernorm")
@@ -60,6 +60,7 @@ class Backbone:
         # the vocabulary, and now and then at any other. So the test takes the median over ordinary ones.
         tokens = (torch.arange(1, 10, device=device) * len(self.embedding.weight) // 11)[None]
         untouched = model(tokens).logits.float()
+        products.lay_out(model)
         try:
             self._take_apart()
             errors = (self._plain_logits(tokens) - untouched).norm(dim=-1) / untouched.norm(dim=-1)
