@@ -37,7 +37,7 @@ class _Linear(nn.Linear):
     def forward(self, input: Tensor) -> Tensor:
         if id(self.weight) != self.frozen_at:  # a run has put its own, unfrozen copy in its place
             return F.linear(input, self.weight, self.bias)
-        output: Tensor = _Product.apply(input, self)
+        output: Tensor = _Product.apply(input, self)  # type: ignore[no-untyped-call]
         return output
 
 
