@@ -97,7 +97,9 @@ def _conclusions(db: Database, experiment_id: str) -> Iterator[Problem]:
     for target, runs in found.results.items():
         for run in runs:
             for metric, value in measures.figures(run.scores(), found.questions, task).items():
-                if not _close(value, stored := run.metrics.get(metric, value)):  # the chain notices a deleted one
+                if metric == "f1" and ":" in target and metric not in run.metrics:
+                    continue  # format 1 does not require a probe's F1 to be stored
+                if not _close(value, stored := run.metrics.get(metric, math.nan)):
                     record = f"{metric} of {experiment_id}, arm {target}, seed {run.seed}"
                     yield record, f"it is stored as {stored:.4f}, but the per-question scores give {value:.4f}"
     decidable = found.decidable()

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from kernel.analysis import measures
+from kernel.orders import Scores
 from kernel.policies import POLICIES
 from kernel.runners.toy import artifacts, audit, graphs, model, reading
 from kernel.specs import specfiles
@@ -105,8 +106,10 @@ def test_each_policy_keeps_the_edges_that_it_says():
 def test_metrics_have_their_stated_denominators():
     labels, answers = reading.as_mask([[1, 2], [], [3]]), reading.as_mask([[1], [], [4]])
     given = [reading.Prompt(0, [0, 0], candidates, []) for candidates in ([1], [5], [4])]
-    assert reading.metrics(answers, labels, given)["candidate_recall"] == pytest.approx(1 / 4)
-    assert measures.micro_f1(reading.counts(answers, labels)) == pytest.approx(2 / 5)
+    scores = Scores(reading.counts(answers, labels).tolist(), [0] * 3, (answers != labels).any(1).tolist(), None)
+    found = {name: measures.of_seed(scores, name) for name in measures.BY_SEED}
+    found |= reading.metrics(answers, labels, given)
+    assert (found["micro_f1"], found["set_em"], found["candidate_recall"]) == pytest.approx((2 / 5, 1 / 3, 1 / 4))
 
 
 def test_a_model_reads_the_same_evidence_and_answers_among_the_candidates():
