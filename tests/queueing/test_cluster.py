@@ -21,7 +21,7 @@ pytest.importorskip("distributed", reason="the extra `cluster` is not installed"
 
 LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
 TWO_PACKS = {
-    "train": {"steps": 60},
+    "train": {"steps": 300},  # so that a trainer is still at work when news of its first checkpoint arrives
     "arms": {name: {"mechanism": "core", "layers": [layer], "warmup_steps": 3} for name, layer in [("a", 1), ("b", 2)]},
     "hypotheses": {"H1": {"arm": "a", "versus": "b"}},
 }
@@ -70,7 +70,7 @@ def seen(cluster):
         until(lambda: not any(map(trainers_of, machines)), 30)  # well before the lease would end them
         queue.retry(db, job)
 
-        lost_pack = until(lambda: db.column("SELECT id FROM packs WHERE step BETWEEN 1 AND 59"))[0]
+        lost_pack = until(lambda: db.column("SELECT id FROM packs WHERE step BETWEEN 1 AND 299"))[0]
         seen["live metrics"] = db.column("SELECT count(*) FROM metrics JOIN runs ON id = run WHERE outcome IS NULL")[0]
         seen["trainers"] = [len(trainers_of(machine)) for machine in machines]
         seen["here"] = lab.processes()[1]
