@@ -37,8 +37,8 @@ def same_as_registered(db: Database, spec: Spec) -> Experiment | None:
     """None when the id is free. Different content under a used id is refused, as is superseding nothing."""
     existing = experiments.find(db, spec.id)
     # Read as today's spec, so that a setting which has been added since counts at its default.
-    frozen = Spec.model_validate(existing.spec) if existing else spec
-    if changes := differences.between(frozen.model_dump(mode="json"), spec.model_dump(mode="json")):
+    frozen = existing and Spec.model_validate(existing.spec).model_dump(mode="json")
+    if frozen and (changes := differences.between(frozen, spec.model_dump(mode="json"))):
         lines = [f"  {differences.line(change)}" for change in changes[:MOST_DIFFERENCES]]
         more = [f"  and {len(changes) - len(lines)} more"] * (len(changes) > len(lines))
         way = f'Give this spec a new id, with supersedes = "{spec.id}". The original will be left standing.'

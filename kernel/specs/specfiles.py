@@ -5,8 +5,6 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
-import tomli_w
-
 from graphstore.errors import InputError, suggestion
 
 Written = dict[str, Any]
@@ -70,6 +68,8 @@ def merged(base: Written, overrides: Written) -> Written:
 
 
 def as_toml(spec: Written) -> str:
+    import tomli_w  # here, since every command loads this module
+
     return tomli_w.dumps(_without_nulls(spec), multiline_strings=True)
 
 
