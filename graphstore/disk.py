@@ -10,12 +10,15 @@ from pathlib import Path
 from graphstore.errors import InputError
 
 PROBE_BYTES = 1 << 20
+FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 def is_full(error: BaseException | None) -> bool:
     """Whether this error, or one that led to it, means that a file could not grow."""
     while error:
-        if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+        if isinstance(error, OSError) and error.errno in FULL:
+            return True
+        if any(f"(os error {number})" in str(error) for number in FULL):  # all that a library in Rust tells us
             return True
         error = error.__cause__ or error.__context__
     return False

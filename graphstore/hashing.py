@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from pathlib import Path
 
 _ENCODER = json.JSONEncoder(sort_keys=True, separators=(",", ":"), ensure_ascii=False)
 
@@ -12,3 +13,8 @@ def canonical_json(value: object) -> str:
 
 def content_hash(value: object) -> str:
     return hashlib.sha256(canonical_json(value).encode()).hexdigest()
+
+
+def file_hash(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -1,6 +1,5 @@
 """Pretrained models: pinning them at registration, and loading what was pinned."""
 
-import hashlib
 import zlib
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -15,12 +14,13 @@ from huggingface_hub.errors import EntryNotFoundError, HfHubHTTPError
 from torch import Tensor
 
 from graphstore.errors import InputError
-from graphstore.hashing import content_hash
+from graphstore.hashing import content_hash, file_hash
 from kernel.specs.spec import FRESH_TINY, HASHED, Backbone, Features
 
 Model = TypeVar("Model", Backbone, Features)
 HASHED_WIDTH = 128
 BUILT_IN = "built-in"
+MODEL_SUFFIXES = (".json", ".safetensors", ".bin", ".model", ".txt")
 TOKENIZER_FILES = ("tokenizer.json", "tokenizer_config.json")
 EMBEDDER_FILES = ("modules.json", "1_Pooling/config.json", *TOKENIZER_FILES)
 
@@ -49,12 +49,7 @@ def pin(model: Model, where: str) -> Model:
 
 
 def _folder_hash(folder: Path) -> str:
-    digests = {}
-    for path in folder.iterdir():
-        if path.suffix in (".json", ".safetensors", ".bin", ".model", ".txt"):
-            with path.open("rb") as file:
-                digests[path.name] = hashlib.file_digest(file, "sha256").hexdigest()
-    return content_hash(digests)
+    return content_hash({path.name: file_hash(path) for path in folder.iterdir() if path.suffix in MODEL_SUFFIXES})
 
 
 def _check_unchanged(model: Backbone | Features) -> None:

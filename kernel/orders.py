@@ -65,7 +65,7 @@ def group_into_packs(spec: Spec, runs: Iterable[Run]) -> list[list[Run]]:
             groups[(arm.model_dump_json(exclude=free), Prompting.of(arm, run.seed)) if arm.packs else run].append(run)
     packs = []
     for group in groups.values():
-        # An unfrozen layer brings each run 16 bytes a weight, which no splitting of a step can save.
+        # Each run has its own copy of an unfrozen layer. The queue halves a pack that is still too large.
         most = max(1, MOST_RUNS_IN_A_PACK // max(1, len(spec.arms[group[0].arm].unfreeze)))
         count = -(-len(group) // most)
         packs += [group[i * len(group) // count : (i + 1) * len(group) // count] for i in range(count)]

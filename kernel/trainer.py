@@ -34,9 +34,9 @@ def carry_out(order: orders.WorkOrder, emit: orders.Emit, stopping: Callable[[],
 def failure(error: BaseException) -> orders.Failed:
     theirs = isinstance(error, InputError)
     message = str(error) if theirs else f"{type(error).__name__}: {error}"
-    if disk.is_full(error) or "No space left on device" in message:  # all that a download in Rust tells us
+    if disk.is_full(error):
         message = f"{FULL_DISK} ({error})."
-    elif type(error).__name__ == "OutOfMemoryError" or "CUDA error: out of memory" in message:
+    elif type(error).__name__ in ("OutOfMemoryError", "MemoryError") or "CUDA error: out of memory" in message:
         message = f"{OUT_OF_MEMORY}. Use a smaller model, or unfreeze fewer layers. {error}"
     return orders.Failed(" ".join(message.split()), "".join(traceback.format_exception(error)), retry=not theirs)
 

@@ -98,22 +98,32 @@ class Attempt:
                 claim.put_back(self.interruption)
             elif failure is None:
                 claim.fail(orders.Failed(f"{KILLED} before its work was done.", "", retry=True), killed=True)
-            elif not self._mended(failure):
+            elif not self._postponed(failure) and not self.mended():
                 self.db.connection.execute("UPDATE packs SET failures = failures + 1 WHERE id = ?", [self.failed_pack])
                 claim.fail(failure, killed=failure.message.startswith(KILLED))
 
-    def _mended(self, failure: orders.Failed) -> bool:
-        """Deal with a failure that is not the job's own, at the cost of no attempt."""
-        message = failure.message
-        named = [pack.id for pack in self.packs if pack.checkpoint and Path(pack.checkpoint).name in message]
-        if message.startswith(trainer.FULL_DISK):
+    def _postponed(self, failure: orders.Failed) -> bool:
+        """Wait out a failure that is not the job's own, at the cost of no attempt."""
+        if failure.message.startswith(trainer.FULL_DISK):
             # The worker watches the database's disk. Any other, such as the model cache's, is tried now and then.
             seconds = DISK_RETRY_SECONDS if disk.has_room(self.db.path.parent) else 0
-            self.claim.put_back(message, waiting_for=FULL_DISK, seconds=seconds)
-        elif message.startswith(CROWDED):
-            self.claim.put_back(message, waiting_for="waiting for GPU memory", seconds=GPU_RETRY_SECONDS)
-        elif message.startswith(trainer.DAMAGED_CHECKPOINT) and named:
-            self.claim.put_back(f"{message.partition(': ')[2]}. {work_orders.start_over(self.db, named[0])}")
+            self.claim.put_back(failure.message, waiting_for=FULL_DISK, seconds=seconds)
+        elif failure.message.startswith(CROWDED):
+            self.claim.put_back(failure.message, waiting_for="waiting for GPU memory", seconds=GPU_RETRY_SECONDS)
         else:
             return False
         return True
+
+    def mended(self) -> bool:
+        """Put the job back, at the cost of no attempt, if a change to one of its packs cures the failure."""
+        assert self.failure
+        message, cure = self.failure.message, None
+        named = [pack.id for pack in self.packs if pack.checkpoint and Path(pack.checkpoint).name in message]
+        with self.claim.write():
+            if message.startswith(trainer.DAMAGED_CHECKPOINT) and named:
+                cure = f"{message.partition(': ')[2]}. {work_orders.start_over(self.db, named[0])}"
+            elif message.startswith(trainer.OUT_OF_MEMORY) and self.failed_pack is not None:
+                cure = work_orders.halve(self.db, self.failed_pack)
+            if cure:
+                self.claim.put_back(cure)
+        return bool(cure)

@@ -45,8 +45,9 @@ def _attempt(claim: claims.Claim, observe: orders.Emit) -> None:
         queue.cancel(claim.db, claim.job.id)
         raise
     except Exception as error:
-        if not (failure := trainer.failure(error)).message.startswith(trainer.DAMAGED_CHECKPOINT):
-            claim.fail(replace(failure, retry=False))
-            raise
         attempt.blame(error)
-    attempt.conclude()
+        if not attempt.mended():
+            claim.fail(replace(trainer.failure(error), retry=False))
+            raise
+    else:
+        attempt.conclude()

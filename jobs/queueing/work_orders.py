@@ -1,6 +1,7 @@
 """What an experiment still lacks, as a work order."""
 
 import os
+import shutil
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import replace
@@ -66,7 +67,9 @@ def _rewound(db: Database, pack: int, runs: list[Run], log: Callable[[str], None
     for run in db.column("SELECT id FROM runs WHERE pack = ? AND outcome IS NULL", [pack]):
         curves.rewind(db, run, warmup_step, step)
     for file in folder.glob(f"pack-{pack}-*"):
-        if file.name != name:  # written by a trainer that died before the worker had committed it
+        if file.is_dir():  # its trainer died while writing
+            shutil.rmtree(file, ignore_errors=True)
+        elif file.name != name:  # or before the worker had committed it
             file.unlink(missing_ok=True)
     return Pack(pack, runs, str(folder / name) if name else None)
 
@@ -76,6 +79,18 @@ def start_over(db: Database, pack: int) -> str:
     with db.write() as sql:
         sql.execute("UPDATE packs SET checkpoint = NULL, warmup_step = 0, step = 0 WHERE id = ?", [pack])
     return f"Pack {pack} starts again from step 0."
+
+
+def halve(db: Database, pack: int) -> str | None:
+    """Make two packs of one that has saved no step through the model. Returns the sentence that says so."""
+    with db.write() as sql:
+        runs = db.rows("SELECT id, outcome FROM runs WHERE pack = ? ORDER BY id", [pack])
+        if len(runs) < 2 or any(run[1] for run in runs) or db.row("SELECT 1 FROM packs WHERE id = ? AND step", [pack]):
+            return None
+        start_over(db, pack)
+        other = sql.execute("INSERT INTO packs DEFAULT VALUES").lastrowid
+        sql.execute("UPDATE runs SET pack = ? WHERE pack = ? AND id >= ?", [other, pack, runs[len(runs) // 2][0]])
+    return f"The {len(runs)} runs of pack {pack} do not fit in memory together, so half of them move to pack {other}."
 
 
 def packs_that_train(order: WorkOrder) -> int:

@@ -3,13 +3,15 @@
 Batches and random draws are functions of the seed and the step, so the step stands for the random streams.
 """
 
-import hashlib
+import shutil
+import tempfile
 from pathlib import Path
 
 import safetensors.torch
 import torch
 
 from graphstore import disk
+from graphstore.hashing import file_hash
 from kernel.engine.pack import PackedRuns
 from kernel.engine.stepping import Division, Stage
 
@@ -27,21 +29,27 @@ def save(folder: Path, pack: int, stage: Stage) -> Path:
 
 
 def write(folder: Path, pack: int, tensors: dict[str, torch.Tensor]) -> Path:
-    """The file is named for its content, which `load` checks."""
-    data = safetensors.torch.save({name: tensor.contiguous() for name, tensor in tensors.items()})
-    path = folder / f"pack-{pack}-{_digest(data)}.safetensors"
-    disk.write_whole(path, [data])
+    """The file is named for its content, which `load` checks. Unfrozen packs take gigabytes, so nothing is copied."""
+    folder.mkdir(parents=True, exist_ok=True)
+    # safetensors makes a temporary file of its own, and one that a kill leaves behind must be known as this pack's.
+    with tempfile.TemporaryDirectory(prefix=f"pack-{pack}-", dir=folder) as drafts:
+        draft = Path(drafts) / "draft"
+        safetensors.torch.save_file({name: tensor.contiguous() for name, tensor in tensors.items()}, draft)
+        path = folder / f"pack-{pack}-{_digest(draft)}.safetensors"
+        with disk.replacing(path) as partial:
+            shutil.copymode(partial, draft)
+            draft.replace(partial)
     return path
 
 
 def load(path: Path) -> dict[str, torch.Tensor]:
     try:
-        data = path.read_bytes()
+        digest = _digest(path)
     except OSError as error:
         raise DamagedCheckpointError(f"The checkpoint {path} cannot be read ({error.strerror})") from error
-    if not path.stem.endswith(_digest(data)):
+    if not path.stem.endswith(digest):
         raise DamagedCheckpointError(f"The checkpoint {path} is damaged")
-    return safetensors.torch.load(data)
+    return safetensors.torch.load_file(path)
 
 
 def restore(saved: dict[str, torch.Tensor], stage: Stage) -> None:
@@ -66,5 +74,5 @@ def _buffers(pack: PackedRuns) -> dict[str, torch.Tensor]:
     return dict(pack.channel.named_buffers("buffers")) if pack.channel else {}
 
 
-def _digest(data: bytes) -> str:
-    return hashlib.sha256(data).hexdigest()[:16]
+def _digest(path: Path) -> str:
+    return file_hash(path)[:16]

@@ -7,7 +7,7 @@ from pathlib import Path
 from statistics import fmean
 from typing import NamedTuple
 
-from kernel.engine import checkpoints, costs
+from kernel.engine import checkpoints, costs, unfrozen
 from kernel.engine.evidence import Exhibits, NodeTable
 from kernel.engine.pack import Material, PackedRuns
 from kernel.engine.progress import Estimator
@@ -21,6 +21,8 @@ from kernel.orders import Checkpointed, Emit, Finished, Metrics, Pack, Run, Work
 from kernel.specs.spec import EVIDENCE_PROBES, NODE_PROBES, Arm, Features
 from kernel.tasks.questions import Question
 from kernel.views import View, Viewer
+
+SLOW_CHECKPOINT_SECONDS = 3  # those that take longer come as much less often
 
 
 def assemble(
@@ -60,6 +62,8 @@ class Training:
         exhibits = [each for each in (self.material.exhibits, *self.seen.values()) if each]
         seeds = [run.seed for run in pack.runs]
         rates = [spec.arms[run.arm].train.learning_rate for run in pack.runs]
+        if not pack.checkpoint:
+            unfrozen.check_room(train.reader.backbone, self.arm, len(seeds))
         self.runs = assemble(train.reader, self.viewer, self.arm, seeds, spec.features, exhibits)
         warmups = [True, False] if self.arm.warmup_steps else [False]
         self.stages = [Stage(self.runs, self.material, seeds, rates, warmup=warmup) for warmup in warmups]
@@ -70,17 +74,10 @@ class Training:
         return Exhibits(self.viewer, views, questions, self.exam.reader.backbone.device) if self.arm.layers else None
 
     def carry_out(self) -> None:
-        if self.pack.checkpoint:
-            saved = checkpoints.load(Path(self.pack.checkpoint))
-            for stage in self.stages:
-                checkpoints.restore(saved, stage)
-        for stage in self.stages:
-            self.progress.announce(f"{'warming up' if stage.warmup else 'training'} {self.names}", self.pack.id)
-            self._train(stage)
-            if self.stopping():
-                return
-        if not self.arm.train.steps and not self.pack.checkpoint:
-            self._checkpoint(self.stages[-1])  # the last checkpoint is also where a run's weights are kept
+        self._resume()
+        self._train_stages()
+        if self.stopping():
+            return
         summaries = [self.stages[-1].summary(index) for index in range(len(self.pack.runs))]
         self.stages = []  # the optimiser's memory is better spent on scoring
         self.progress.announce(f"scoring {self.names}", self.pack.id)
@@ -88,6 +85,21 @@ class Training:
             if self.stopping():
                 return
             self._score(index, run, summaries[index])
+
+    def _resume(self) -> None:
+        if self.pack.checkpoint:
+            saved = checkpoints.load(Path(self.pack.checkpoint))
+            for stage in self.stages:
+                checkpoints.restore(saved, stage)
+
+    def _train_stages(self) -> None:
+        for stage in self.stages:
+            self.progress.announce(f"{'warming up' if stage.warmup else 'training'} {self.names}", self.pack.id)
+            self._train(stage)
+            if self.stopping():
+                return
+        if not self.arm.train.steps and not self.pack.checkpoint:
+            self._checkpoint(self.stages[-1])  # the last checkpoint is also where a run's weights are kept
 
     def _train(self, stage: Stage) -> None:
         ids = [run.id for run in self.pack.runs]
@@ -105,11 +117,14 @@ class Training:
                 self.emit(Metrics(ids, stage.names, report.first_step, report.values.tolist()))
                 advance(report.values.shape[2])
             if stage.done in stops:
+                stage.release()  # a step that just fits leaves no room to score beside it
                 accuracies = [[[self._accuracy(index, run)]] for index, run in enumerate(self.pack.runs)]
                 self.emit(Metrics(ids, ["dev/accuracy"], stage.done, accuracies))
             if stage.done == stage.steps or self.stopping() or time.monotonic() >= due:
+                began = time.monotonic()
                 self._checkpoint(stage)
-                due = time.monotonic() + self.order.checkpoint_seconds
+                slowness = max(1, (time.monotonic() - began) / SLOW_CHECKPOINT_SECONDS)
+                due = time.monotonic() + slowness * self.order.checkpoint_seconds
         stage.release()
 
     def _checkpoint(self, stage: Stage) -> None:

@@ -10,12 +10,15 @@ from torch import Tensor, nn
 from torch.func import functional_call
 from torch.nn import functional as F
 
+from kernel.engine import hardware
 from kernel.engine.frozen.attention import Attending
 from kernel.engine.frozen.backbone import Arguments, Backbone
 from kernel.specs.spec import Arm
 
 Weights = dict[str, Tensor]  # each [runs, ...]
 PREFIX = "model."
+BYTES_PER_WEIGHT = 16  # itself, its gradient and two moments
+MEMORY_SHARE = 0.75  # of what is free: the rest is for the step
 
 
 def first_weights(backbone: Backbone, arm: Arm) -> dict[str, Tensor]:
@@ -26,6 +29,13 @@ def first_weights(backbone: Backbone, arm: Arm) -> dict[str, Tensor]:
         if backbone.head.weight is not backbone.embedding.weight:
             modules["head"] = backbone.head
     return {f"{PREFIX}{key}.{name}": w for key, module in modules.items() for name, w in module.named_parameters()}
+
+
+def check_room(backbone: Backbone, arm: Arm, runs: int) -> None:
+    """No cutting up of a step saves these bytes, and a CPU that runs out is killed, with no error to catch."""
+    needed = runs * BYTES_PER_WEIGHT * sum(map(Tensor.numel, first_weights(backbone, arm).values()))
+    if runs > 1 and needed > MEMORY_SHARE * (free := hardware.free_memory(backbone.device)):
+        raise MemoryError(f"The unfrozen weights of {runs} runs take {needed / 1e9:.1f} GB of {free / 1e9:.1f}.")
 
 
 def _of_each_run(weights: Weights, key: object, dtype: torch.dtype) -> Iterator[dict[str, Tensor]]:

@@ -1,11 +1,11 @@
 """Specs as written: a user's TOML file or a built-in one, with a profile applied."""
 
-import hashlib
 import tomllib
 from pathlib import Path
 from typing import Any
 
 from graphstore.errors import InputError, suggestion
+from graphstore.hashing import file_hash
 
 Written = dict[str, Any]
 BUILTIN = Path(__file__).parents[1] / "builtin"
@@ -46,7 +46,7 @@ def _with_sources(written: Written, folder: Path) -> Written:
         file = (folder / Path(task["path"]).expanduser()).resolve()
         task["path"] = str(file)
         if file.is_file() and file.stat().st_size <= LARGEST_QUESTIONS:
-            task.setdefault("sha256", hashlib.sha256(file.read_bytes()).hexdigest())
+            task.setdefault("sha256", file_hash(file))
     arms = written.get("arms")
     for name, arm in arms.items() if isinstance(arms, dict) else ():
         if isinstance(arm, dict) and ".py:" in str(arm.get("mechanism")) and not arm.get("source"):

@@ -1,6 +1,5 @@
 """A user's own questions, from CSV or JSON Lines."""
 
-import hashlib
 import json
 from collections import defaultdict
 from collections.abc import Iterator
@@ -16,6 +15,7 @@ from graphstore.files.options import Options
 from graphstore.files.tables import Table
 from graphstore.files.text import opened
 from graphstore.graph import Graph
+from graphstore.hashing import file_hash
 from graphstore.linking import Linker, folded
 from graphstore.retrieval import Retriever
 from kernel.specs.specfiles import LARGEST_QUESTIONS
@@ -98,7 +98,7 @@ class QuestionFile(Task):
         try:
             if path.stat().st_size > LARGEST_QUESTIONS:
                 raise InputError(f"{path} is over {LARGEST_QUESTIONS:,} bytes. Split it.")
-            if self.sha256 and hashlib.sha256(path.read_bytes()).hexdigest() != self.sha256:
+            if self.sha256 and file_hash(path) != self.sha256:
                 raise InputError(
                     f"{path} has changed since this spec was read. Remove task.sha256, or restore the file."
                 )

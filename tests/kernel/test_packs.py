@@ -1,13 +1,16 @@
 """Runs in a pack are as they would be alone, on any precision, and across a checkpoint."""
 
 import math
+import resource
 from dataclasses import replace
 from functools import partial
 
 import pytest
+import safetensors
 import torch
 from torch.testing import assert_close
 
+from kernel import trainer
 from kernel.engine import checkpoints, costs, optimiser, progress, sweep
 from kernel.engine.frozen import cache, products
 from kernel.engine.pack import PackedRuns
@@ -186,6 +189,25 @@ def test_a_damaged_checkpoint_is_noticed(carry_out, tmp_path):
     path.write_bytes(data)
     with pytest.raises(checkpoints.DamagedCheckpointError):
         checkpoints.load(path)
+
+
+def test_a_checkpoint_that_the_disk_has_no_room_for_says_so_and_leaves_nothing(tmp_path):
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (2**20, limits[1]))
+    try:
+        with pytest.raises(safetensors.SafetensorError) as raised:
+            checkpoints.write(tmp_path / "saved", 1, {"weights": torch.zeros(2**20)})
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert trainer.failure(raised.value).message.startswith(trainer.FULL_DISK)
+    assert not list((tmp_path / "saved").iterdir())
+
+
+def test_a_checkpoint_may_be_read_by_whoever_may_read_other_new_files(tmp_path):
+    (tmp_path / "other").touch()
+    assert (
+        checkpoints.write(tmp_path, 1, {"weights": torch.ones(1)}).stat().st_mode == (tmp_path / "other").stat().st_mode
+    )
 
 
 def test_progress_leaves_room_for_the_models_still_to_load(model_folder, monkeypatch):

@@ -47,6 +47,8 @@ def carry_out(order, emit, stopping):
     for pack in order.packs:
         emit(Progress(f"training pack {pack.id}", pack.id, 0, None))
         misbehave("raises" if script == "core-raises" and pack.runs[0].arm == "core" else script, folder)
+        if script == "fits-two-runs" and len(pack.runs) > 2:
+            misbehave("overflows", folder)
         value = math.nan if script == "diverges" else 1.0
         step = int(pack.checkpoint.rpartition("-")[2]) if pack.checkpoint else 0
         emit(Metrics([run.id for run in pack.runs], ["loss"], step + 1, [[[value]]] * len(pack.runs)))

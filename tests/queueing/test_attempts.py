@@ -9,10 +9,11 @@ import pytest
 from graphstore import locks
 from graphstore.errors import InputError
 from jobs.ledger import curves, results, summaries
-from jobs.queueing import claims, devices, inline, logs, queue, recorder, worker
+from jobs.queueing import claims, devices, inline, logs, queue, recorder, work_orders, worker
 from jobs.queueing.recorder import Recorder
 from jobs.queueing.trainers import local
 from kernel import orders, trainer
+from kernel.engine import hardware, unfrozen
 from tests.faults import until
 
 THREE_PACKS = {
@@ -147,6 +148,39 @@ def test_a_gpu_that_others_fill_is_waited_for_and_a_model_too_large_fails(db, su
     used[0] = 0
     queue.resume(db)
     assert ended(job).cause.startswith("Out of memory. Use a smaller model")
+
+
+def test_a_pack_that_does_not_fit_is_halved_until_it_does_at_the_cost_of_no_attempt(db, submit, serve, ended):
+    serve()
+    job = ended(submit("fits-two-runs"))
+    assert (job.state, job.attempts) == ("done", 1)
+    assert "The 6 runs of pack 2 do not fit in memory together" in log_of(db, job.id)
+    assert db.column("SELECT count(*) FROM runs WHERE arm != 'base' GROUP BY pack ORDER BY min(id)") == [1, 2, 1, 2]
+
+
+@pytest.mark.parametrize("progress", ["UPDATE packs SET step = 1", "UPDATE runs SET outcome = 'done' WHERE id = 1"])
+def test_a_pack_with_work_to_lose_is_not_halved(db, register, progress):
+    pack = work_orders.prepare(db, register("a")).packs[0]
+    with db.write() as sql:
+        sql.execute(progress)
+    assert work_orders.halve(db, pack.id) is None
+    assert work_orders.prepare(db, "a").packs[0] == pack
+
+
+def test_what_a_killed_trainer_left_of_a_checkpoint_is_cleared(db, register):
+    pack = work_orders.prepare(db, register("a")).packs[0]
+    (drafts := db.beside("checkpoints") / f"pack-{pack.id}-drafts").mkdir(parents=True)
+    (drafts / ".half").touch()
+    work_orders.prepare(db, "a")
+    assert not drafts.exists()
+
+
+def test_an_inline_job_halves_a_pack_whose_unfrozen_weights_do_not_fit(db, register, monkeypatch):
+    layer = 36_992  # weights in one of fresh-tiny's
+    monkeypatch.setattr(hardware, "free_memory", lambda device: 2.5 * layer * 16 / unfrozen.MEMORY_SHARE)
+    arms = {"core": {"mechanism": "pooled", "unfreeze": [2]}}
+    assert inline.run(db, register("a", arms=arms, hypotheses={})).state == "done"
+    assert db.column("SELECT count(*) FROM runs GROUP BY pack") == [1, 2]
 
 
 def test_another_disk_that_is_full_holds_up_only_its_job(db, submit, serve, ended, tmp_path):
