@@ -7,8 +7,10 @@ import csv
 import json
 import re
 from collections.abc import Iterator, Mapping
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
+from xml.sax.saxutils import escape
 
 import numpy as np
 
@@ -23,6 +25,8 @@ from graphstore.records import Claim, Node, Relation, Source
 FORMATS = ("graphml", "json", "tsv")
 MARK = "kg_format"
 NESTED = {"aliases", "sources", "sides", "lenses", "attributes", "relations"}  # JSON text in GraphML
+NUMBERS = {MARK: "long", "relation_id": "long", "confidence": "double"}  # its other types
+GRAPHML = "http://graphml.graphdrawing.org/xmlns"
 NOT_XML = re.compile("[\x00-\x08\x0b-\x1f\ufffe\uffff]")  # a parser would turn \r into \n
 
 
@@ -80,21 +84,37 @@ def _write_json(network: Network, path: Path) -> None:
 
 
 def _write_graphml(network: Network, path: Path) -> None:
-    import networkx as nx
+    """Line by line: networkx would first build the graph and its whole XML tree, in several times as long."""
+    fields = {
+        "graph": list(network.about),
+        "node": Node._fields[1:],
+        "edge": ("relation", "relation_id", *Claim._fields),
+    }
 
-    def checked(value: Any) -> Any:
-        if isinstance(value, str) and NOT_XML.search(value):
-            raise InputError(f"GraphML cannot hold the control character in {value[:60]!r}. Export JSON instead.")
-        return value
+    @lru_cache(maxsize=2**18)
+    def escaped(text: str) -> str:
+        if NOT_XML.search(text):
+            raise InputError(f"GraphML cannot hold the control character in {text[:60]!r}. Export JSON instead.")
+        return escape(text, {'"': "&quot;", "\n": "&#10;", "\t": "&#9;"})
 
-    def flat(data: Mapping[str, Any]) -> dict[str, Any]:
-        return {name: checked(canonical_json(value) if name in NESTED else value) for name, value in data.items()}
+    def data(of: str, values: Mapping[str, Any]) -> str:
+        texts = {name: canonical_json(value) if name in NESTED else str(value) for name, value in values.items()}
+        return "".join(f'<data key="{of}.{name}">{escaped(text)}</data>' for name, text in texts.items())
 
-    graph: nx.MultiDiGraph[str] = nx.MultiDiGraph(**flat(network.about))
-    graph.add_nodes_from((checked(key), flat(data)) for key, data in network.nodes)
-    for number, (head, tail, data) in enumerate(network.edges):
-        graph.add_edge(head, tail, number, **flat(data))
-    nx.write_graphml_xml(graph, path)
+    with path.open("w", encoding="utf-8", newline="") as file:
+        file.write(f'<?xml version="1.0" encoding="utf-8"?>\n<graphml xmlns="{GRAPHML}">\n')
+        file.writelines(
+            f'<key id="{of}.{name}" for="{of}" attr.name="{name}" attr.type="{NUMBERS.get(name, "string")}"/>\n'
+            for of, names in fields.items()
+            for name in names
+        )
+        file.write(f'<graph edgedefault="directed">{data("graph", network.about)}\n')
+        file.writelines(f'<node id="{escaped(key)}">{data("node", values)}</node>\n' for key, values in network.nodes)
+        file.writelines(
+            f'<edge id="{number}" source="{escaped(head)}" target="{escaped(tail)}">{data("edge", values)}</edge>\n'
+            for number, (head, tail, values) in enumerate(network.edges)
+        )
+        file.write("</graph>\n</graphml>\n")
 
 
 def _write_tsv(graph: Graph, path: Path, verbatim: bool) -> list[str]:
