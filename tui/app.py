@@ -28,6 +28,7 @@ from tui.widgets.top_bar import PAGES, TopBar
 
 T = TypeVar("T")
 POLL_SECONDS = 0.1
+TRANSITION_SECONDS = 0.01
 PRELOAD_SECONDS = 0.3  # after the first screen
 
 
@@ -87,6 +88,10 @@ class Workbench(Themed[None]):
             bar.show(self.status)
         for item in items:
             self.tell(*item)
+
+    def delay_update(self, delay: float = TRANSITION_SECONDS) -> None:
+        """Textual holds the screen for 50 ms at each change of page, which is most of the time that one takes."""
+        super().delay_update(delay)
 
     def tell(self, message: str, severity: SeverityLevel = "information") -> None:
         self.notify(printable(message), severity=severity, markup=False, timeout=4 if severity == "information" else 8)
