@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from graphstore.graph import Graph, Ints, with_inverses
+from graphstore.linking import folded
 from graphstore.retrieval import Evidence
 from kernel.policies import POLICIES, Mask
 from kernel.specs.spec import Arm, Text
@@ -57,8 +58,8 @@ class Prompting(NamedTuple):
 
 def named_in(question: str, graph: Graph) -> Mask:
     """Which of the directed relations have their wording in the question."""
-    question = question.casefold()
-    return np.array([wording.casefold() in question for wording in graph.wordings])
+    question = folded(question)
+    return np.array([folded(wording) in question for wording in graph.wordings])
 
 
 def choose_facts(evidence: Evidence, text: Text, named: Mask | None = None) -> Ints:

@@ -1,15 +1,15 @@
 """A question names its source, so in the canonical graph a name or an alias means one node."""
 
 import re
-import unicodedata
 from collections import Counter
 
 from graphstore.graph import GraphBuilder
+from graphstore.linking import folded
 
 
 def words(name: str) -> tuple[str, ...]:
     """What is left of a name without its letter case and punctuation. Names that agree in this are the same name."""
-    return tuple(re.findall(r"[\w+]+", unicodedata.normalize("NFKC", name).casefold()))
+    return tuple(re.findall(r"[\w+]+", folded(name)))
 
 
 class Names:

@@ -66,7 +66,7 @@ def show(db: Database, experiment_id: str) -> Summary:
         "registered_at": experiment.registered_at,
         "snapshot": experiment.snapshot,
         "question_set": experiment.question_set,
-        "job": job._asdict() if job else None,
+        "job": job._asdict() | {"cause": job.cause} if job else None,
         "questions": questions | _held_out(db, experiment),
         "baselines": experiments.baselines(questions, experiment.split),
         "arms": arms,

@@ -96,9 +96,13 @@ def baselines(found: Summary) -> str:
     return f"With no model: {'; '.join(parts)}." if parts else ""
 
 
-def without_model(found: Summary, split: str) -> Table:
+def no_model_scores(found: Summary) -> dict[str, float]:
     scores = {"chance": found["chance"], **found["shortcuts"], CEILING: found["ceiling"]}
-    rows = [[name, figure(score)] for name, score in scores.items() if score is not None]
+    return {name: score for name, score in scores.items() if score is not None}
+
+
+def without_model(found: Summary, split: str) -> Table:
+    rows = [[name, figure(score)] for name, score in no_model_scores(found).items()]
     return Table(["with no model", f"{split} accuracy"], rows)
 
 
@@ -209,7 +213,6 @@ def notes(summary: Summary) -> list[str]:
     if len(devices := sorted({f"{each.get('device')} in {each.get('precision')}" for each in environments})) > 1:
         found.append(f"Its runs come from different hardware: {listed(devices)}.")
     if (job := summary["job"]) and job["state"] in ("failed", "cancelled") and len(environments) < len(runs):
-        cause = (job["error"] or "").partition("\n")[0]
         missing = counted(len(runs) - len(environments), "run")
-        found.append(f"Job {job['id']} {job['state']}, leaving {missing} with no result. {cause}".strip())
+        found.append(f"Job {job['id']} {job['state']}, leaving {missing} with no result. {job['cause']}".strip())
     return found

@@ -14,9 +14,7 @@ GAP = 2
 
 
 def design(summary: Summary) -> Text:
-    spec = summary["spec"]
-    parts = [spec["backbone"]["model"], spec["task"]["kind"], f"graph {spec['graph']} ({summary['snapshot'][:8]})"]
-    return joined(line(part, MUTED) for part in parts)
+    return line(f"{tables.design(summary['spec'])} ({summary['snapshot'][:8]})", MUTED)
 
 
 def lead_metric(summary: Summary) -> str:
@@ -61,10 +59,8 @@ def by_seed(summary: Summary, metric: str, known: dict[str, Look], width: int) -
 
 def against_baselines(summary: Summary, known: dict[str, Look], width: int) -> Text:
     """Each arm's and probe's mean accuracy as a bar, above what scores with no model at all."""
-    baselines = summary["baselines"]
     scores = [(arm_name(name, known), arm["mean"].get("accuracy")) for name, arm in summary["arms"].items()]
-    no_model = {"chance": baselines["chance"], **baselines["shortcuts"], "exact traversal": baselines["ceiling"]}
-    scores += [(line(name, MUTED), score) for name, score in no_model.items()]
+    scores += [(line(name, MUTED), score) for name, score in tables.no_model_scores(summary["baselines"]).items()]
     shown = [(name, score) for name, score in scores if score is not None]
     if not shown:
         return Text()

@@ -112,7 +112,7 @@ class SweepPage(Page):
             progress = bar(job["fraction"], 24 if self.wide else 8) + f" {job['fraction']:.0%}"
             return joined([*parts, progress, time_left(job["seconds_left"]), line(job["activity"] or "", MUTED)])
         if job and job["state"] == "failed":
-            return joined([*parts, line((job["error"] or "").partition("\n")[0], BAD)])
+            return joined([*parts, line(job["cause"], BAD)])
         return joined([*parts, line(summary["title"], MUTED)])
 
     def _show_grid(self, state: State) -> None:
