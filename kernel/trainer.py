@@ -13,7 +13,7 @@ import threading
 import traceback
 from collections.abc import Callable
 
-from graphstore import disk
+from graphstore import disk, garbage
 from graphstore.errors import InputError
 from kernel import orders
 
@@ -42,6 +42,7 @@ def failure(error: BaseException) -> orders.Failed:
 
 
 def main() -> int:
+    garbage.collect_seldom()
     stop = threading.Event()
     signal.signal(signal.SIGTERM, lambda *_: stop.set())
     faulthandler.enable()  # a crash in native code, or the SIGABRT that ends a hang, leaves its stack in the log

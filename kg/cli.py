@@ -10,6 +10,7 @@ import sys
 
 import typer
 
+from graphstore import garbage
 from graphstore.database import is_full_disk
 from graphstore.errors import InputError
 from jobs.queueing.worker import WorkerError
@@ -32,6 +33,7 @@ for name, group in {"graph": graph, "exp": exp, "jobs": jobs, "worker": worker, 
 
 
 def main() -> None:
+    garbage.collect_seldom()
     try:
         try:
             app(prog_name="kg")

@@ -1,4 +1,3 @@
-import gc
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -113,12 +112,9 @@ def _importing(paths: list[Path]) -> Iterator[Progress]:
                 stages[stage] = bars.add_task(printable(stage))
             bars.update(stages[stage], completed=done, total=total)
 
-    gc.disable()  # it would walk the millions of new tuples again and again, and free none
     try:
         yield report
     finally:
-        gc.freeze()
-        gc.enable()
         if stages:
             bars.stop()
 

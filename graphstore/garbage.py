@@ -1,0 +1,12 @@
+"""Python's cycle collector, set for programs that load torch or a graph."""
+
+import atexit
+import gc
+
+NEW_OBJECTS = 100_000  # between collections
+
+
+def collect_seldom() -> None:
+    """Both make millions of objects that stay to the end. Walking them took a quarter of `kg exp register`."""
+    gc.set_threshold(NEW_OBJECTS)
+    atexit.register(gc.freeze)  # or they are walked again as Python exits
