@@ -85,11 +85,8 @@ def _write_json(network: Network, path: Path) -> None:
 
 def _write_graphml(network: Network, path: Path) -> None:
     """Line by line: networkx would first build the graph and its whole XML tree, in several times as long."""
-    fields = {
-        "graph": list(network.about),
-        "node": Node._fields[1:],
-        "edge": ("relation", "relation_id", *Claim._fields),
-    }
+    fields = {"edge": ("relation", "relation_id", *Claim._fields), "node": Node._fields[1:], "graph": network.about}
+    ids = {field: f"d{i}" for i, field in enumerate((of, name) for of in fields for name in fields[of])}
 
     @lru_cache(maxsize=2**18)
     def escaped(text: str) -> str:
@@ -99,20 +96,19 @@ def _write_graphml(network: Network, path: Path) -> None:
 
     def data(of: str, values: Mapping[str, Any]) -> str:
         texts = {name: canonical_json(value) if name in NESTED else str(value) for name, value in values.items()}
-        return "".join(f'<data key="{of}.{name}">{escaped(text)}</data>' for name, text in texts.items())
+        return "".join(f'<data key="{ids[of, name]}">{escaped(text)}</data>' for name, text in texts.items())
 
     with path.open("w", encoding="utf-8", newline="") as file:
         file.write(f'<?xml version="1.0" encoding="utf-8"?>\n<graphml xmlns="{GRAPHML}">\n')
         file.writelines(
-            f'<key id="{of}.{name}" for="{of}" attr.name="{name}" attr.type="{NUMBERS.get(name, "string")}"/>\n'
-            for of, names in fields.items()
-            for name in names
+            f'<key id="{short}" for="{of}" attr.name="{name}" attr.type="{NUMBERS.get(name, "string")}"/>\n'
+            for (of, name), short in ids.items()
         )
         file.write(f'<graph edgedefault="directed">{data("graph", network.about)}\n')
         file.writelines(f'<node id="{escaped(key)}">{data("node", values)}</node>\n' for key, values in network.nodes)
         file.writelines(
-            f'<edge id="{number}" source="{escaped(head)}" target="{escaped(tail)}">{data("edge", values)}</edge>\n'
-            for number, (head, tail, values) in enumerate(network.edges)
+            f'<edge source="{escaped(head)}" target="{escaped(tail)}">{data("edge", values)}</edge>\n'
+            for head, tail, values in network.edges
         )
         file.write("</graph>\n</graphml>\n")
 
