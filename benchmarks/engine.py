@@ -1,6 +1,6 @@
 """The engine beside the plain reference loop: same model, precision, batches and steps, in one run.
 
-    python -m benchmarks.engine [CASE...] [--root DIR] [--tokenizer NAME]
+    python -m benchmarks.engine [CASE...] [--root DIR] [--tokenizer NAME] [--submit]
 
 Ours is a whole sweep, timed from the work order to the last score. The plain loop does the same work for
 every run and step, so it is timed on one run's first steps and first test questions, and multiplied out.
@@ -20,9 +20,13 @@ from typing import NamedTuple
 import torch
 import transformers
 
+from benchmarks.graphs import kg, seconds
+from graphstore import snapshots
 from graphstore.builders import build_canonical
+from graphstore.database import Database
 from kernel import forecast, models, orders
 from kernel.engine import hardware, sweep
+from kernel.specs import specfiles
 from tests.reference import Reference
 from tests.samples import work_order
 
@@ -53,19 +57,22 @@ class Case(NamedTuple):
 
 ALL = {"mechanism": "pooled", "positions": "all"}
 ANSWER = {"mechanism": "pooled", "positions": "answer"}
+CORE = {"mechanism": "core", "warmup_steps": 0}
 UNFROZEN = ALL | {"unfreeze": [12]}
 CASES = {
     "gpu-all": Case("cuda", ALL, 4, 3, 2000, step_target=40, sweep_target=20),
     "gpu-answer": Case("cuda", ANSWER, 4, 3, 2000, step_target=60),
     "gpu-alone": Case("cuda", ALL, 1, 1, 500, step_target=8),
-    "gpu-core": Case("cuda", {"mechanism": "core", "warmup_steps": 0}, 4, 3, 2000),
+    "gpu-core": Case("cuda", CORE, 4, 3, 2000),
     "gpu-unfrozen": Case("cuda", UNFROZEN, 4, 3, 500),
     "gpu-fp16-8gb": Case("cuda", UNFROZEN, 4, 3, 200, precision="fp16", memory_gb=8),
     "cpu-all": Case("cpu", ALL, 2, 3, 200, sweep_target=3),
     "cpu-answer": Case("cpu", ANSWER, 2, 3, 200, sweep_target=8),
+    "cpu-core": Case("cpu", CORE, 2, 3, 200, sweep_target=8),
+    "cpu-unfrozen": Case("cpu", ALL | {"unfreeze": [15]}, 2, 3, 200, sweep_target=3),
 }
 MATRIX_SIZE = {"cuda": 8192, "cpu": 2048}
-PLAIN_STEPS = {"cuda": 40, "cpu": 12}
+PLAIN_STEPS = {"cuda": 40, "cpu": 30}
 PLAIN_QUESTIONS = {"cuda": 128, "cpu": 16}
 PLAIN_QUESTIONS_AT_ONCE = {"cuda": 16, "cpu": 2}
 
@@ -79,8 +86,8 @@ def qwen_shaped(folder, tokenizer):
     return folder
 
 
-def order_for(case, model, graph):
-    written = {
+def spec_for(case, model):
+    return {
         "id": "benchmark",
         "seeds": list(range(case.seeds)),
         "backbone": {"model": model, "precision": case.precision},
@@ -90,7 +97,20 @@ def order_for(case, model, graph):
         "arms": {control: case.arm | {"control": control} for control in CONTROLS[: case.arms]},
         "hypotheses": {},
     }
-    return work_order(written, graph, device=case.device)
+
+
+def time_submitted(written, graph):
+    """The same sweep as a user runs it: registering, starting a worker, checkpoints, recording and a verdict."""
+    hypotheses = {"H1": dict(zip(("arm", "versus"), written["arms"], strict=False))}
+    with tempfile.TemporaryDirectory() as folder:
+        path, spec = Path(folder, "experiments.sqlite"), Path(folder, "spec.toml")
+        with Database(path, create=True) as db:
+            snapshots.save(db, "canonical", graph)
+        spec.write_text(specfiles.as_toml(written | {"hypotheses": hypotheses}))
+        try:
+            return seconds(lambda: kg("--db", path, "jobs", "submit", spec, "--wait"))
+        finally:
+            kg("--db", path, "worker", "stop")
 
 
 def time_ours(order):
@@ -106,10 +126,10 @@ def time_ours(order):
 
     stages = {}
     sweep.run(order, emit)
-    seconds = time.perf_counter() - began
+    whole = time.perf_counter() - began
     print(f"  stages began at {stages}", file=sys.stderr)
     (start, first), (end, last) = next(mark for mark in marks if mark[1] >= len(losses) // 2), marks[-1]
-    return seconds, (end - start) / (last - first) / len(order.packs[0].runs), losses
+    return whole, (end - start) / (last - first) / len(order.packs[0].runs), losses
 
 
 def time_plain(order, dtype):
@@ -142,8 +162,11 @@ def operations(order):
     return arm.train.batch_size * (2 * work.of_pass(arm, work.question - 1, work.answer) + unfrozen)
 
 
-def measure(case, model, graph):
-    order, device = order_for(case, model, graph), torch.device(case.device)
+def measure(case, model, graph, submit):
+    written, device = spec_for(case, model), torch.device(case.device)
+    order = work_order(written, graph, device=case.device)
+    # Another process would not have the memory cap, and a verdict needs two arms.
+    submitted = time_submitted(written, graph) if submit and case.arms > 1 and not case.memory_gb else None
     precision = hardware.choose_precision(case.precision, device)
     dtype = hardware.DTYPES[precision]
     if device.type == "cuda":
@@ -152,16 +175,17 @@ def measure(case, model, graph):
         torch.cuda.reset_peak_memory_stats()
         total = torch.cuda.get_device_properties(device).total_memory
         torch.cuda.set_per_process_memory_fraction(case.memory_gb * 1e9 / total if case.memory_gb else 1.0)
-    seconds, step, losses = time_ours(order)
+    whole, step, losses = time_ours(order)
     peak = torch.cuda.max_memory_reserved() / 1e9 if device.type == "cuda" else None
     plain_seconds, plain_step, plain_losses = time_plain(order, dtype)
     rate = hardware.matrix_rate(device, dtype, *[MATRIX_SIZE[device.type]] * 3)
     gap = max(abs(ours / theirs - 1) for ours, theirs in zip(losses, plain_losses, strict=False))
     return hardware.describe(device, precision) | {
         "ms per run-step": [round(1000 * step, 3), round(1000 * plain_step, 1)],
-        "sweep seconds": [round(seconds, 1), round(plain_seconds)],
+        "sweep seconds": [round(whole, 1), round(plain_seconds)],
         "step speed-up": [round(plain_step / step, 1), case.step_target],
-        "sweep speed-up": [round(plain_seconds / seconds, 1), case.sweep_target],
+        "sweep speed-up": [round(plain_seconds / whole, 1), case.sweep_target],
+        "submitted: seconds, speed-up": submitted and [round(submitted, 1), round(plain_seconds / submitted, 1)],
         "largest loss gap": round(gap, 4),
         "losses agree": gap < 0.03,
         "peak GB": peak and round(peak, 1),
@@ -175,6 +199,7 @@ def main():
     parser.add_argument("cases", nargs="*", metavar="CASE", help=f"default: all for this device, of {', '.join(CASES)}")
     parser.add_argument("--root", type=Path, default=Path("/"), help="the file system whose graph is asked about")
     parser.add_argument("--tokenizer", default=SMOL, help="for the Qwen-shaped model, whose weights are random")
+    parser.add_argument("--submit", action="store_true", help="also time each sweep through `kg jobs submit --wait`")
     arguments = parser.parse_args()
     if unknown := set(arguments.cases) - set(CASES):
         parser.error(f"no such case: {', '.join(unknown)}")
@@ -186,7 +211,7 @@ def main():
         on_gpu = any(CASES[name].device == "cuda" for name in names)
         backbones = {"cpu": SMOL, "cuda": on_gpu and qwen_shaped(folder, arguments.tokenizer)}
         for name in names:
-            result = measure(CASES[name], backbones[CASES[name].device], graph)
+            result = measure(CASES[name], backbones[CASES[name].device], graph, arguments.submit)
             agreed &= result["losses agree"]
             print(name, json.dumps(result), flush=True)
     sys.exit(0 if agreed else 1)
