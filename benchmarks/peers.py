@@ -10,12 +10,13 @@ from dataclasses import replace
 
 import torch
 
-from benchmarks.engine import SMOL, Case, order_for, time_ours
+from benchmarks.engine import SMOL, Case, spec_for, time_ours
 from graphstore.builders import build_canonical
 from kernel import models
 from kernel.engine import hardware, sweep
 from kernel.orders import Finished
 from tests.reference import Reference
+from tests.samples import work_order
 
 STEPS = 12
 QUESTIONS, PLAIN_QUESTIONS = 100, 12
@@ -31,7 +32,7 @@ def gretriever(graph, dtype):
     from torch_geometric.llm.models import LLM, GRetriever
     from torch_geometric.nn import GAT
 
-    order = order_for(Case("cpu", {"mechanism": "soft-prompt", "tokens": 1}, 1, 1, STEPS), SMOL, graph)
+    order = work_order(spec_for(Case("cpu", {"mechanism": "soft-prompt", "tokens": 1}, 1, 1, STEPS), SMOL), graph)
     order = replace(order, held_out=order.held_out[:2])
     _, ours, _ = time_ours(order)
     torch.use_deterministic_algorithms(False)
@@ -53,7 +54,7 @@ def gretriever(graph, dtype):
 
 def text(graph, dtype):
     """Ours includes loading the model and retrieving. Theirs is the passes alone, a question's options in a batch."""
-    order = order_for(Case("cpu", {"mechanism": "text"}, 1, 1, 0), SMOL, graph)
+    order = work_order(spec_for(Case("cpu", {"mechanism": "text"}, 1, 1, 0), SMOL), graph)
     order, events, began = replace(order, held_out=order.held_out[:QUESTIONS]), [], time.perf_counter()
     sweep.run(order, events.append)
     ours = (time.perf_counter() - began) / QUESTIONS
