@@ -136,6 +136,7 @@ def _strongest(nodes: Ints, amounts: Floats, limit: int) -> tuple[Ints, Floats]:
     """The nodes with the highest totals above zero. Ties go to the lower index."""
     distinct, group = np.unique(nodes, return_inverse=True)
     totals = np.bincount(group, amounts, len(distinct)).astype(np.float64, copy=False)
-    top = np.argsort(-totals, kind="stable")[:limit]
-    top = top[totals[top] > 0]
+    least = np.partition(totals, -limit)[-limit] if 0 < limit < len(totals) else 0  # saves sorting a hub's crowd
+    top = np.flatnonzero((totals >= least) & (totals > 0))
+    top = top[np.argsort(-totals[top], kind="stable")[:limit]]
     return distinct[top], totals[top]

@@ -54,8 +54,8 @@ def _graphml(path: Path, encoding: str | None) -> Network:
         edge.attrib.pop("directed", None)
     for element in root.iter():
         element.tag = element.tag if "}" in element.tag else f"{{{nx.GraphMLReader.NS_GRAPHML}}}{element.tag}"
-    read = nx.parse_graphml(ElementTree.tostring(root, encoding="unicode"), force_multigraph=True)
-    return _network(read)
+    reader: Any = nx.GraphMLReader(force_multigraph=True)  # its steps take our tree; its entry points only text
+    return _network(reader.make_graph(graph, *reader.find_graphml_keys(root)))
 
 
 def _gexf(path: Path, encoding: str | None) -> Network:

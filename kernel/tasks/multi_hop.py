@@ -6,6 +6,7 @@ right but for its first, and none is a true answer anywhere in the full graph.
 """
 
 from collections import defaultdict
+from functools import cache
 from random import Random
 from typing import Literal
 
@@ -43,6 +44,13 @@ UNSEEN_WORDINGS = {
 }
 
 
+Pattern = tuple[int | None, ...]  # a path, with None for any relation
+
+
+def _near_misses(path: Path) -> tuple[Pattern, Pattern]:
+    return (*path[:-1], None), (None, *path[1:])
+
+
 class MultiHop(Generated):
     hops: int = Field(default=3, ge=2, le=4)
     """Relations in a question's path. A core needs as many."""
@@ -53,21 +61,21 @@ class MultiHop(Generated):
         evidence = asker.retriever.retrieve([source], self.retrieved_nodes)
         walker = Walker.within(evidence, len(asker.graph.relations)) if answerable_only else asker.walker
         offered = {path: nodes - {source} for path, nodes in walker.paths(source, self.hops).items()}
-        same_start: dict[Path, set[int]] = defaultdict(set)
-        same_end: dict[Path, set[int]] = defaultdict(set)
+        ends: dict[Pattern, set[int]] = defaultdict(set)
         for path, nodes in offered.items():
-            same_start[path[:-1]] |= nodes
-            same_end[path[1:]] |= nodes
+            for pattern in _near_misses(path):
+                ends[pattern] |= nodes
+        pool = cache(lambda pattern: asker.pool(ends[pattern]))
         reached, retrieved = set().union(*offered.values()), set(evidence.nodes.tolist())
         candidates, any_wrong, questions = reached | retrieved, asker.pool(reached), []
         for path, answers in sorted(offered.items()):
-            near = same_start[path[:-1]], same_end[path[1:]]
-            if min(len(nodes - answers) for nodes in near) < NEAR_MISSES:
+            near = _near_misses(path)
+            if min(len(ends[pattern]) for pattern in near) - len(answers) < NEAR_MISSES:
                 continue
             true = asker.walker.reaching(source, path, candidates)
             right = asker.draw(asker.pool(answers), 1, set())
             taken = {asker.names[node] for node in true}
-            wrong = [node for nodes in near for node in asker.draw(asker.pool(nodes), NEAR_MISSES, taken)]
+            wrong = [node for pattern in near for node in asker.draw(pool(pattern), NEAR_MISSES, taken)]
             if right and len(wrong) == 2 * NEAR_MISSES:
                 wrong += asker.draw(any_wrong, OPTIONS - 1 - len(wrong), taken)
                 if len(wrong) == OPTIONS - 1:
