@@ -91,6 +91,12 @@ def test_a_followed_curve_grows_and_goes_back_with_its_run(db, running):
     assert after_recording(2, 9.0, 8.0, 7.0) == [5, 9, 8, 7]
     curves.rewind(db, key[0], 0, 2)
     assert after_recording(3) == [5, 9]
+    drawn = []
+    for step in range(3, 12):
+        assert after_recording(step, float(step)) == [5, 9, *range(3, step + 1)]
+        drawn.append(followed.refresh(db, [key])[key])
+    assert drawn[0].steps.tolist() == [1, 2, 3]
+    assert np.shares_memory(drawn[-1].values, drawn[-2].values) or np.shares_memory(drawn[-2].values, drawn[-3].values)
 
 
 def test_charts_come_loss_first_and_gates_by_layer():

@@ -11,27 +11,42 @@ from jobs.ledger.curves import Curve
 Key = tuple[int, str]  # a run and a metric
 
 
+class _Growing:
+    """A curve with spare room behind it. A copy for each new point would leave every thread's heap holding one."""
+
+    def __init__(self, curve: Curve) -> None:
+        self.curve = self._room = curve
+
+    def extend(self, new: Curve) -> None:
+        had, size = len(self.curve.steps), len(self.curve.steps) + len(new.steps)
+        if size > len(self._room.steps):
+            self._room = Curve._make(np.pad(part, (0, size // 2 + size - had)) for part in self.curve)
+        if size > had:
+            self._room.steps[had:size], self._room.values[had:size] = new
+            self.curve = Curve._make(part[:size] for part in self._room)
+
+
 class Followed:
     """The curves on screen and no others. Each refresh reads only the points that are new."""
 
     def __init__(self) -> None:
-        self._curves: dict[Key, Curve] = {}
+        self._curves: dict[Key, _Growing] = {}
 
     def refresh(self, db: Database, keys: Iterable[Key]) -> dict[Key, Curve]:
-        self._curves = {key: self._extended(db, key) for key in keys}
-        return self._curves
+        self._curves = {key: self._extended(db, key) or _Growing(curves.arrays(db, *key)) for key in keys}
+        return {key: growing.curve for key, growing in self._curves.items()}
 
-    def _extended(self, db: Database, key: Key) -> Curve:
+    def _extended(self, db: Database, key: Key) -> _Growing | None:
         known = self._curves.get(key)
-        if known is None or not len(known.steps):
-            return curves.arrays(db, *key)
+        if known is None or not len(known.curve.steps):
+            return None
         # The last known point is read again: if it has gone or changed, the run went back to a checkpoint.
-        new = curves.arrays(db, *key, after=int(known.steps[-1]) - 1)
-        if not all(np.array_equal(old[-1:], now[:1], equal_nan=True) for old, now in zip(known, new, strict=True)):
-            return curves.arrays(db, *key)
-        if len(new.steps) == 1:
-            return known
-        return Curve(np.append(known.steps, new.steps[1:]), np.append(known.values, new.values[1:]))
+        new = curves.arrays(db, *key, after=int(known.curve.steps[-1]) - 1)
+        pairs = zip(known.curve, new, strict=True)
+        if not all(np.array_equal(old[-1:], now[:1], equal_nan=True) for old, now in pairs):
+            return None
+        known.extend(Curve(new.steps[1:], new.values[1:]))
+        return known
 
 
 def mean(seeds: Sequence[Curve]) -> Curve:
