@@ -18,7 +18,7 @@ from kernel.specs.spec import Arm
 Weights = dict[str, Tensor]  # each [runs, ...]
 PREFIX = "model."
 BYTES_PER_WEIGHT = 16  # itself, its gradient and two moments
-MEMORY_SHARE = 0.75  # of what is free: the rest is for the step
+CPU_BYTES_PER_WEIGHT = 30  # a step's casts and copies take that to 26, and the activations need the rest
 
 
 def first_weights(backbone: Backbone, arm: Arm) -> dict[str, Tensor]:
@@ -32,9 +32,9 @@ def first_weights(backbone: Backbone, arm: Arm) -> dict[str, Tensor]:
 
 
 def check_room(backbone: Backbone, arm: Arm, runs: int) -> None:
-    """No cutting up of a step saves these bytes, and a CPU that runs out is killed, with no error to catch."""
-    needed = runs * BYTES_PER_WEIGHT * sum(map(Tensor.numel, first_weights(backbone, arm).values()))
-    if runs > 1 and needed > MEMORY_SHARE * (free := hardware.free_memory(backbone.device)):
+    """A GPU that runs out of memory raises an error, and the pack is halved. A CPU's process would be killed."""
+    needed = runs * CPU_BYTES_PER_WEIGHT * sum(map(Tensor.numel, first_weights(backbone, arm).values()))
+    if runs > 1 and backbone.device.type == "cpu" and needed > (free := hardware.free_memory(backbone.device)):
         raise MemoryError(f"The unfrozen weights of {runs} runs take {needed / 1e9:.1f} GB of {free / 1e9:.1f}.")
 
 

@@ -16,6 +16,7 @@ from torch.overrides import TorchFunctionMode
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
+from kernel.engine import hardware
 from kernel.engine.stepping import Stage
 
 CUDA = torch.device("cuda", 0)
@@ -125,7 +126,7 @@ def _without_copy(kwargs):
 
 @contextmanager
 def pretend_gpu(size=2**33):
-    """Within this, "cuda" is an old card of `size` bytes: no bf16 and no compiling. Yields its `Memory`."""
+    """Within this, the device is an old card of `size` bytes: no bf16 and no compiling. Yields its `Memory`."""
     memory = Memory(size)
     placement = Placement(memory)
 
@@ -138,8 +139,6 @@ def pretend_gpu(size=2**33):
 
     event = SimpleNamespace(synchronize=lambda: None)
     card = {
-        "is_available": lambda: True,
-        "set_device": lambda device: None,
         "is_bf16_supported": lambda **how: False,
         "get_device_name": lambda device: "a pretend GPU",
         "get_device_capability": lambda: (6, 1),
@@ -149,5 +148,11 @@ def pretend_gpu(size=2**33):
         "memory_allocated": lambda device: memory.used,
         "current_stream": lambda: SimpleNamespace(record_event=lambda: event),
     }
-    with patch.multiple(torch.cuda, **card), patch.object(Stage, "_capture", capture), memory, placement:
+    with (
+        patch.object(hardware, "choose_device", lambda wanted: CUDA),  # libraries would remember `is_available`
+        patch.multiple(torch.cuda, **card),
+        patch.object(Stage, "_capture", capture),
+        memory,
+        placement,
+    ):
         yield memory

@@ -8,13 +8,15 @@ import pytest
 
 from graphstore import locks
 from graphstore.errors import InputError
-from jobs.ledger import curves, results, summaries
+from jobs.ledger import curves, registration, results, summaries
 from jobs.queueing import claims, devices, inline, logs, queue, recorder, work_orders, worker
 from jobs.queueing.recorder import Recorder
 from jobs.queueing.trainers import local
 from kernel import orders, trainer
 from kernel.engine import hardware, unfrozen
-from tests.faults import until
+from tests.faults import QUICK_TASK, until
+from tests.kernel.pretend_gpu import pretend_gpu
+from tests.samples import sample_spec
 
 THREE_PACKS = {
     "arms": {name: {"mechanism": "core", "layers": [layer]} for layer, name in enumerate(["core", "b", "c"], 1)},
@@ -177,10 +179,19 @@ def test_what_a_killed_trainer_left_of_a_checkpoint_is_cleared(db, register):
 
 def test_an_inline_job_halves_a_pack_whose_unfrozen_weights_do_not_fit(db, register, monkeypatch):
     layer = 36_992  # weights in one of fresh-tiny's
-    monkeypatch.setattr(hardware, "free_memory", lambda device: 2.5 * layer * 16 / unfrozen.MEMORY_SHARE)
+    monkeypatch.setattr(hardware, "free_memory", lambda device: 2.5 * layer * unfrozen.CPU_BYTES_PER_WEIGHT)
     arms = {"core": {"mechanism": "pooled", "unfreeze": [2]}}
     assert inline.run(db, register("a", arms=arms, hypotheses={})).state == "done"
     assert db.column("SELECT count(*) FROM runs GROUP BY pack") == [1, 2]
+
+
+def test_an_inline_job_on_a_small_card_halves_its_pack_and_finishes(db):
+    task = QUICK_TASK | {"eval_items": 2}
+    arms = {"a": {"mechanism": "none", "unfreeze": [0, 1, 2, 3], "steps": 1, "batch_size": 1}}
+    spec = sample_spec(seeds=[0, 1, 2, 3], task=task, arms=arms)
+    with pretend_gpu(10e6):  # the weights, moments and gradients of four runs take 9.5 MB, and the model more
+        assert inline.run(db, registration.register(db, spec).id).state == "done"
+    assert db.column("SELECT count(*) FROM runs GROUP BY pack") == [2, 2]
 
 
 def test_another_disk_that_is_full_holds_up_only_its_job(db, submit, serve, ended, tmp_path):
