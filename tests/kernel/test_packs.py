@@ -181,6 +181,13 @@ def test_a_stopped_pack_resumes_to_the_result_that_it_would_have_had(carry_out, 
         assert before.curves[5][name] + after.curves[5][name] == whole
 
 
+def test_scoring_dev_on_the_way_changes_no_result(carry_out, device):
+    order = work_order(sample_spec(arms=MIXED, train={"steps": 9}), device=device)
+    watched = carry_out(replace(order, progress_checks=2))
+    assert len(watched.curves[0]["dev/accuracy"]) == 2
+    assert watched.finished == carry_out(order).finished
+
+
 def test_a_damaged_checkpoint_is_noticed(carry_out, tmp_path):
     carry_out(work_order(sample_spec(arms={"a": {"mechanism": "pooled"}}), checkpoints=str(tmp_path)))
     [path] = tmp_path.glob("*.safetensors")
