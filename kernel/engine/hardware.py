@@ -1,11 +1,14 @@
 """The device, its precision, and its memory."""
 
 import ctypes
+import gc
 import os
 import platform
 import time
+from collections.abc import Callable
+from contextlib import suppress
 from importlib.metadata import version
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 import psutil
 import torch
@@ -13,6 +16,7 @@ import torch
 from kernel import provenance
 from kernel.specs.spec import Precision
 
+T = TypeVar("T")
 DTYPES = {"bf16": torch.bfloat16, "fp16": torch.float16, "fp32": torch.float32}
 
 
@@ -57,6 +61,22 @@ def free_memory(device: torch.device) -> int:
     free, total = torch.cuda.mem_get_info(device)
     allowed = torch.cuda.get_per_process_memory_fraction(device) * total
     return int(min(free + torch.cuda.memory_reserved(device), allowed) - torch.cuda.memory_allocated(device))
+
+
+def reclaim() -> None:
+    """What a failed try held."""
+    gc.collect()
+    torch.cuda.empty_cache()
+
+
+def fitting(at_once: int, work: Callable[[int], T]) -> T:
+    """`work(at_once)`, begun again with half as many for as long as it runs out of memory."""
+    while at_once > 1:
+        with suppress(torch.OutOfMemoryError):
+            return work(at_once)
+        at_once //= 2
+        reclaim()
+    return work(1)
 
 
 def matrix_rate(device: torch.device, dtype: torch.dtype, rows: int, inner: int, columns: int) -> float:

@@ -4,7 +4,6 @@ A step reads its place in the schedule from the device and writes its metrics th
 captured once and replayed with no input, and metrics come back without stalling it.
 """
 
-import gc
 import time
 import warnings
 from collections import deque
@@ -15,6 +14,7 @@ import torch
 from torch import Tensor
 from torch._dynamo.exc import TorchDynamoException
 
+from kernel.engine import hardware
 from kernel.engine.frozen.batches import Budget, schedule
 from kernel.engine.optimiser import Optimiser
 from kernel.engine.pack import EAGER, Material, PackedRuns
@@ -177,8 +177,7 @@ class Stage:
                 warnings.warn(f"Training without torch.compile, which failed: {error}", stacklevel=1)
                 self.kernels = EAGER
             eager = True
-            gc.collect()
-            torch.cuda.empty_cache()
+            hardware.reclaim()
 
     def run(self, last: int, stopping: Callable[[], bool], due: float) -> Iterator[Report]:
         """Train to step `last`, until `stopping()`, or until the monotonic clock is `due`. Reports every step."""

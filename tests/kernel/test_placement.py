@@ -45,6 +45,19 @@ def test_a_small_card_divides_the_step_and_follows_a_large_one(carry_out):
     assert cramped.curves[2]["loss"] == pytest.approx(roomy.curves[2]["loss"], rel=1e-4)
 
 
+def test_a_small_card_reads_and_scores_fewer_questions_at_once(carry_out, monkeypatch, tmp_path):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    order = work_order(sample_spec(arms={"a": {"mechanism": "none"}}) | {"seeds": [0]}, device="cuda")
+    order = replace(order, held_out=order.train)
+    with pretend_gpu() as large:
+        roomy = carry_out(order).finished[0].scores[""]
+    with pretend_gpu(large.peak // 5):
+        cramped = carry_out(order).finished[0].scores[""]
+    torch.testing.assert_close(cramped.options, roomy.options, rtol=1e-4, atol=1e-4)
+    with pretend_gpu(large.peak // 20), pytest.raises(torch.OutOfMemoryError):
+        carry_out(order)
+
+
 def test_scoring_gets_the_memory_of_the_optimiser(training, monkeypatch):
     with pretend_gpu() as card:
         pack = training(work_order(sample_spec(arms={"a": UNFROZEN}, train={"steps": 1}), device="cuda"))

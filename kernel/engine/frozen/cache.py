@@ -9,6 +9,7 @@ import copy
 import math
 import tempfile
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -56,12 +57,15 @@ class Cache:
         self.spilled = False
         self.continued = False  # its answer tokens are new, and so must start from the first layer
 
-    @torch.no_grad()
     def fill(self, advance: Callable[[int], None] = lambda tokens: None) -> None:
+        device = self.backbone.device
+        self._room = MEMORY_SHARE * hardware.free_memory(device)
+        hardware.fitting(TOKENS_AT_ONCE[device.type] // self.forest.tokens.shape[1], partial(self._fill, advance))
+
+    @torch.no_grad()
+    def _fill(self, advance: Callable[[int], None], at_once: int) -> None:
         backbone, forest = self.backbone, self.forest
         width = forest.tokens.shape[1]
-        at_once = max(1, TOKENS_AT_ONCE[backbone.device.type] // width)
-        self._room = MEMORY_SHARE * hardware.free_memory(backbone.device)
         for start in range(0, len(forest.tokens), at_once):
             count = int(forest.ends[start : start + at_once].count_nonzero())
             # A tree's spare places are at its end, and a lone tree need not attend over them.

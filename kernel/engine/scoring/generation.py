@@ -47,8 +47,11 @@ def _decode(candidate: Candidate, tokenizer: Tokenizer, material: Material, most
     while unfinished:
         so_far = torch.tensor([said[index] for index in unfinished], dtype=torch.long)
         longer = Material(cache.followed_by(torch.tensor(unfinished), so_far), exhibits and exhibits.only(unfinished))
-        pieces = candidate.pieces(longer, None if candidate.pack.live_prompt else len(unfinished))
-        best = [candidate.log_probabilities(piece.hidden[piece.places[:, -1]]).max(-1) for piece in pieces]
+        best = candidate.each(
+            longer,
+            lambda piece: candidate.log_probabilities(piece.hidden[piece.places[:, -1]]).max(-1),
+            None if candidate.pack.live_prompt else len(unfinished),
+        )
         values, tokens = (torch.cat(part).tolist() for part in zip(*best, strict=True))
         for index, value, token in zip(unfinished, values, tokens, strict=True):
             said[index].append(token)

@@ -1,16 +1,18 @@
 """One run's pass over a set of questions. All of a question's options go through at once, as a tree."""
 
 from collections.abc import Callable, Iterator
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import torch
 from torch import Tensor
 from torch.nn import functional as F
 
+from kernel.engine import hardware
 from kernel.engine.frozen.batches import Batch, Budget
 from kernel.engine.pack import Material, PackedRuns
 from kernel.mechanisms.mechanism import Findings
 
+T = TypeVar("T")
 ITEMS_AT_ONCE = {"cpu": 16, "cuda": 128}
 LOGITS_AT_ONCE = {"cpu": 2**23, "cuda": 2**27}
 KEPT_FINDINGS = ("node_scores", "vector", "hops")
@@ -30,12 +32,12 @@ class Candidate(NamedTuple):
     run: int = 0
     advance: Callable[[int], None] = lambda questions: None
 
-    def pieces(self, material: Material, at_once: int | None = None) -> Iterator[Piece]:
+    def _pieces(self, material: Material, at_once: int) -> Iterator[Piece]:
         (cache, exhibits), pack, one = material, self.pack, slice(self.run, self.run + 1)
         weights, device = pack.named(pack.weights[one]), pack.backbone.device
         if pack.channel:
             pack.channel.eval()
-        for items in torch.arange(len(cache.slot_counts))[None].split(at_once or ITEMS_AT_ONCE[device.type], 1):
+        for items in torch.arange(len(cache.slot_counts))[None].split(at_once, 1):
             batch, findings = Batch.of(cache, items.to(device), Budget.of(cache, items, pack.live_prompt)), {}
             if exhibits:
                 findings = pack.consult(weights, cache, batch.places, exhibits.take(one, items.to(device)), voiced=True)
@@ -49,14 +51,16 @@ class Candidate(NamedTuple):
         return self.pack.logits(weights, hidden[None])[0].log_softmax(-1, dtype=torch.float32)
 
     @torch.no_grad()
+    def each(self, material: Material, read: Callable[[Piece], T], at_once: int | None = None) -> list[T]:
+        """What `read` makes of each piece, with as many questions in one as fit."""
+        at_once = at_once or ITEMS_AT_ONCE[self.pack.backbone.device.type]
+        return hardware.fitting(at_once, lambda count: list(map(read, self._pieces(material, count))))
+
     def likelihoods(self, material: Material) -> tuple[Tensor, Findings]:
         """Of each token of each option, [questions, O, K], with 0 as padding; and what the mechanism found."""
         longest = material.cache.places.option_tokens.shape[-1]
-        parts, found = [], []
-        for piece in self.pieces(material):
-            part = self._of_options(piece)
-            parts.append(F.pad(part, (0, longest - part.shape[-1])))
-            found.append(piece.findings)
+        cut, found = zip(*self.each(material, lambda piece: (self._of_options(piece), piece.findings)), strict=True)
+        parts = [F.pad(part, (0, longest - part.shape[-1])) for part in cut]
         return torch.cat(parts).cpu(), {name: torch.cat([each[name] for each in found]).cpu() for name in found[0]}
 
     def _of_options(self, piece: Piece) -> Tensor:
@@ -70,7 +74,6 @@ class Candidate(NamedTuple):
             likelihoods = torch.where((places >= start) & (tokens >= 0), picked, likelihoods)
         return likelihoods
 
-    @torch.no_grad()
     def states(self, material: Material) -> Tensor:
         """The last layer's output at each prompt's last token, which has seen nothing of any answer."""
-        return torch.cat([piece.hidden[piece.places[:, 0]] for piece in self.pieces(material)]).float()
+        return torch.cat(self.each(material, lambda piece: piece.hidden[piece.places[:, 0]])).float()
