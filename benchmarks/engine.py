@@ -7,7 +7,6 @@ every run and step, so it is timed on one run's first steps and first test quest
 """
 
 import argparse
-import gc
 import json
 import statistics
 import sys
@@ -170,8 +169,7 @@ def measure(case, model, graph, submit):
     precision = hardware.choose_precision(case.precision, device)
     dtype = hardware.DTYPES[precision]
     if device.type == "cuda":
-        gc.collect()
-        torch.cuda.empty_cache()
+        hardware.reclaim()
         torch.cuda.reset_peak_memory_stats()
         total = torch.cuda.get_device_properties(device).total_memory
         torch.cuda.set_per_process_memory_fraction(case.memory_gb * 1e9 / total if case.memory_gb else 1.0)

@@ -15,7 +15,6 @@ import transformers
 from kernel import models
 from kernel.engine import costs, hardware
 from kernel.engine.pack import first_layer, has_live_prompt, needs_of
-from kernel.engine.unfrozen import BYTES_PER_WEIGHT
 from kernel.prompts import Prompting
 from kernel.specs.spec import EVIDENCE_PROBES, Arm, Backbone, Spec
 from kernel.tasks.questions import Question
@@ -26,6 +25,7 @@ TOKENS = {"cpu": 256, "cuda": 8192}  # in that product
 START_SECONDS = 8.0  # imports, and loading the model
 RUNTIME_BYTES = 2**30  # torch's and transformers' own
 ACTIVATIONS = 24  # values that the backward pass keeps, per token, layer and unit of width
+BYTES_PER_UNFROZEN_WEIGHT = 16  # itself, its gradient and two moments
 
 
 class Forecast(NamedTuple):
@@ -99,7 +99,7 @@ class Work:
             self.operations += arm.warmup_steps * arm.options.get("warmup_batch_size", 0) * costs.WARMUP_QUESTION
             # On a GPU the engine divides a pack's step until it fits, so one run's is the least that it needs.
             kept = (live + self.answer) * layers * self.width * ACTIVATIONS + 2 * self.answer * self.vocabulary
-            unfrozen = (len(arm.unfreeze) * self.layer + arm.whole_model * self.head) * BYTES_PER_WEIGHT
+            unfrozen = (len(arm.unfreeze) * self.layer + arm.whole_model * self.head) * BYTES_PER_UNFROZEN_WEIGHT
             self.step_bytes = max(self.step_bytes, arm.train.batch_size * kept * self.size + unfrozen)
 
 

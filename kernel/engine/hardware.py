@@ -64,7 +64,7 @@ def free_memory(device: torch.device) -> int:
 
 
 def reclaim() -> None:
-    """What a failed try held."""
+    """Give back the memory that earlier work held."""
     gc.collect()
     torch.cuda.empty_cache()
 

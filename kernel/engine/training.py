@@ -56,14 +56,14 @@ class Training:
         self.pack, self.exam, self.plain, spec = pack, exam, plain, shared.order.spec
         self.arm, self.names = spec.channel_of(pack.runs[0].arm), ", ".join(dict.fromkeys(r.arm for r in pack.runs))
         self.progress.announce(f"retrieving for {self.names}", pack.id)
+        if not pack.checkpoint:
+            unfrozen.check_room(train.reader.backbone, self.arm, len(pack.runs))
         probes = {probe for run in pack.runs for probe in spec.arms[run.arm].probes if probe in EVIDENCE_PROBES}
         self.seen = {probe: self._exhibits(exam.questions, probe) for probe in ["", *sorted(probes)]}
         self.material = Material(train.cache, self._exhibits(train.questions))
         exhibits = [each for each in (self.material.exhibits, *self.seen.values()) if each]
         seeds = [run.seed for run in pack.runs]
         rates = [spec.arms[run.arm].train.learning_rate for run in pack.runs]
-        if not pack.checkpoint:
-            unfrozen.check_room(train.reader.backbone, self.arm, len(seeds))
         self.runs = assemble(train.reader, self.viewer, self.arm, seeds, spec.features, exhibits)
         warmups = [True, False] if self.arm.warmup_steps else [False]
         self.stages = [Stage(self.runs, self.material, seeds, rates, warmup=warmup) for warmup in warmups]

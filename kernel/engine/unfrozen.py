@@ -17,8 +17,7 @@ from kernel.specs.spec import Arm
 
 Weights = dict[str, Tensor]  # each [runs, ...]
 PREFIX = "model."
-BYTES_PER_WEIGHT = 16  # itself, its gradient and two moments
-CPU_BYTES_PER_WEIGHT = 30  # a step's casts and copies take that to 26, and the activations need the rest
+CPU_BYTES_PER_WEIGHT = 30  # with its gradient, moments and copies a step takes 26, and the activations the rest
 
 
 def first_weights(backbone: Backbone, arm: Arm) -> dict[str, Tensor]:
