@@ -2,8 +2,10 @@
 
 import math
 import resource
+import shutil
 from dataclasses import replace
 from functools import partial
+from types import SimpleNamespace
 
 import pytest
 import safetensors
@@ -165,6 +167,15 @@ def test_a_cache_that_spills_to_disk_gives_the_same_results(carry_out, monkeypat
     monkeypatch.setattr(cache, "MEMORY_SHARE", 0)
     assert carry_out(order).finished == in_memory.finished
     assert list((tmp_path / "kg").iterdir()) == []
+
+
+def test_a_cache_that_would_crowd_the_disk_is_refused_as_a_full_disk(carry_out, monkeypatch, tmp_path):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    monkeypatch.setattr(cache, "MEMORY_SHARE", 0)
+    monkeypatch.setattr(shutil, "disk_usage", lambda folder: SimpleNamespace(free=10_000))
+    with pytest.raises(OSError, match="over half of what is free") as raised:
+        carry_out(work_order(sample_spec()))
+    assert trainer.failure(raised.value).message.startswith(trainer.FULL_DISK)
 
 
 @pytest.mark.parametrize("curve", ["warmup/node_loss", "loss"])

@@ -6,7 +6,9 @@ file, with the same values.
 """
 
 import copy
+import errno
 import math
+import shutil
 import tempfile
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -25,6 +27,7 @@ from kernel.engine.frozen.attention import Attending, Layout, tree_mask
 from kernel.engine.frozen.backbone import Backbone, call_layer
 
 MEMORY_SHARE = 0.25  # of the device's free memory
+DISK_SHARE = 0.5  # of the free space, for each table, so that the database beside it never runs out
 TOKENS_AT_ONCE = {"cpu": 1536, "cuda": 16384}
 
 
@@ -115,7 +118,10 @@ class Cache:
             self._room -= size
             return torch.empty(shape, dtype=dtype, device=self.backbone.device)
         self.spilled = True
-        with tempfile.TemporaryFile(dir=platformdirs.user_cache_dir("kg", ensure_exists=True)) as file:
+        folder = platformdirs.user_cache_dir("kg", ensure_exists=True)
+        if size > DISK_SHARE * shutil.disk_usage(folder).free:
+            raise OSError(errno.ENOSPC, f"A cache of {size / 1e9:.2f} GB would take over half of what is free", folder)
+        with tempfile.TemporaryFile(dir=folder) as file:
             # Writing the blocks now makes a full disk an error here, and not a bus error later.
             for written in range(0, size, 1 << 24):
                 file.write(bytes(min(1 << 24, size - written)))
