@@ -11,11 +11,11 @@ import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from graphstore import snapshots
 from graphstore.builders.public import READERS
-from graphstore.database import Database
 from graphstore.graph import Graph
 from graphstore.records import AGAINST, COGNITION, DEBATED
+from graphstore.storage import snapshots
+from jobs.database import connect
 
 MOST_SECONDS = 30
 FEWEST_DEBATES = 254  # the original study's
@@ -53,7 +53,7 @@ def main() -> None:
             if ran.returncode:
                 sys.exit(ran.stderr.decode())
             built = json.loads(ran.stdout)
-            with Database(path) as db:
+            with connect(path) as db:
                 held = counts(snapshots.load(db, built["hash"]))
             passed = sum(check["passed"] for check in built["validations"])
             print(f"{step[1] if step[0] == 'add' else 'build':16}{seconds:5.1f} s  {passed} of 9  {held}")

@@ -9,8 +9,8 @@ from pathlib import Path
 from unittest.mock import patch
 
 from benchmarks.graphs import seconds
-from graphstore import snapshots
-from graphstore.database import Database
+from graphstore.storage import snapshots
+from jobs.database import connect
 from jobs.ledger import curves, registration
 from jobs.queueing import inline, queue, worker
 from jobs.queueing.recorder import Recorder
@@ -62,7 +62,7 @@ def share_of_training(db):
 
 
 def main():
-    with tempfile.TemporaryDirectory() as folder, Database(Path(folder) / "experiments.sqlite", create=True) as db:
+    with tempfile.TemporaryDirectory() as folder, connect(Path(folder) / "experiments.sqlite", create=True) as db:
         snapshots.save(db, "sample", sample_graph())
         inline.run(db, registration.register(db, sample_spec(seeds=[0, 1, 2, 3])).id, lambda event: None)
         for attempt in range(TRIES):

@@ -20,9 +20,9 @@ import torch
 import transformers
 
 from benchmarks.graphs import kg, seconds
-from graphstore import snapshots
 from graphstore.builders import build_canonical
-from graphstore.database import Database
+from graphstore.storage import snapshots
+from jobs.database import connect
 from kernel import forecast, models, orders
 from kernel.engine import hardware, sweep
 from kernel.specs import specfiles
@@ -103,7 +103,7 @@ def time_submitted(written, graph):
     hypotheses = {"H1": dict(zip(("arm", "versus"), written["arms"], strict=False))}
     with tempfile.TemporaryDirectory() as folder:
         path, spec = Path(folder, "experiments.sqlite"), Path(folder, "spec.toml")
-        with Database(path, create=True) as db:
+        with connect(path, create=True) as db:
             snapshots.save(db, "canonical", graph)
         spec.write_text(specfiles.as_toml(written | {"hypotheses": hypotheses}))
         try:

@@ -19,11 +19,11 @@ from statistics import mean
 import networkx as nx
 import numpy as np
 
-from graphstore import snapshots
-from graphstore.database import Database
 from graphstore.graph import Graph
 from graphstore.linking import Linker
 from graphstore.retrieval import Retriever
+from graphstore.storage import snapshots
+from jobs.database import connect
 
 QUESTIONS = 2000
 PAGERANKS = 3
@@ -45,7 +45,7 @@ def kg(*arguments: object) -> None:
 
 
 def load(db: Path, name: str) -> Graph:
-    with Database(db) as store:
+    with connect(db) as store:
         return snapshots.load(store, snapshots.resolve(store, name))
 
 

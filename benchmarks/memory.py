@@ -18,9 +18,9 @@ import torch
 import transformers
 
 from benchmarks.engine import QWEN_SHAPE, SMOL
-from graphstore import snapshots
 from graphstore.builders import build_canonical
-from graphstore.database import Database
+from graphstore.storage import snapshots
+from jobs.database import connect
 from jobs.ledger import registration
 from jobs.queueing import inline
 from kernel import orders
@@ -95,7 +95,7 @@ def main():
     names = parser.parse_args().cases or CASES
     if unknown := set(names) - set(CASES):
         parser.error(f"no such case: {', '.join(unknown)}")
-    with tempfile.TemporaryDirectory() as folder, Database(Path(folder) / "memory.sqlite", create=True) as db:
+    with tempfile.TemporaryDirectory() as folder, connect(Path(folder) / "memory.sqlite", create=True) as db:
         snapshots.save(db, "canonical", build_canonical(Path("/")).graph)
         for name in names:
             print(name, json.dumps(measure(db, name, CASES[name], Path(folder)), ensure_ascii=False), flush=True)

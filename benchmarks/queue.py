@@ -12,7 +12,7 @@ from collections import Counter
 from pathlib import Path
 from statistics import median
 
-from graphstore.database import Database
+from jobs.database import connect
 from jobs.ledger import registration
 from jobs.queueing import queue, worker
 from tests import faults
@@ -57,7 +57,7 @@ def kills(folder, count, seed):
 
 def crowd(folder):
     seen = faults.crowd(folder / "crowd")
-    with Database(folder / "crowd" / "experiments.sqlite") as db:
+    with connect(folder / "crowd" / "experiments.sqlite") as db:
         try:
             sound = seen["exit codes"] == {0} and not seen["wrong ids printed"] and not seen["mentions of locked"]
             report("32 submitters and 2 readers on a new file", sound and seen["jobs"] == 33, seen)

@@ -12,8 +12,9 @@ import re
 import sys
 from pathlib import Path
 
-from graphstore.database import Database, locate
 from graphstore.errors import InputError
+from graphstore.storage.database import Database, locate
+from jobs.database import connect
 from jobs.demo import QUICKSTART
 from jobs.ledger import experiments
 from tui.app import Workbench
@@ -52,7 +53,7 @@ def main() -> None:
     arguments = parser.parse_args()
     os.environ.pop("NO_COLOR", None)
     try:
-        with Database(locate(arguments.db)) as db:
+        with connect(locate(arguments.db)) as db:
             experiment = experiments.get(db, arguments.experiment or with_curves(db)).id
             arguments.out.write_text(asyncio.run(screenshot(db, experiment)), encoding="utf-8")
     except InputError as error:

@@ -20,10 +20,12 @@ from statistics import median
 import numpy as np
 
 from benchmarks.terminal import DOWN, ENTER, RIGHT, SIZE, UP, Terminal, kgtui
-from graphstore import snapshots
-from graphstore.database import Database
-from jobs.ledger import curves, summaries
+from graphstore.storage import snapshots
+from graphstore.storage.database import Database
+from jobs.database import connect
+from jobs.ledger import curves
 from jobs.queueing import claims, queue
+from jobs.reports import summaries
 from tests import scripted
 from tests.samples import sample_graph
 from tui.drawing import chart, sweep_charts
@@ -165,12 +167,12 @@ def main() -> None:
         if arguments.keep and arguments.keep.exists():
             _copy(arguments.keep, path)
         else:
-            with Database(path, create=True) as db:
+            with connect(path, create=True) as db:
                 rate = fill(db)
             report("points recorded durably", rate, "/s", "at least 100,000", rate >= 100_000)
             if arguments.keep:
                 _copy(path, arguments.keep)
-        with Database(path) as db:
+        with connect(path) as db:
             [(runs, points)] = db.rows("SELECT (SELECT count(*) FROM runs), count(*) FROM metrics")
             print(f"{runs:,} runs, {points:,} points, {path.stat().st_size / 1e6:,.0f} MB")
             for what, value, unit, most in measure(db, arguments.minutes):

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from graphstore.database import Database
+from graphstore.storage.database import Database
 from jobs.ledger import experiments, registration
 from jobs.ledger.experiments import Experiment
 from kernel.specs import specfiles
@@ -14,8 +14,8 @@ def prepare(db: Database, say: Callable[[str], None]) -> Experiment:
     if experiment := experiments.find(db, QUICKSTART):
         return experiment
 
-    from graphstore import snapshots
     from graphstore.builders import build_canonical
+    from graphstore.storage import snapshots
     from kernel.specs.sizing import fit_to_graph
 
     written = specfiles.read(specfiles.builtin()[QUICKSTART])

@@ -8,10 +8,11 @@ from pathlib import Path
 import platformdirs
 import psutil
 
-from graphstore import disk, upkeep
-from graphstore.database import Database, is_full_disk
 from graphstore.errors import InputError
-from graphstore.upkeep import Check
+from graphstore.storage import disk, maintenance
+from graphstore.storage.database import Database, is_full_disk
+from graphstore.storage.maintenance import Check
+from jobs.database import connect
 from jobs.queueing import devices, queue, worker
 
 LEAST_FREE_BYTES = 10**9
@@ -104,12 +105,12 @@ def _database_and_worker(path: Path) -> Iterator[Check]:
         yield Check("worker", True, "None is running. Submitting a job starts one.")
         return
     try:
-        db = Database(path)
+        db = connect(path)
     except (InputError, OSError, sqlite3.Error) as error:
         yield Check("database", False, "It cannot be opened on a full disk." if is_full_disk(error) else str(error))
         return
     with db:
-        [pages] = upkeep.check(db, quick=True)
+        [pages] = maintenance.check(db, quick=True)
         yield Check("database", pages.passed, f"{path} ({path.stat().st_size / 1e6:,.1f} MB): {pages.detail}")
         if pages.passed:
             yield _worker(db)

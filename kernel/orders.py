@@ -1,18 +1,14 @@
 """The trainer's whole interface: a self-contained work order goes in, and events come out. Both are JSON."""
 
 import json
-from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Self
 
 from graphstore.graph import Graph
-from kernel.prompts import Prompting
+from kernel.failures import Failed
 from kernel.specs.spec import Spec
-from kernel.tasks import task_of
-from kernel.tasks.questions import LANGUAGE_MODEL, Question
-
-MOST_RUNS_IN_A_PACK = 16
+from kernel.tasks.questions import Question
 
 
 class Run(NamedTuple):
@@ -50,26 +46,6 @@ class WorkOrder:
             data[split] = [Question(*question) for question in data[split]]
         data["packs"] = [Pack(id_, [Run(*run) for run in runs], saved) for id_, runs, saved in data["packs"]]
         return cls(**data)
-
-
-def group_into_packs(spec: Spec, runs: Iterable[Run]) -> list[list[Run]]:
-    """Runs train together when they read the same prompts and differ only in seed, evidence, probes and rate."""
-    groups: dict[object, list[Run]] = defaultdict(list)
-    free: Any = {"control": True, "channel": True, "probes": True, "train": {"learning_rate"}}
-    task = task_of(spec.task)
-    for run in runs:
-        arm = spec.channel_of(run.arm)
-        if task.runner != LANGUAGE_MODEL:
-            groups[task.trained_once(arm, run.seed) or run].append(run)
-        else:
-            groups[(arm.model_dump_json(exclude=free), Prompting.of(arm, run.seed)) if arm.packs else run].append(run)
-    packs = []
-    for group in groups.values():
-        # Each run has its own copy of an unfrozen layer. The queue halves a pack that is still too large.
-        most = max(1, MOST_RUNS_IN_A_PACK // max(1, len(spec.arms[group[0].arm].unfreeze)))
-        count = -(-len(group) // most)
-        packs += [group[i * len(group) // count : (i + 1) * len(group) // count] for i in range(count)]
-    return packs
 
 
 @dataclass(frozen=True)
@@ -121,13 +97,6 @@ class Finished:
     run: int
     scores: dict[str, Scores]  # by probe; "" is the run itself
     metrics: dict[str, float] = field(default_factory=dict)  # those that are not means over questions
-
-
-@dataclass(frozen=True)
-class Failed:
-    message: str
-    traceback: str
-    retry: bool  # false when another attempt would only fail the same way
 
 
 Event = Started | Progress | Metrics | Checkpointed | Finished | Failed

@@ -13,9 +13,11 @@ import threading
 import traceback
 from collections.abc import Callable
 
-from graphstore import disk, garbage
+from graphstore import gc
 from graphstore.errors import InputError
+from graphstore.storage import disk
 from kernel import orders
+from kernel.failures import Failed
 
 # How the message of a `Failed` begins, for the causes that the worker can mend or wait out.
 FULL_DISK = "The disk is full"
@@ -31,18 +33,18 @@ def carry_out(order: orders.WorkOrder, emit: orders.Emit, stopping: Callable[[],
     runners.run(order, emit, stopping)
 
 
-def failure(error: BaseException) -> orders.Failed:
+def failure(error: BaseException) -> Failed:
     theirs = isinstance(error, InputError)
     message = str(error) if theirs else f"{type(error).__name__}: {error}"
     if disk.is_full(error):
         message = f"{FULL_DISK} ({error})."
     elif type(error).__name__ in ("OutOfMemoryError", "MemoryError") or "CUDA error: out of memory" in message:
         message = f"{OUT_OF_MEMORY}. Use a smaller model, or unfreeze fewer layers. {error}"
-    return orders.Failed(" ".join(message.split()), "".join(traceback.format_exception(error)), retry=not theirs)
+    return Failed(" ".join(message.split()), "".join(traceback.format_exception(error)), retry=not theirs)
 
 
 def main() -> int:
-    garbage.collect_seldom()
+    gc.collect_seldom()
     stop = threading.Event()
     signal.signal(signal.SIGTERM, lambda *_: stop.set())
     faulthandler.enable()  # a crash in native code, or the SIGABRT that ends a hang, leaves its stack in the log

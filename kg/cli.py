@@ -10,9 +10,9 @@ import sys
 
 import typer
 
-from graphstore import garbage
-from graphstore.database import is_full_disk
+from graphstore import gc
 from graphstore.errors import InputError
+from graphstore.storage.database import is_full_disk
 from jobs.queueing.worker import WorkerError
 from kg import options
 from kg.commands import ask, backbone, db, demo, doctor, exp, graph, jobs, worker
@@ -33,7 +33,7 @@ for name, group in {"graph": graph, "exp": exp, "jobs": jobs, "worker": worker, 
 
 
 def main() -> None:
-    garbage.collect_seldom()
+    gc.collect_seldom()
     try:
         try:
             app(prog_name="kg")

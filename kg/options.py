@@ -6,8 +6,9 @@ from typing import Annotated
 
 import typer
 
-from graphstore.database import Database, locate, remember
 from graphstore.errors import InputError
+from graphstore.storage.database import Database, locate, remember
+from jobs.database import connect
 
 Db = Annotated[
     Path | None,
@@ -30,7 +31,7 @@ def database_path(given: Path | None) -> Path:
 
 
 def database(given: Path | None, *, create: bool = False) -> Database:
-    store = Database(database_path(given), create=create)
+    store = connect(database_path(given), create=create)
     remember(store.path)
     return store
 
@@ -38,7 +39,7 @@ def database(given: Path | None, *, create: bool = False) -> Database:
 def _offers(context: typer.Context, sql: str) -> list[tuple[str, str]]:
     """A shell shows errors in the middle of the line being typed, so a missing database offers nothing."""
     given = context.params.get("db") or context.find_root().params.get("db")
-    with suppress(InputError), Database(locate(given)) as store:
+    with suppress(InputError), connect(locate(given)) as store:
         return [(str(word), note) for word, note in store.rows(sql)]
     return []
 

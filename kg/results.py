@@ -1,8 +1,8 @@
 """Experiments, checks and comparisons as text."""
 
 from jobs.ledger import differences
-from jobs.ledger.summaries import Summary
 from jobs.reports import tables
+from jobs.reports.summaries import Summary
 from jobs.wording import figure, time_left
 from kg.output import show, show_paragraph, show_table
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 import typer
 
-from graphstore.database import Database
+from graphstore.storage.database import Database
 from jobs.queueing import queue
 from jobs.wording import printable, time_left
 from kg.output import say

@@ -3,13 +3,14 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-from graphstore.database import Database, locate
 from graphstore.errors import InputError
-from jobs.ledger import curves, registration, summaries
+from graphstore.storage.database import locate
+from jobs.database import connect
+from jobs.ledger import curves, registration
 from jobs.planning import pilots
 from jobs.planning.pilots import Grid
 from jobs.queueing import queue, worker
-from jobs.reports import comparisons, exports
+from jobs.reports import comparisons, exports, summaries
 from kernel.specs.specfiles import Written
 
 if TYPE_CHECKING:
@@ -21,7 +22,7 @@ SpecLike = str | Path | Written  # a file, an id, or the tables of a spec as a d
 class Workbench:
     def __init__(self, path: str | Path | None = None) -> None:
         """Opens an existing database, found the way that the command finds it."""
-        self.db = Database(locate(Path(path) if path else None))
+        self.db = connect(locate(Path(path) if path else None))
 
     def experiments(self) -> list[summaries.Summary]:
         """As `kg exp list --json`."""

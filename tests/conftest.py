@@ -8,8 +8,8 @@ import tomli_w
 import torch
 from hypothesis import settings
 
-from graphstore import snapshots
-from graphstore.database import Database
+from graphstore.storage import snapshots
+from jobs.database import connect
 from jobs.queueing import worker
 from kg import cli
 from tests.samples import sample_graph, sample_spec
@@ -32,7 +32,7 @@ def own_folder(tmp_path, monkeypatch):
 @pytest.fixture
 def db(tmp_path):
     """A database that holds the graph "sample". Any worker is stopped afterwards."""
-    with Database(tmp_path / "experiments.sqlite", create=True) as db:
+    with connect(tmp_path / "experiments.sqlite", create=True) as db:
         snapshots.save(db, "sample", sample_graph())
         yield db
         worker.stop(db)

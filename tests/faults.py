@@ -16,10 +16,11 @@ from random import Random
 import psutil
 import tomli_w
 
-from graphstore import locks, snapshots, upkeep
-from graphstore.database import Database
-from jobs.ledger import registration, summaries
+from graphstore.storage import locks, maintenance, snapshots
+from jobs.database import connect
+from jobs.ledger import registration
 from jobs.queueing import inline, logs, queue, worker
+from jobs.reports import summaries
 from kg import cli
 from tests.samples import sample_graph, sample_spec
 
@@ -72,7 +73,7 @@ def unique_spec(name, number, **overrides):
 
 def new_database(folder):
     folder.mkdir(parents=True, exist_ok=True)
-    db = Database(folder / "experiments.sqlite", create=True)
+    db = connect(folder / "experiments.sqlite", create=True)
     snapshots.save(db, "sample", sample_graph())
     return db
 
@@ -226,7 +227,7 @@ class Lab:
             "jobs": [job.state for job in queue.listing(self.db)],
             "rows": {table: len(rows) for table, rows in found.items()},
             "tables that differ": [table for table in expected if expected[table] != found[table]],
-            "failed checks": [check for check in upkeep.check(self.db) if not check.passed],
+            "failed checks": [check for check in maintenance.check(self.db) if not check.passed],
         }
 
 
@@ -259,7 +260,7 @@ def crowd(folder, submitters=32, readers=2):
     done.set()
     for process in reading:
         process.join()
-    with Database(folder / "experiments.sqlite") as db:
+    with connect(folder / "experiments.sqlite") as db:
         ids = {job.experiment: job.id for job in queue.listing(db)}
         return {
             "exit codes": {process.exitcode for process in writing + reading},
@@ -288,6 +289,6 @@ def _read(folder, start, done):
     start.wait()
     until((folder / "experiments.sqlite").exists)
     while not done.wait(0.02):
-        with Database(folder / "experiments.sqlite") as db:
+        with connect(folder / "experiments.sqlite") as db:
             queue.listing(db)
             summaries.listing(db)

@@ -4,7 +4,8 @@ from functools import cache
 from random import Random
 
 from graphstore.graph import GraphBuilder, Relation
-from kernel.orders import Pack, Run, WorkOrder, group_into_packs
+from kernel.orders import Pack, Run, WorkOrder
+from kernel.packing import group_into_packs
 from kernel.specs import resolution
 from kernel.specs.specfiles import merged
 from kernel.tasks import task_of

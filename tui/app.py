@@ -14,8 +14,8 @@ from textual.dom import DOMNode
 from textual.notifications import SeverityLevel
 from textual.screen import ModalScreen, Screen
 
-from graphstore.database import Database
 from graphstore.errors import InputError
+from graphstore.storage.database import Database
 from jobs.queueing.worker import WorkerError
 from jobs.wording import printable
 from tui import keys

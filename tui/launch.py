@@ -5,8 +5,9 @@ import os
 import sys
 from pathlib import Path
 
-from graphstore.database import Database, locate, recent, remember
 from graphstore.errors import InputError
+from graphstore.storage.database import locate, recent, remember
+from jobs.database import connect
 from jobs.wording import printable
 
 
@@ -32,7 +33,7 @@ def _run(given: Path | None) -> int:
         path = Welcome(recent()).run()
     if path is None:
         return 0
-    with Database(path) as db:
+    with connect(path) as db:
         remember(db.path)
         from tui.app import Workbench
 

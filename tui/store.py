@@ -5,8 +5,9 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Concatenate, ParamSpec, TypeVar
 
-from graphstore import locks
-from graphstore.database import Database
+from graphstore.storage import locks
+from graphstore.storage.database import Database
+from jobs.database import connect
 from jobs.queueing import queue, worker
 
 P = ParamSpec("P")
@@ -33,7 +34,7 @@ class Store:
         """Each call has its own connection, so a write that waits for the lock holds up no read."""
 
         def with_connection() -> T:
-            with Database(self.path) as db:
+            with connect(self.path) as db:
                 return work(db, *args, **kwargs)
 
         return await asyncio.to_thread(with_connection)

@@ -11,15 +11,15 @@ import networkx as nx
 import numpy as np
 from numpy.typing import NDArray
 
-from graphstore import snapshots
 from graphstore.builders import is_canonical
 from graphstore.builders.editorial import EDITORIAL
 from graphstore.builders.vocabulary import LENS_ON, QUALIFIED_BY
-from graphstore.database import Database
 from graphstore.graph import Graph, Ints
 from graphstore.hashing import canonical_json
 from graphstore.linking import Linker
 from graphstore.records import DEBATED, ESTABLISHED, FOR, REFUTED, Claim, Node
+from graphstore.storage import snapshots
+from graphstore.storage.database import GRAPHS_ONLY, Database
 
 MOST_ORPHANS = 0.002
 EXAMPLES = 3
@@ -206,7 +206,7 @@ def _aliases(graph: Graph) -> Finding:
 
 
 def _round_trip(graph: Graph, digest: str) -> Finding:
-    with TemporaryDirectory() as folder, Database(Path(folder) / "copy.sqlite", create=True) as db:
+    with TemporaryDirectory() as folder, Database(Path(folder) / "copy.sqlite", GRAPHS_ONLY, create=True) as db:
         snapshots.save(db, "copy", graph)
         copies = {
             "as it stands": graph,

@@ -14,13 +14,13 @@ from xml.sax.saxutils import escape
 
 import numpy as np
 
-from graphstore import disk
 from graphstore.errors import InputError
 from graphstore.files.networks import Network
 from graphstore.files.tables import FORMULA
 from graphstore.graph import Graph, GraphBuilder
 from graphstore.hashing import canonical_json
 from graphstore.records import Claim, Node, Relation, Source
+from graphstore.storage import disk
 
 FORMATS = ("graphml", "json", "tsv")
 MARK = "kg_format"

@@ -4,8 +4,8 @@ import json
 from datetime import UTC, datetime
 from typing import NamedTuple
 
-from graphstore.database import Database
 from graphstore.hashing import canonical_json, content_hash
+from graphstore.storage.database import Database
 
 Key = list[str | int]
 

@@ -8,7 +8,7 @@ import struct
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from graphstore.database import Database
+from graphstore.storage.database import Database
 from jobs.numbers import stored
 
 if TYPE_CHECKING:

@@ -3,8 +3,8 @@
 import json
 from typing import Any, Literal, NamedTuple
 
-from graphstore.database import Database
 from graphstore.errors import InputError, suggestion
+from graphstore.storage.database import Database
 from kernel.specs import specfiles
 
 CEILING = "exact traversal"  # tasks list it with their shortcuts, but it is what a perfect reasoner scores

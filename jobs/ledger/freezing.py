@@ -3,12 +3,12 @@
 import json
 from typing import Any
 
-from graphstore import snapshots
 from graphstore.controls import check_applies
-from graphstore.database import Database
 from graphstore.errors import InputError, suggestion
 from graphstore.graph import Graph
 from graphstore.hashing import content_hash
+from graphstore.storage import snapshots
+from graphstore.storage.database import Database
 from jobs.ledger import chain, differences, experiments, question_sets, results, reuse
 from jobs.ledger.experiments import Experiment
 from kernel.analysis import measures
@@ -37,7 +37,7 @@ def same_as_registered(db: Database, spec: Spec) -> Experiment | None:
     """None when the id is free. Different content under a used id is refused, as is superseding nothing."""
     existing = experiments.find(db, spec.id)
     # Read as today's spec, so that a setting which has been added since counts at its default.
-    frozen = existing and Spec.model_validate(existing.spec).model_dump(mode="json")
+    frozen = existing and Spec.from_stored(existing.spec).model_dump(mode="json")
     if frozen and (changes := differences.between(frozen, spec.model_dump(mode="json"))):
         lines = [f"  {differences.line(change)}" for change in changes[:MOST_DIFFERENCES]]
         more = [f"  and {len(changes) - len(lines)} more"] * (len(changes) > len(lines))
@@ -144,5 +144,5 @@ def extend(db: Database, experiment_id: str, seeds: list[int], new_id: str | Non
         raise InputError(f"{earlier.id} has the seeds {had}. Name only new ones, such as --seeds {max(had) + 1}.")
     stem = earlier.id.removesuffix(f".{len(had)}-seeds")
     changes = {"id": new_id or f"{stem}.{len(had + seeds)}-seeds", "seeds": had + seeds, "supersedes": earlier.id}
-    spec = amended(Spec.model_validate(earlier.spec), **changes)
+    spec = amended(Spec.from_stored(earlier.spec), **changes)
     return freeze(db, earlier.written | changes, spec, earlier.snapshot, earlier.question_set, extends=True)

@@ -3,8 +3,8 @@
 import json
 from collections.abc import Sequence
 
-from graphstore.database import Database
 from graphstore.hashing import canonical_json, content_hash
+from graphstore.storage.database import Database
 from kernel.tasks.questions import Question, QuestionSet, Split
 
 QUESTIONS_AT_ONCE = 5000  # in a transaction

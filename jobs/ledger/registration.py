@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from graphstore.database import Database
 from graphstore.errors import InputError, suggestion
+from graphstore.storage.database import Database
 from jobs.ledger import experiments
 from jobs.ledger.experiments import Experiment
 from kernel.specs import specfiles

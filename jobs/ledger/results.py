@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from functools import cache, partial
 from typing import Any
 
-from graphstore.database import Database
+from graphstore.storage.database import Database
 from jobs.ledger import chain, curves, experiments, question_sets, reuse
 from jobs.ledger.experiments import Experiment
 from jobs.numbers import stored, valid_json
@@ -86,7 +86,7 @@ class Conclusions:
     """What an experiment's stored scores say so far, worked out afresh."""
 
     def __init__(self, db: Database, experiment: Experiment) -> None:
-        self.experiment, self.spec = experiment, Spec.model_validate(experiment.spec)
+        self.experiment, self.spec = experiment, Spec.from_stored(experiment.spec)
         self.results = load(db, experiment.id)
         self.questions = question_sets.load(db, experiment.question_set, experiment.split)
         shortcuts = experiments.baselines(experiments.question_summary(db, experiment), experiment.split)["shortcuts"]

@@ -1,7 +1,7 @@
 """A run whose inputs and code are those of a finished one takes its result, and is not trained again."""
 
-from graphstore.database import Database
 from graphstore.hashing import content_hash
+from graphstore.storage.database import Database
 from jobs.ledger import chain
 from kernel import provenance
 from kernel.specs.spec import Spec

@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import Any
 
-from graphstore import snapshots
-from graphstore.database import Database
 from graphstore.errors import InputError
 from graphstore.hashing import canonical_json
+from graphstore.storage import snapshots
+from graphstore.storage.database import Database
 from jobs.ledger import chain, experiments, question_sets
 from jobs.ledger.results import Conclusions
 from kernel.analysis import measures

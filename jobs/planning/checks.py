@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from graphstore import snapshots
-from graphstore.database import Database
 from graphstore.errors import InputError
+from graphstore.storage import snapshots
+from graphstore.storage.database import Database
 from jobs.ledger import experiments, freezing
 from kernel import forecast
 from kernel.analysis import measures, statistics, tripwires, verdicts

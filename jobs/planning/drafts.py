@@ -9,11 +9,11 @@ from typing import Any
 import tomli_w
 from pydantic.fields import FieldInfo
 
-from graphstore import snapshots
 from graphstore.controls import check_applies
-from graphstore.database import Database
 from graphstore.errors import InputError, suggestion
 from graphstore.graph import Graph
+from graphstore.storage import snapshots
+from graphstore.storage.database import Database
 from jobs.ledger import experiments, registration
 from kernel.mechanisms import MECHANISMS
 from kernel.specs import resolution, specfiles

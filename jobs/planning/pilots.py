@@ -6,11 +6,12 @@ from collections.abc import Mapping, Sequence
 from itertools import count, product
 from typing import Any
 
-from graphstore.database import Database
 from graphstore.errors import InputError, suggestion
 from graphstore.hashing import canonical_json
-from jobs.ledger import experiments, summaries
+from graphstore.storage.database import Database
+from jobs.ledger import experiments
 from jobs.ledger.experiments import Experiment
+from jobs.reports import summaries
 from kernel.specs.specfiles import Written, merged
 
 MOST_PILOTS = 100  # in one grid
@@ -146,5 +147,5 @@ def promote(db: Database, name: str, new_id: str | None = None, arm: str | None 
     written = pilot.written | {"id": new_id or pilot.written["id"]}
     stated = resolution.resolve(written)
     changes = {key: getattr(stated, key) for key in ("id", "seeds", "supersedes")}
-    spec = freezing.amended(Spec.model_validate(pilot.spec), **changes)
+    spec = freezing.amended(Spec.from_stored(pilot.spec), **changes)
     return freezing.freeze(db, written, spec, pilot.snapshot, pilot.question_set), pilot.id

@@ -6,8 +6,8 @@ from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 
-from graphstore import disk
-from graphstore.database import is_full_disk
+from graphstore.storage import disk
+from graphstore.storage.database import is_full_disk
 from jobs.ledger import results
 from jobs.queueing import queue, work_orders
 from jobs.queueing.claims import Claim, LostClaimError
@@ -15,6 +15,7 @@ from jobs.queueing.recorder import Recorder
 from jobs.queueing.trainers import CROWDED, KILLED, Pool, Trainer
 from jobs.queueing.worker import FULL_DISK
 from kernel import orders, trainer
+from kernel.failures import Failed
 
 POLL_SECONDS = 0.05
 GRACE_SECONDS = 60  # for a trainer to checkpoint when asked
@@ -26,7 +27,7 @@ class Attempt:
     def __init__(self, claim: Claim, stopping: Callable[[], bool] = lambda: False) -> None:
         self.claim, self.db, self.stopping = claim, claim.db, stopping
         self.packs: list[orders.Pack] = []
-        self.failure: orders.Failed | None = None
+        self.failure: Failed | None = None
         self.failed_pack: int | None = None
         self.interruption: str | None = None
 
@@ -60,7 +61,7 @@ class Attempt:
         failure = trainer.failure(error)
         self._failed(replace(failure, message=f"{trainer.FULL_DISK}.") if is_full_disk(error) else failure, number)
 
-    def _failed(self, failure: orders.Failed, number: int) -> None:
+    def _failed(self, failure: Failed, number: int) -> None:
         if self.failure is None:
             progress = self.recorder.progress.get(number) if self.packs else None
             self.failure, self.failed_pack = failure, progress.pack if progress else None
@@ -78,7 +79,7 @@ class Attempt:
                     one.stop()
             for number, one in list(live.items()):
                 for event in one.poll():
-                    if not isinstance(event, orders.Failed):
+                    if not isinstance(event, Failed):
                         self.recorder.record(event, number)
                     elif not self.interruption:
                         self._failed(event, number)
@@ -97,12 +98,12 @@ class Attempt:
             elif failure is None and self.interruption:
                 claim.put_back(self.interruption)
             elif failure is None:
-                claim.fail(orders.Failed(f"{KILLED} before its work was done.", "", retry=True), killed=True)
+                claim.fail(Failed(f"{KILLED} before its work was done.", "", retry=True), killed=True)
             elif not self._postponed(failure) and not self.mended():
                 self.db.connection.execute("UPDATE packs SET failures = failures + 1 WHERE id = ?", [self.failed_pack])
                 claim.fail(failure, killed=failure.message.startswith(KILLED))
 
-    def _postponed(self, failure: orders.Failed) -> bool:
+    def _postponed(self, failure: Failed) -> bool:
         """Wait out a failure that is not the job's own, at the cost of no attempt."""
         if failure.message.startswith(trainer.FULL_DISK):
             # The worker watches the database's disk. Any other, such as the model cache's, is tried now and then.

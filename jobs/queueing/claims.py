@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import BinaryIO
 
-from graphstore import locks
-from graphstore.database import Database
+from graphstore.storage import locks
+from graphstore.storage.database import Database
 from jobs.queueing import logs, queue
 from jobs.queueing.queue import AT_REST, NOW
-from kernel.orders import Failed
+from kernel.failures import Failed
 
 # Both count attempts in a row that saved nothing. A kill is seldom the job's own fault, so it gets more.
 MOST_FAILURES = 3

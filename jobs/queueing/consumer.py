@@ -10,9 +10,10 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from graphstore import locks
-from graphstore.database import Database
 from graphstore.errors import InputError
+from graphstore.storage import locks
+from graphstore.storage.database import Database
+from jobs.database import connect
 from jobs.queueing import worker
 from kernel import provenance
 
@@ -31,7 +32,7 @@ def run(path: Path, cluster: str | None = None) -> None:
     under_nohup = signal.getsignal(signal.SIGHUP) == signal.SIG_IGN
     for number in (signal.SIGTERM, signal.SIGINT, *([] if under_nohup else [signal.SIGHUP])):
         signal.signal(number, lambda *_: stopping.set())
-    with Database(path) as db:
+    with connect(path) as db:
         if not (lock := locks.take(worker.lock_path(db))):
             raise InputError(f"{db.path.name} has a worker already. Stop it with `kg worker stop`.")
         with lock:

@@ -14,8 +14,9 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import BinaryIO
 
-from graphstore import disk
-from graphstore.database import Database, is_full_disk
+from graphstore.storage import disk
+from graphstore.storage.database import Database, is_full_disk
+from jobs.database import connect
 from jobs.queueing import claims, queue, worker
 from jobs.queueing.attempts import Attempt
 from jobs.queueing.messages import Messages
@@ -98,7 +99,7 @@ class Dispatcher:
             self._hindered.pop(job_id, None)
 
     def _attempt(self, job_id: int) -> None:
-        with Database(self.db.path) as db, ExitStack() as stack:
+        with connect(self.db.path) as db, ExitStack() as stack:
             with self._turn:
                 job = claims.next_in_turn(db)
                 if self.stopping.is_set() or not job or job.id != job_id or not disk.has_room(db.path.parent):

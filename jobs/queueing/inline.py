@@ -3,8 +3,8 @@
 from contextlib import suppress
 from dataclasses import replace
 
-from graphstore.database import Database
 from graphstore.errors import InputError
+from graphstore.storage.database import Database
 from jobs.ledger import results
 from jobs.queueing import claims, queue
 from jobs.queueing.attempts import Attempt

@@ -4,7 +4,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from graphstore.database import Database
+from graphstore.storage.database import Database
 
 TAIL_BYTES = 1 << 18
 

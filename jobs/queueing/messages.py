@@ -8,7 +8,7 @@ from huey import Huey
 from huey.serializer import JSONSerializer
 from huey.storage import SqliteStorage
 
-from graphstore.database import Database
+from graphstore.storage.database import Database
 
 
 class _LockedStorage(SqliteStorage):  # type: ignore[misc]

@@ -8,9 +8,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from graphstore import locks
-from graphstore.database import Database
 from graphstore.errors import InputError
+from graphstore.storage import locks
+from graphstore.storage.database import Database
 from jobs.queueing import logs, worker
 
 OPEN = ("queued", "running")

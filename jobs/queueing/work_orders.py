@@ -5,11 +5,13 @@ import shutil
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
-from graphstore import snapshots
-from graphstore.database import Database
+from graphstore.storage import snapshots
+from graphstore.storage.database import Database
 from jobs.ledger import curves, experiments, question_sets
-from kernel.orders import Pack, Run, WorkOrder, group_into_packs
+from kernel.orders import Pack, Run, WorkOrder
+from kernel.packing import cost_of, group_into_packs
 from kernel.specs.spec import Spec
 
 PILOT_CHECKS = 4
@@ -18,7 +20,7 @@ PILOT_CHECKS = 4
 def prepare(db: Database, experiment_id: str, log: Callable[[str], None] = lambda text: None) -> WorkOrder:
     """Metrics past each pack's checkpoint are dropped, since the trainer will emit them again."""
     experiment = experiments.get(db, experiment_id)
-    spec = Spec.model_validate(experiment.spec)
+    spec = Spec.from_stored(experiment.spec)
     _pack_loose_runs(db, spec)
     return WorkOrder(
         spec,
@@ -94,17 +96,13 @@ def halve(db: Database, pack: int) -> str | None:
 
 
 def packs_that_train(order: WorkOrder) -> int:
-    return sum(order.spec.channel_of(pack.runs[0].arm).trains for pack in order.packs)
+    return sum(cost_of(order.spec, pack) > 0 for pack in order.packs)
 
 
 def spread(order: WorkOrder, devices: int) -> list[WorkOrder]:
-    """One order for each device, with about the same number of questions to train on. Packs keep their order."""
-
-    def questions(pack: Pack) -> int:
-        arm = order.spec.channel_of(pack.runs[0].arm)
-        return len(pack.runs) * arm.train.steps * arm.train.batch_size if arm.trains else 0
-
+    """One order for each device, with about the same amount of work. Packs keep their order."""
+    cost = partial(cost_of, order.spec)
     shares: list[list[Pack]] = [[] for _ in range(devices)]
-    for pack in sorted(order.packs, key=questions, reverse=True):
-        min(shares, key=lambda share: sum(map(questions, share))).append(pack)
+    for pack in sorted(order.packs, key=cost, reverse=True):
+        min(shares, key=lambda share: sum(map(cost, share))).append(pack)
     return [replace(order, packs=sorted(share, key=order.packs.index)) for share in shares]

@@ -12,9 +12,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
-from graphstore import disk, locks
-from graphstore.database import Database
 from graphstore.errors import InputError
+from graphstore.storage import disk, locks
+from graphstore.storage.database import Database
 
 OWN_CODE = ("graphstore", "kernel", "jobs")  # the packages that a worker runs
 START_SECONDS = 60

@@ -1,9 +1,9 @@
 """Two experiments side by side, as plain data."""
 
-from graphstore.database import Database
-from jobs.ledger import differences, summaries
-from jobs.ledger.summaries import Summary
-from jobs.reports import tables
+from graphstore.storage.database import Database
+from jobs.ledger import differences
+from jobs.reports import summaries, tables
+from jobs.reports.summaries import Summary
 
 
 def compare(db: Database, first: str, second: str) -> Summary:

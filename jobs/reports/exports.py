@@ -9,12 +9,12 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
-from graphstore import disk
-from graphstore.database import Database
 from graphstore.errors import InputError, suggestion
-from jobs.ledger import curves, experiments, summaries
+from graphstore.storage import disk
+from graphstore.storage.database import Database
+from jobs.ledger import curves, experiments
 from jobs.numbers import valid_json
-from jobs.reports import tables
+from jobs.reports import summaries, tables
 from jobs.wording import printable
 
 VIEWS = {

@@ -13,11 +13,11 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
-from graphstore.database import Database
 from graphstore.graph import Floats
+from graphstore.storage.database import Database
 from jobs.ledger import curves
-from jobs.ledger.summaries import Summary
 from jobs.reports import tables
+from jobs.reports.summaries import Summary
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 ARM_COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#000000")

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Literal
 
-from graphstore.database import Database
-from jobs.ledger import chain, curves, summaries
-from jobs.ledger.summaries import Summary
-from jobs.reports import documents, figures, tables
+from graphstore.storage.database import Database
+from jobs.ledger import chain, curves
+from jobs.reports import documents, figures, summaries, tables
 from jobs.reports.documents import Block, Code, Heading, Paragraph, Picture
+from jobs.reports.summaries import Summary
 from jobs.reports.tables import Table
 from kernel.specs import specfiles
 

@@ -6,7 +6,7 @@ from collections import Counter
 from typing import NamedTuple
 
 from jobs.ledger.experiments import CEILING
-from jobs.ledger.summaries import Summary
+from jobs.reports.summaries import Summary
 from jobs.wording import figure
 
 PROBE_TITLES = {"off": "graph off", "alone": "core alone"}

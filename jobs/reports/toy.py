@@ -4,9 +4,10 @@ import zipfile
 from pathlib import Path
 from typing import Any
 
-from graphstore.database import Database
 from graphstore.errors import InputError
-from jobs.ledger import curves, summaries
+from graphstore.storage.database import Database
+from jobs.ledger import curves
+from jobs.reports import summaries
 from kernel.runners.toy import artifacts
 from kernel.runners.toy import audit as auditing
 

@@ -10,8 +10,8 @@ from pathlib import Path
 import safetensors.torch
 import torch
 
-from graphstore import disk
 from graphstore.hashing import file_hash
+from graphstore.storage import disk
 from kernel.engine.pack import PackedRuns
 from kernel.engine.stepping import Division, Stage
 

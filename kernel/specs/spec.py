@@ -150,6 +150,11 @@ class Spec(Settings):
     arms: dict[Name, Arm] = Field(min_length=1)
     hypotheses: dict[Name, Hypothesis]
 
+    @classmethod
+    def from_stored(cls, stored: dict[str, Any]) -> "Spec":
+        """Read a frozen spec as the database holds it."""
+        return cls.model_validate(stored)
+
     def backbone_of(self, arm: str) -> Backbone:
         own = self.arms[arm]
         return self.backbone.model_copy(update={"model": own.model, "revision": own.revision} if own.model else {})

@@ -3,13 +3,13 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from graphstore.snapshots import CANONICAL
+from graphstore.storage.snapshots import CANONICAL
 from kg.options import Db, Json, database
 from kg.output import say, show, show_json, show_table
 
 if TYPE_CHECKING:
     from graphstore.builders import Built
-    from graphstore.database import Database
+    from graphstore.storage.database import Database
 
 app = typer.Typer()
 
@@ -24,8 +24,8 @@ def build(
     db: Db = None,
 ) -> None:
     """Build the canonical graph: this machine, and cognition. It only reads the machine."""
-    from graphstore import snapshots
     from graphstore.builders import build_canonical, public
+    from graphstore.storage import snapshots
 
     built = build_canonical(root)
     with database(db, create=True) as store:
@@ -45,8 +45,8 @@ def add(
     db: Db = None,
 ) -> None:
     """Merge a public source into the canonical graph, as a new snapshot."""
-    from graphstore import locks, snapshots
     from graphstore.builders.public import add_public
+    from graphstore.storage import locks, snapshots
 
     # Two additions at once would each start from the same snapshot, and one would be lost.
     with database(db) as store, locks.exclusive(store.beside("additions.lock")):
@@ -61,8 +61,8 @@ def validate(
     db: Db = None,
 ) -> None:
     """Run the nine validations. Exits with 1 if any fails."""
-    from graphstore import snapshots
     from graphstore.builders import validations
+    from graphstore.storage import snapshots
 
     with database(db) as store:
         digest = snapshots.resolve(store, name)
@@ -80,8 +80,8 @@ def validate(
 
 def _publish(store: "Database", name: str, built: "Built", json: bool) -> None:
     """Validate, save and report. A graph that fails is saved too, so that it can be looked into."""
-    from graphstore import snapshots
     from graphstore.builders import validations
+    from graphstore.storage import snapshots
 
     graph, notes = built
     results = validations.validate(graph)

@@ -4,8 +4,8 @@ from typing import Annotated
 
 import typer
 
-from graphstore import upkeep
 from graphstore.errors import InputError
+from graphstore.storage import maintenance
 from kg import output
 from kg.options import Db, Json, database
 
@@ -20,7 +20,7 @@ def backup(
 ) -> None:
     """Copy the database. It is safe during training. Checkpoints are not copied."""
     with database(db) as store:
-        upkeep.backup(store, file, replace=force)
+        maintenance.backup(store, file, replace=force)
     output.say(f"Wrote {file} ({file.stat().st_size / 1e6:,.1f} MB).")
 
 
@@ -28,10 +28,10 @@ def backup(
 def check(db: Db = None, as_json: Json = False) -> None:
     """Check the file's pages, indexes and references. Exits with 1 if it is damaged."""
     with database(db) as store:
-        report(upkeep.check(store), as_json)
+        report(maintenance.check(store), as_json)
 
 
-def report(checks: Sequence[upkeep.Check], as_json: bool) -> None:
+def report(checks: Sequence[maintenance.Check], as_json: bool) -> None:
     if as_json:
         output.show_json([one._asdict() for one in checks])
     else:
@@ -46,7 +46,7 @@ def report(checks: Sequence[upkeep.Check], as_json: bool) -> None:
 def sql(query: Annotated[str, typer.Argument(help="One SQL statement.")], db: Db = None, as_json: Json = False) -> None:
     """Run a query, read-only. Blobs are shown in hexadecimal."""
     with database(db) as store:
-        names, rows = upkeep.query(store, query)
+        names, rows = maintenance.query(store, query)
     values = [[value.hex() if isinstance(value, bytes) else value for value in row] for row in rows]
     if as_json:
         if repeated := [name for name in names if names.count(name) > 1]:

@@ -1,8 +1,8 @@
 import typer
 
 from jobs.demo import prepare
-from jobs.ledger import summaries
 from jobs.queueing import queue, worker
+from jobs.reports import summaries
 from kg.options import Db, Json, database
 from kg.output import say, show, show_json
 from kg.results import show_experiment

@@ -2,7 +2,8 @@ from typing import Annotated
 
 import typer
 
-from jobs.ledger import registration, summaries
+from jobs.ledger import registration
+from jobs.reports import summaries
 from kg import output
 from kg.commands import exp_planning, exp_reports
 from kg.commands.exp_planning import seeds_in

@@ -7,12 +7,13 @@ from typing import Annotated
 
 import typer
 
-from graphstore.database import Database
 from graphstore.errors import InputError
-from jobs.ledger import registration, summaries
+from graphstore.storage.database import Database
+from jobs.ledger import registration
 from jobs.ledger.experiments import Experiment
 from jobs.planning import pilots
 from jobs.queueing import queue, worker
+from jobs.reports import summaries
 from kg import output, results
 from kg.options import Db, Json, Profile, SpecName, database, database_path
 from kg.waiting import follow

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from graphstore import snapshots
 from graphstore.records import ESTABLISHED, Claim, Node, Side
+from graphstore.storage import snapshots
 from kg.options import Db, Json, database
 from kg.output import say, show, show_json, show_paragraph, show_table
 

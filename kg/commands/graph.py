@@ -6,9 +6,9 @@ from typing import Annotated
 
 import typer
 
-from graphstore import snapshots
 from graphstore.errors import InputError
 from graphstore.files.options import FORMATS, MAX_OTHER_BYTES, MAX_ROWS, MAX_TABLE_BYTES, Options, Progress
+from graphstore.storage import snapshots
 from jobs.wording import printable
 from kg.commands import canonical, exploring
 from kg.options import Db, Json, database, database_path

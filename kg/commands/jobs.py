@@ -5,11 +5,12 @@ from typing import Annotated
 
 import typer
 
-from graphstore.database import Database
 from graphstore.errors import InputError, suggestion
-from jobs.ledger import experiments, registration, summaries
+from graphstore.storage.database import Database
+from jobs.ledger import experiments, registration
 from jobs.queueing import logs as job_logs
 from jobs.queueing import queue, worker
+from jobs.reports import summaries
 from jobs.wording import time_left
 from kernel.specs import specfiles
 from kg import output

@@ -7,12 +7,12 @@ from pathlib import Path
 
 import pytest
 
-from graphstore import snapshots
-from graphstore.database import FORMAT_VERSION, Database
+from graphstore.storage import snapshots
+from jobs.database import connect
 from jobs.ledger import curves
 
 
-@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
+@pytest.mark.parametrize("version", sorted(path.stem for path in Path(__file__).parent.glob("*.sql")))
 def test_a_released_database_opens_whole(kg, tmp_path, version):
     with closing(sqlite3.connect(tmp_path / "experiments.sqlite")) as old:
         old.executescript(Path(__file__).with_name(f"{version}.sql").read_text(encoding="utf-8"))
@@ -23,6 +23,6 @@ def test_a_released_database_opens_whole(kg, tmp_path, version):
     verified = json.loads(kg("exp", "verify", "--json").out)
     assert (verified["problems"], verified["missing_triggers"], verified["verdicts"]) == ([], [], 1)
     assert kg("db", "check").code == 0
-    with Database(tmp_path / "experiments.sqlite") as db:
+    with connect(tmp_path / "experiments.sqlite") as db:
         assert len(snapshots.load(db, shown["snapshot"]).nodes) == 24
         assert len(curves.read(db, shown["arms"]["core"]["runs"][0]["id"], "loss")) == 2

@@ -2,8 +2,8 @@ import os
 
 import pytest
 
-from graphstore import disk
 from graphstore.errors import InputError
+from graphstore.storage import disk
 
 
 def test_a_write_that_fails_leaves_the_old_file_and_nothing_else(tmp_path):

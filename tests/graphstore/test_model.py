@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from graphstore import snapshots
 from graphstore.errors import InputError
 from graphstore.graph import Graph, GraphBuilder, Relation
+from graphstore.storage import snapshots
 from tests.graphstore.small_graph import IMPROVES, LIKE, small_graph
 
 names, few = st.sampled_from("abc"), st.lists(st.sampled_from("abxy"), max_size=2)

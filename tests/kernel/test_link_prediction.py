@@ -8,9 +8,9 @@ import pytest
 import torch
 from torch.testing import assert_close
 
-from graphstore import snapshots
 from graphstore.errors import InputError
 from graphstore.graph import GraphBuilder, Relation, with_inverses
+from graphstore.storage import snapshots
 from jobs.ledger import registration
 from jobs.queueing import inline
 from kernel.runners.link_prediction import ranks

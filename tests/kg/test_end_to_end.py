@@ -9,10 +9,10 @@ import pytest
 import tomli_w
 
 from docs import generate
-from graphstore import snapshots
 from graphstore.builders.machine import dpkg
-from graphstore.database import Database
+from graphstore.storage import snapshots
 from jobs import demo
+from jobs.database import connect
 from jobs.ledger import registration, trained
 from jobs.queueing import inline, worker
 from kernel.specs import resolution, specfiles
@@ -153,7 +153,7 @@ def test_the_toy_runs_from_nothing_and_its_export_passes_the_audit(kg, tmp_path)
     audited = kg("exp", "audit", tmp_path / "toy")
     assert (audited.code, "3,072 evidence records" in audited.out, "its bridge" in audited.out) == (0, True, True)
     assert kg("exp", "verify").code == 0
-    with Database(tmp_path / "experiments.sqlite") as db:
+    with connect(tmp_path / "experiments.sqlite") as db:
         assert snapshots.names(db) == {}
 
 

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from graphstore import snapshots
+from graphstore.storage import snapshots
 from tests.graphstore.small_graph import small_graph
 
 

@@ -6,8 +6,8 @@ from itertools import count
 
 import pytest
 
-from graphstore import locks
-from graphstore.database import Database
+from graphstore.storage import locks
+from jobs.database import connect
 from jobs.ledger import registration
 from jobs.queueing import queue, worker
 from jobs.queueing.devices import Device
@@ -45,7 +45,7 @@ def serve(db, monkeypatch, tmp_path):
 
     def work(stopping, slots, options):
         pool = local.LocalPool([Device(f"slot {i}", tmp_path / f"slot-{i}.lock", f"GPU-{i}") for i in range(slots)])
-        with Database(db.path) as own, locks.take(worker.lock_path(own)) as lock:
+        with connect(db.path) as own, locks.take(worker.lock_path(own)) as lock:
             Dispatcher(own, pool, stopping, **options).serve(lock)
 
     with ExitStack() as stack:

@@ -6,12 +6,13 @@ from types import SimpleNamespace
 
 import pytest
 
-from graphstore import locks
 from graphstore.errors import InputError
-from jobs.ledger import curves, registration, results, summaries
+from graphstore.storage import locks
+from jobs.ledger import curves, registration, results
 from jobs.queueing import claims, devices, inline, logs, queue, recorder, work_orders, worker
 from jobs.queueing.recorder import Recorder
 from jobs.queueing.trainers import local
+from jobs.reports import summaries
 from kernel import orders, trainer
 from kernel.engine import hardware, unfrozen
 from tests.faults import QUICK_TASK, until

@@ -7,15 +7,15 @@ from contextlib import closing
 import pytest
 import sqlite_utils
 
-from graphstore import database
-from graphstore.database import Database
 from graphstore.errors import InputError
+from graphstore.storage import database
+from jobs.database import FORMAT, connect
 from jobs.ledger import curves
 
 
 def test_a_file_from_a_newer_version_is_refused_untouched(kg, tmp_path):
-    with Database(path := tmp_path / "experiments.sqlite", create=True) as db:
-        db.connection.execute(f"PRAGMA user_version = {database.FORMAT_VERSION + 1}")
+    with connect(path := tmp_path / "experiments.sqlite", create=True) as db:
+        db.connection.execute(f"PRAGMA user_version = {FORMAT.version + 1}")
     before = {file: file.read_bytes() for file in tmp_path.iterdir()}
     refused = kg("worker", "start")
     assert (refused.code, "Upgrade kg" in refused.err) == (2, True)
@@ -34,8 +34,8 @@ def test_a_migration_that_is_cut_short_leaves_a_file_that_the_next_open_complete
     with monkeypatch.context() as patch:
         patch.setattr(sqlite_utils.Database, "executescript", until_the_queue)
         with pytest.raises(KeyboardInterrupt):
-            Database(tmp_path / "new.sqlite", create=True)
-    with Database(tmp_path / "new.sqlite") as db:
+            connect(tmp_path / "new.sqlite", create=True)
+    with connect(tmp_path / "new.sqlite") as db:
         assert db.rows("SELECT * FROM jobs") == []
 
 
@@ -50,7 +50,7 @@ def test_what_is_not_our_database_is_refused_with_its_cause(tmp_path):
     }
     for name, cause in causes.items():
         with pytest.raises(InputError, match=cause):
-            Database(tmp_path / name, create=True)
+            connect(tmp_path / name, create=True)
 
 
 @pytest.mark.skipif(os.geteuid() == 0, reason="root may write anywhere")

@@ -6,8 +6,8 @@ from unittest import mock
 import psutil
 import pytest
 
-from graphstore import upkeep
-from graphstore.database import Database
+from graphstore.storage import maintenance
+from jobs.database import connect
 from jobs.queueing import queue, worker
 from tests import faults
 
@@ -20,7 +20,7 @@ def seen(tmp_path_factory):
         own, trainers = lab.processes()
         seen["sockets"] = [one for process in (own, *trainers) for one in process.net_connections("inet")]
         seen["torch in the worker"] = any("libtorch" in region.path for region in own.memory_maps())
-        upkeep.backup(lab.db, folder / "backup.sqlite")
+        maintenance.backup(lab.db, folder / "backup.sqlite")
         seen["disk"] = lab.fill_the_disk()
         seen["kills"] = lab.kill_at_random(3, seed=0, start_seconds=0)
         seen["damaged"] = lab.damage_the_checkpoint()
@@ -68,8 +68,8 @@ def test_the_worker_opens_no_port_and_never_loads_torch(seen):
 
 
 def test_a_backup_made_during_training_is_sound_and_shows_its_job_waiting(seen):
-    with Database(seen["backup"]) as copy:
-        assert all(check.passed for check in upkeep.check(copy))
+    with connect(seen["backup"]) as copy:
+        assert all(check.passed for check in maintenance.check(copy))
         assert copy.row("SELECT 1 FROM metrics")
         assert queue.listing(copy)[-1].state == "queued"
 
@@ -84,7 +84,7 @@ def test_32_submitters_on_a_new_file_each_get_their_job_once(tmp_path):
             "mentions of locked": 0,
         }
     finally:
-        with Database(tmp_path / "experiments.sqlite") as db:
+        with connect(tmp_path / "experiments.sqlite") as db:
             worker.stop(db)
 
 

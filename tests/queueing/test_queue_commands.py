@@ -8,7 +8,7 @@ import psutil
 import pytest
 import typer
 
-from graphstore import snapshots
+from graphstore.storage import snapshots
 from jobs import doctor
 from jobs.queueing import inline, logs, queue, worker
 from kg import cli

@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager
 
 import pytest
 
-from graphstore.database import Database
+from jobs.database import connect
 from jobs.queueing import claims, queue
 from tests import scripted
 from tui.app import Workbench
@@ -67,7 +67,7 @@ class User:
 def opened(db):
     @asynccontextmanager
     async def open_app(size=(80, 24), app=None):
-        with Database(db.path) as own:  # SQLite tells a connection only of the others' commits
+        with connect(db.path) as own:  # SQLite tells a connection only of the others' commits
             async with (app or Workbench(own)).run_test(size=size, notifications=True) as pilot:
                 user = User(pilot)
                 await user.sees("Quit")

@@ -7,8 +7,8 @@ import pytest
 
 from benchmarks import screenshot
 from benchmarks.tui import kgtui
-from graphstore import database
-from graphstore.database import Database
+from graphstore.storage import database
+from jobs.database import connect
 from jobs.queueing import queue
 from tests import scripted
 from tui import launch
@@ -64,7 +64,7 @@ async def test_the_welcome_gives_the_database_that_is_picked(opened, tmp_path):
 async def test_each_page_of_an_empty_database_says_what_to_do_and_no_key_breaks_it(opened, tmp_path):
     advice = {"2": "Choose a registered", "3": "Choose a registered", "4": "No jobs yet", "5": "kg graph build"}
     keys = {"2": "cf +", "3": "bcm", "4": "cr+o", "5": "a+r"}
-    with Database(tmp_path / "empty.sqlite", create=True) as empty:
+    with connect(tmp_path / "empty.sqlite", create=True) as empty:
         async with opened(app=Workbench(empty)) as user:
             await user.sees("Nothing is registered yet", "kg demo")
             for page, words in advice.items():

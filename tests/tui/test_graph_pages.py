@@ -1,10 +1,10 @@
 import pytest
 from rich.cells import cell_len
 
-from graphstore import snapshots
 from graphstore.builders.troubleshooting import STEPS
 from graphstore.graph import GraphBuilder, Relation, Side
 from graphstore.records import CONTRADICTS
+from graphstore.storage import snapshots
 
 HELPS, PART = Relation("helps", "is helped by"), Relation("is part of", "has the part")
 ODD = "[b]界\x1b[2J[/]"

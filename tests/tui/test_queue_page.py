@@ -2,7 +2,7 @@ import subprocess
 import sys
 
 from jobs.queueing import claims, logs, queue, worker
-from kernel.orders import Failed
+from kernel.failures import Failed
 from tests import scripted
 
 

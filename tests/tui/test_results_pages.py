@@ -2,7 +2,7 @@ import math
 
 import pytest
 
-from graphstore import snapshots
+from graphstore.storage import snapshots
 from jobs.ledger import experiments, question_sets
 from kernel.views import View, Viewer
 from tests import scripted

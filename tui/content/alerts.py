@@ -2,10 +2,10 @@
 
 from rich.text import Text
 
-from graphstore.database import Database
+from graphstore.storage.database import Database
 from jobs.ledger import curves
-from jobs.ledger.summaries import Summary
 from jobs.reports import tables
+from jobs.reports.summaries import Summary
 from tui.content import findings
 from tui.text import BAD, line
 

@@ -3,9 +3,9 @@
 import numpy as np
 from rich.text import Text
 
-from graphstore.database import Database
 from graphstore.graph import Graph
 from graphstore.retrieval import Evidence
+from graphstore.storage.database import Database
 from jobs.ledger import experiments, question_sets
 from jobs.reports.tables import counted
 from kernel.prompts import Prompting
@@ -33,7 +33,7 @@ class Witness:
         return viewer, question_sets.load(db, experiment.question_set, experiment.split)
 
     def saw(self, db: Database, target: str, seed: int, item: int) -> Text:
-        spec = self._spec = self._spec or Spec.model_validate(experiments.get(db, self.experiment).spec)
+        spec = self._spec = self._spec or Spec.from_stored(experiments.get(db, self.experiment).spec)
         if TASKS[spec.task["kind"]].runner != LANGUAGE_MODEL:
             return plain("This task retrieves no evidence from a snapshot.", MUTED)
         viewer, questions = self._material = self._material or self._load(db, spec)

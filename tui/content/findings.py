@@ -5,8 +5,8 @@ from collections.abc import Iterable, Sequence
 
 from rich.text import Text
 
-from jobs.ledger.summaries import Summary
 from jobs.reports import tables
+from jobs.reports.summaries import Summary
 from jobs.wording import figure
 from tui.text import BAD, MUTED, STYLE_OF_WORD, WARNING, Look, arm_name, bar, joined, line, plain, stacked, word
 

@@ -3,9 +3,10 @@
 from functools import lru_cache
 from pathlib import Path
 
-from graphstore import snapshots
-from graphstore.database import Database
 from graphstore.queries.explorer import Explorer
+from graphstore.storage import snapshots
+from graphstore.storage.database import Database
+from jobs.database import connect
 
 
 def explorer(db: Database, snapshot: str) -> Explorer:
@@ -14,5 +15,5 @@ def explorer(db: Database, snapshot: str) -> Explorer:
 
 @lru_cache(maxsize=2)
 def _loaded(path: Path, snapshot: str) -> Explorer:
-    with Database(path) as db:
+    with connect(path) as db:
         return Explorer(snapshots.load(db, snapshot))

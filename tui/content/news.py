@@ -3,9 +3,10 @@
 from rich.text import Text
 from textual.notifications import SeverityLevel
 
-from graphstore.database import Database
-from jobs.ledger import experiments, summaries
+from graphstore.storage.database import Database
+from jobs.ledger import experiments
 from jobs.queueing import queue, worker
+from jobs.reports import summaries
 from tui.content import alerts
 from tui.text import ACCENT, BAD, GOOD, MUTED, WARNING, joined, line
 

@@ -6,7 +6,7 @@ from time import monotonic
 from typing import NamedTuple
 
 from jobs.ledger.curves import WARMUP
-from jobs.ledger.summaries import Summary
+from jobs.reports.summaries import Summary
 
 WINDOW_SECONDS = 10
 

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 
 from rich.text import Text
 
-from jobs.ledger.summaries import Summary
 from jobs.reports import tables
+from jobs.reports.summaries import Summary
 from tui.text import FAINT, MUTED, STYLE_OF_WORD, line, stacked
 
 KEY = "├─●─┤ interval  ┊ margin  → better"

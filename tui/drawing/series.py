@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from graphstore.database import Database
+from graphstore.storage.database import Database
 from jobs.ledger import curves
 from jobs.ledger.curves import Curve
 

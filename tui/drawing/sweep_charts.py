@@ -7,8 +7,8 @@ from typing import NamedTuple
 from textual.geometry import Region, Size
 from textual.strip import Strip
 
-from graphstore.database import Database
-from jobs.ledger.summaries import Summary
+from graphstore.storage.database import Database
+from jobs.reports.summaries import Summary
 from tui.drawing import chart, series
 from tui.drawing.canvas import Canvas
 from tui.drawing.chart import Line, Zoom

@@ -8,9 +8,10 @@ from textual.binding import Binding, BindingType
 from textual.containers import Horizontal
 from textual.widgets import Input
 
-from graphstore.database import Database
-from jobs.ledger import experiments, summaries
-from jobs.ledger.summaries import Summary
+from graphstore.storage.database import Database
+from jobs.ledger import experiments
+from jobs.reports import summaries
+from jobs.reports.summaries import Summary
 from kernel.specs import specfiles
 from tui import drafts
 from tui.content import findings

@@ -9,11 +9,11 @@ from textual.binding import Binding, BindingType
 from textual.containers import Horizontal, Vertical
 from textual.widgets import Input
 
-from graphstore import snapshots
 from graphstore.builders import troubleshooting
 from graphstore.builders.troubleshooting import TroubleshootingPath
-from graphstore.database import Database
 from graphstore.queries.explorer import Explorer
+from graphstore.storage import snapshots
+from graphstore.storage.database import Database
 from tui.content import graphs, navigator, node_details
 from tui.content.navigator import Listing, Place
 from tui.dialogs import Choose, Reading

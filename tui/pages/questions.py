@@ -8,8 +8,8 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Horizontal
 
-from jobs.ledger import summaries
-from jobs.ledger.summaries import Summary
+from jobs.reports import summaries
+from jobs.reports.summaries import Summary
 from jobs.wording import figure
 from tui.content import findings
 from tui.content.evidence import Witness

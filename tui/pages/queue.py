@@ -7,7 +7,7 @@ from rich.text import Text
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 
-from graphstore.database import Database
+from graphstore.storage.database import Database
 from jobs.queueing import logs, queue, worker
 from jobs.queueing.queue import Job
 from jobs.wording import time_left

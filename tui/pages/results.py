@@ -7,10 +7,10 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Horizontal
 
-from graphstore.database import Database
-from jobs.ledger import differences, summaries
-from jobs.ledger.summaries import Summary
-from jobs.reports import comparisons, tables
+from graphstore.storage.database import Database
+from jobs.ledger import differences
+from jobs.reports import comparisons, summaries, tables
+from jobs.reports.summaries import Summary
 from tui.content import findings
 from tui.dialogs import Choose
 from tui.drawing import forest

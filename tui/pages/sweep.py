@@ -7,11 +7,11 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.geometry import Offset
 
-from graphstore.database import Database
-from jobs.ledger import curves, summaries
-from jobs.ledger.summaries import Summary
+from graphstore.storage.database import Database
+from jobs.ledger import curves
 from jobs.queueing import queue
-from jobs.reports import tables
+from jobs.reports import summaries, tables
+from jobs.reports.summaries import Summary
 from jobs.wording import figure, time_left
 from tui.content import alerts, findings
 from tui.content.pace import Pace, Position, position

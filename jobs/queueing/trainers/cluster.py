@@ -19,11 +19,12 @@ from typing import NamedTuple
 from distributed import Client
 from distributed.comm.addressing import get_address_host_port
 
-from graphstore import disk
 from graphstore.errors import InputError
+from graphstore.storage import disk
 from jobs.queueing import logs
 from jobs.queueing.trainers import KILLED, NO_FREE_DEVICE, remote
 from kernel import orders, trainer
+from kernel.failures import Failed
 
 CONNECT_SECONDS = 10
 SURVEY_SECONDS = 1.0
@@ -193,8 +194,8 @@ class ClusterTrainer:
             self._events.append(event)
         return kind != "end"
 
-    def _lost(self, cause: str) -> orders.Failed:
-        return orders.Failed(f"{KILLED} with its machine, or cut off from it: {self.name} ({cause}).", "", retry=True)
+    def _lost(self, cause: str) -> Failed:
+        return Failed(f"{KILLED} with its machine, or cut off from it: {self.name} ({cause}).", "", retry=True)
 
     def poll(self) -> list[orders.Event]:
         assert self._thread

@@ -12,10 +12,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import IO, BinaryIO
 
-from graphstore import locks
+from graphstore.storage import locks
 from jobs.queueing import devices
 from jobs.queueing.trainers import CROWDED, KILLED, NO_FREE_DEVICE, watchdog
 from kernel import orders
+from kernel.failures import Failed
 from kernel.trainer import OUT_OF_MEMORY
 
 COMMAND = [sys.executable, "-u", "-P", "-m", "kernel.trainer"]
@@ -47,7 +48,7 @@ class LocalTrainer:
         self.ended = False
         self._process: subprocess.Popen[bytes] | None = None
         self._lines: deque[bytes] = deque()
-        self._failure: orders.Failed | None = None
+        self._failure: Failed | None = None
         self._watchdog: watchdog.Watchdog | None = None
         self._watched = time.monotonic()
 
@@ -85,7 +86,7 @@ class LocalTrainer:
             self._reader.join(5)
         events: list[orders.Event] = []
         for _ in range(len(self._lines)):
-            if isinstance(event := orders.decode(self._lines.popleft()), orders.Failed):
+            if isinstance(event := orders.decode(self._lines.popleft()), Failed):
                 self._failure = event
             else:
                 events.append(event)
@@ -105,17 +106,17 @@ class LocalTrainer:
         if self._failure:  # it has had its second to go
             self._signal(signal.SIGKILL)
         elif hang := self._watchdog.hang(now):
-            self._failure = orders.Failed(f"The trainer hung: it {hang}, and was ended.", "", retry=True)
+            self._failure = Failed(f"The trainer hung: it {hang}, and was ended.", "", retry=True)
             self._signal(signal.SIGABRT)  # which prints where it was
 
-    def _explained(self, code: int) -> orders.Failed:
+    def _explained(self, code: int) -> Failed:
         if not (failure := self._failure):
             message = f"The trainer exited with status {code}. Its output is in the job's log."
             if code in (-signal.SIGKILL, -signal.SIGTERM):
                 message = f"{KILLED} from outside, perhaps by the system for want of memory."
             elif code < 0:
                 message = f"The trainer crashed ({signal.strsignal(-code)}). Its stack is in the job's log."
-            return orders.Failed(message, "", retry=True)
+            return Failed(message, "", retry=True)
         if failure.message.startswith(OUT_OF_MEMORY):
             for gpu in devices.gpus():  # ours is gone, so what is still used is someone else's
                 if gpu.uuid == self.device.uuid and gpu.memory_used > CROWDED_SHARE * gpu.memory_total:

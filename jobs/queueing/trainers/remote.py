@@ -15,7 +15,7 @@ from typing import Any, Literal
 
 import distributed
 
-from graphstore import locks
+from graphstore.storage import locks
 from jobs.queueing import devices, logs, worker
 from jobs.queueing.trainers.local import LocalTrainer
 from kernel import orders, provenance, trainer

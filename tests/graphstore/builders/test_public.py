@@ -8,10 +8,10 @@ from threading import Thread
 
 import pytest
 
-from graphstore import snapshots
 from graphstore.builders.public import READERS, add_public, catalogue
 from graphstore.builders.validations import validate
 from graphstore.errors import InputError
+from graphstore.storage import snapshots
 from tests.graphstore.builders.fake_machine import SHARED, facts
 from tests.samples import sample_graph
 

@@ -4,11 +4,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from graphstore import snapshots
 from graphstore.builders.validations import validate
 from graphstore.builders.vocabulary import BY_NAME
 from graphstore.graph import GraphBuilder, Relation, Side
 from graphstore.records import CONTRADICTS, frozen
+from graphstore.storage import snapshots
 
 SOURCED = {"sources": ["editorial"]}
 FOR, AGAINST = Side("for", ("rauscher-1993",)), Side("against", ("steele-1999",))

@@ -5,10 +5,11 @@ from pathlib import Path
 
 import pytest
 
-from graphstore import snapshots
 from graphstore.graph import GraphBuilder, Relation
-from jobs.ledger import experiments, question_sets, summaries
+from graphstore.storage import snapshots
+from jobs.ledger import experiments, question_sets
 from jobs.planning import checks, drafts, pilots
+from jobs.reports import summaries
 from kernel.specs import resolution, specfiles
 from tests import scripted
 from tests.samples import sample_graph, sample_spec

@@ -6,9 +6,10 @@ import sys
 import pytest
 import tomli_w
 
-from graphstore import snapshots
 from graphstore.errors import InputError
-from jobs.ledger import chain, experiments, freezing, question_sets, registration, summaries, verification
+from graphstore.storage import snapshots
+from jobs.ledger import chain, experiments, freezing, question_sets, registration, verification
+from jobs.reports import summaries
 from kernel.tasks import task_of
 from tests import scripted
 from tests.samples import sample_graph, sample_spec

@@ -8,10 +8,9 @@ from pathlib import Path
 
 import pytest
 
-from graphstore import snapshots
 from graphstore.graph import GraphBuilder
-from jobs.ledger import summaries
-from jobs.reports import documents, exports
+from graphstore.storage import snapshots
+from jobs.reports import documents, exports, summaries
 from jobs.reports.documents import Code, Paragraph
 from jobs.reports.tables import Table
 from kernel.specs.spec import Spec
@@ -57,7 +56,7 @@ def test_the_markdown_report_holds_the_frozen_spec_and_what_each_arm_trained(fin
     text = kg("exp", "report", "tiny").out
     prose, frozen = text.split("```toml\n")
     stored = summaries.show(finished, "tiny")["spec"]
-    assert Spec.model_validate(tomllib.loads(frozen.removesuffix("```\n"))) == Spec.model_validate(stored)
+    assert Spec.from_stored(tomllib.loads(frozen.removesuffix("```\n"))) == Spec.from_stored(stored)
     assert "| core | 0.900 | 0.900 | 0.900 | 0.900 | 0.000 |" in prose
     assert "| 1,234 | the answer's tokens, for 4 steps |" in prose
     assert "c0ffee with uncommitted changes" in prose

@@ -4,10 +4,11 @@ import json
 from itertools import pairwise
 from random import Random
 
-from graphstore import snapshots
 from graphstore.graph import GraphBuilder, Relation
-from jobs.ledger import registration, summaries, verification
+from graphstore.storage import snapshots
+from jobs.ledger import registration, verification
 from jobs.queueing import inline
+from jobs.reports import summaries
 from tests import scripted
 from tests.samples import sample_graph, sample_spec
 

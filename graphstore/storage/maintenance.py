@@ -5,9 +5,9 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from graphstore import disk
-from graphstore.database import Database
 from graphstore.errors import InputError
+from graphstore.storage import disk
+from graphstore.storage.database import Database
 
 MOST_FAULTS = 5  # shown for each check
 

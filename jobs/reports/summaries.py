@@ -6,7 +6,7 @@ import tomllib
 from collections import defaultdict
 from typing import Any
 
-from graphstore.database import Database
+from graphstore.storage.database import Database
 from jobs.ledger import experiments
 from jobs.queueing import queue
 from kernel.specs import specfiles

@@ -11,19 +11,28 @@ import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import platformdirs
 
-from graphstore import disk, locks
 from graphstore.errors import InputError
+from graphstore.storage import disk, locks
 
 FILE_NAME = "experiments.sqlite"
 APPLICATION_ID = 0x6B677762  # "kgwb"
-FORMAT_VERSION = 1
 MOST_RECENT = 20
 
 Parameters = Sequence[Any] | Mapping[str, Any]
+
+
+class Format(NamedTuple):
+    """The tables that a file holds: those of each owning package, as they are at this version."""
+
+    version: int
+    owners: tuple[str, ...]
+
+
+GRAPHS_ONLY = Format(version=1, owners=("graphstore.storage",))
 
 
 def locate(given: Path | None = None) -> Path:
@@ -81,8 +90,8 @@ def _why_not(path: Path, error: sqlite3.DatabaseError) -> str:
 
 
 class Database:
-    def __init__(self, path: Path, *, create: bool = False) -> None:
-        self.path = path.resolve()
+    def __init__(self, path: Path, file_format: Format, *, create: bool = False) -> None:
+        self.path, self.format = path.resolve(), file_format
         if not create and not path.exists():
             raise InputError(
                 f"There is no database at {path}. Make one with `kg demo` or `kg graph build`, or name yours with --db."
@@ -91,7 +100,7 @@ class Database:
             try:
                 self.connection = sqlite3.connect(path, timeout=60, isolation_level=None)
                 on_refusal.callback(self.connection.close)
-                outdated = self._version() < FORMAT_VERSION
+                outdated = self._version() < file_format.version
             except sqlite3.DatabaseError as error:
                 if is_full_disk(error):
                     raise
@@ -110,16 +119,16 @@ class Database:
         ).fetchone()
         if owner != APPLICATION_ID and tables:
             raise InputError(f"{self.path} is another program's database. Name a new file with --db.")
-        if version > FORMAT_VERSION:
-            raise InputError(f"{self.path} has format {version}, and this kg reads up to {FORMAT_VERSION}. Upgrade kg.")
+        if version > (newest := self.format.version):
+            raise InputError(f"{self.path} has format {version}, and this kg reads up to {newest}. Upgrade kg.")
         return int(version)
 
     def _migrate(self) -> None:
-        from graphstore.migrations import migrate  # sqlite-utils takes 0.3 s to import
+        from graphstore.storage.migrations import migrate  # sqlite-utils takes 0.3 s to import
 
         with self.write_lock():
             self.connection.execute("PRAGMA journal_mode = WAL")
-            migrate(self.connection)
+            migrate(self.connection, APPLICATION_ID, *self.format)
 
     def beside(self, suffix: str) -> Path:
         """A file or folder that belongs to this database, named like SQLite's own `-wal`."""

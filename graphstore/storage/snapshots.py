@@ -10,11 +10,11 @@ from functools import cache
 from itertools import chain
 from typing import TYPE_CHECKING, Any
 
-from graphstore import locks
-from graphstore.database import Database
 from graphstore.errors import InputError, suggestion
 from graphstore.hashing import canonical_json
 from graphstore.records import Claim, Node, Relation, Source
+from graphstore.storage import locks
+from graphstore.storage.database import Database
 
 if TYPE_CHECKING:
     from graphstore.graph import Graph
