@@ -23,9 +23,11 @@ from benchmarks.graphs import kg, seconds
 from graphstore.builders import build_canonical
 from graphstore.storage import snapshots
 from jobs.database import connect
-from kernel import forecast, models, orders
-from kernel.engine import hardware, sweep
+from kernel import models, orders
+from kernel.engine import sweep
 from kernel.specs import specfiles
+from kernel.systems.language_model import forecast
+from kernel.training import hardware
 from tests.reference import Reference
 from tests.samples import work_order
 
@@ -178,7 +180,7 @@ def measure(case, model, graph, submit):
     plain_seconds, plain_step, plain_losses = time_plain(order, dtype)
     rate = hardware.matrix_rate(device, dtype, *[MATRIX_SIZE[device.type]] * 3)
     gap = max(abs(ours / theirs - 1) for ours, theirs in zip(losses, plain_losses, strict=False))
-    return hardware.describe(device, precision) | {
+    return hardware.started(device, precision).environment | {
         "ms per run-step": [round(1000 * step, 3), round(1000 * plain_step, 1)],
         "sweep seconds": [round(whole, 1), round(plain_seconds)],
         "step speed-up": [round(plain_step / step, 1), case.step_target],

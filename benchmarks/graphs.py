@@ -21,7 +21,7 @@ import numpy as np
 
 from graphstore.graph import Graph
 from graphstore.linking import Linker
-from graphstore.retrieval import Retriever
+from graphstore.spreading import SpreadingActivation
 from graphstore.storage import snapshots
 from jobs.database import connect
 
@@ -57,7 +57,7 @@ def seconds(work: Callable[[], object]) -> float:
 
 def question_times(graph: Graph, nodes: list[int]) -> list[float]:
     """Linking and retrieval, in ms. The name is not quoted, so that linking takes its slower way."""
-    linker, retriever = Linker(graph), Retriever(graph)
+    linker, retriever = Linker(graph), SpreadingActivation(graph)
     linker.link("The first question makes the index of aliases.")
     texts = [f"What does {graph.nodes[node].name} lead to, two steps on?" for node in nodes]
     return [1000 * seconds(lambda text=text: retriever.retrieve(linker.link(text))) for text in texts]
@@ -97,7 +97,7 @@ def main() -> None:
         start = time.perf_counter()
         large = load(db, "large")
         report("load it", time.perf_counter() - start, "s")
-        report("index it for retrieval", seconds(lambda: Retriever(large)), "s")
+        report("index it for retrieval", seconds(lambda: SpreadingActivation(large)), "s")
         ours = question_times(large, sample(large))
         theirs = mean(pagerank_times(large, sample(large)[:PAGERANKS]))
         report("a question on it, mean", mean(ours), "ms")

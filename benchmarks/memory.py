@@ -24,9 +24,9 @@ from jobs.database import connect
 from jobs.ledger import registration
 from jobs.queueing import inline
 from kernel import orders
-from kernel.engine import checkpoints
 from kernel.engine.scoring.passes import ITEMS_AT_ONCE
 from kernel.specs import specfiles
+from kernel.training import checkpoints
 from tests.kernel.pretend_gpu import Memory, pretend_gpu
 
 USABLE = 0.75

@@ -13,8 +13,9 @@ import torch
 from benchmarks.engine import SMOL, Case, spec_for, time_ours
 from graphstore.builders import build_canonical
 from kernel import models
-from kernel.engine import hardware, sweep
+from kernel.engine import sweep
 from kernel.orders import Finished
+from kernel.training import hardware
 from tests.reference import Reference
 from tests.samples import work_order
 
@@ -65,7 +66,7 @@ def text(graph, dtype):
     expected = plain.score(order.held_out[:PLAIN_QUESTIONS], 1)
     report("Scoring 8 options after retrieved text", ours, (time.perf_counter() - began) / PLAIN_QUESTIONS, 5)
     [finished] = [event for event in events if isinstance(event, Finished)]
-    gap = torch.dist(torch.tensor(finished.scores[""].options[:PLAIN_QUESTIONS]), expected) / expected.norm()
+    gap = torch.dist(torch.tensor(finished.predictions[""].option_scores[:PLAIN_QUESTIONS]), expected) / expected.norm()
     print(f"Prompts have {finished.metrics['prompt_tokens']:.0f} tokens. The scores differ by {gap:.1%}.")
 
 

@@ -8,7 +8,10 @@ import typer
 
 from graphstore.controls import CONTROLS
 from kernel.mechanisms import MECHANISMS
+from kernel.metrics import METRICS
+from kernel.retrievers import RETRIEVERS
 from kernel.specs import spec
+from kernel.systems import SYSTEMS
 from kernel.tasks import TASKS
 from kg.cli import app
 
@@ -65,19 +68,24 @@ def keys(kind, without=()):
 
 
 def spec_sections():
-    yield keys(spec.Spec, without=("backbone", "features", "task", "train", "arms", "hypotheses"))
+    yield keys(spec.Spec, without=("backbone", "features", "task", "train", "arms", "hypotheses", "traits"))
     for name, kind in {"backbone": spec.Backbone, "features": spec.Features, "train": spec.Train}.items():
         yield from (f"## [{name}]", keys(kind))
     yield "## [task]"
     for name, kind in TASKS.items():
         yield from (f'### kind = "{name}"', keys(kind, without=["kind"]))
-        if kind.mechanism:
-            yield from ("Its arms take only `like`, `sweep`, the keys of `[train]`, and these:", keys(kind.arm_options))
-    yield from ("## [arms.NAME]", keys(spec.Arm, without=("train", "options")))
-    yield from (ABOUT_ARMS, f"The controls are {', '.join(f'`{name}`' for name in CONTROLS)}.")
+    yield from ("## [arms.NAME]", keys(spec.Arm, without=("train", "options", "retrieval", "traits")))
+    yield from (ABOUT_ARMS, table(["control", "meaning"], [[f"`{k}`", c.description] for k, c in CONTROLS.items()]))
     for name, kind in ({name: each.Options for name, each in MECHANISMS.items()} | {"text": spec.Text}).items():
         yield from (f'### mechanism = "{name}"', keys(kind))
+    for name, retriever in RETRIEVERS.items():
+        yield from (f'### retriever = "{name}"', keys(retriever.Options))
+    for name, system in SYSTEMS.items():
+        if system.Options.model_fields:
+            yield f'### system = "{name}"'
+            yield from ("Its arms take only `like`, `sweep`, the keys of `[train]`, and these:", keys(system.Options))
     yield from ("## [hypotheses.NAME]", keys(spec.Hypothesis))
+    yield table(["metric", "meaning"], [[f"`{name}`", metric.description] for name, metric in METRICS.items()])
 
 
 def pages():

@@ -9,16 +9,23 @@ import numpy as np
 from numpy.random import Generator
 
 from graphstore.errors import InputError
+from graphstore.evidence import Evidence
 from graphstore.graph import Graph, Ints
 from graphstore.records import COGNITION, EMPTY, MACHINE
-from graphstore.retrieval import Evidence
 
 
 class Control(NamedTuple):
-    """A transform of the whole graph before retrieval, or of each question's evidence after it."""
+    """A change to the whole graph before retrieval, or to each question's evidence after it."""
 
+    description: str
     graph: Callable[[Graph, Generator], Graph] | None = None
     evidence: Callable[[Evidence, Generator], Evidence] | None = None
+    corrupts: bool = False  # it makes the graph false, where others only remove; the side-channel check needs one
+    needs: Callable[[Graph], str | None] = lambda graph: None  # what this graph lacks for it to apply, in words
+
+    @property
+    def changes_anything(self) -> bool:
+        return bool(self.graph or self.evidence)
 
 
 def _shuffled(triples: Ints, columns: list[int], rng: Generator) -> Ints:
@@ -67,22 +74,33 @@ def no_graph(evidence: Evidence, rng: Generator) -> Evidence:
     return Evidence(evidence.nodes[:0], 0, evidence.activation[:0], evidence.edges[:0])
 
 
+def _needs_halves(graph: Graph) -> str | None:
+    return None if any(node.half for node in graph.nodes) else "a graph with two halves, such as the canonical one"
+
+
+def _needs_lenses(graph: Graph) -> str | None:
+    return None if graph.lenses else "a graph with lens weights, such as the canonical one"
+
+
+INTACT = "none"
 CONTROLS = {
-    "none": Control(),
-    "randomized": Control(graph=randomized),
-    "rewired": Control(evidence=rewired),
-    "shuffled-types": Control(graph=shuffled_types),
-    "random-types": Control(graph=random_types),
-    "cognition-only": Control(graph=partial(only_half, COGNITION)),
-    "machine-only": Control(graph=partial(only_half, MACHINE)),
-    "no-lenses": Control(graph=no_lenses),
-    "no-graph": Control(evidence=no_graph),
+    INTACT: Control("The graph as it is."),
+    "randomized": Control("The tails of all edges are dealt out again.", graph=randomized, corrupts=True),
+    "rewired": Control("The edges among the retrieved nodes are dealt out again.", evidence=rewired, corrupts=True),
+    "shuffled-types": Control("The edges' relations are dealt out again.", graph=shuffled_types, corrupts=True),
+    "random-types": Control("Each edge's relation is drawn uniformly.", graph=random_types, corrupts=True),
+    "cognition-only": Control(
+        "Only the cognition half keeps its edges.", graph=partial(only_half, COGNITION), needs=_needs_halves
+    ),
+    "machine-only": Control(
+        "Only the machine half keeps its edges.", graph=partial(only_half, MACHINE), needs=_needs_halves
+    ),
+    "no-lenses": Control("The lens weights are removed.", graph=no_lenses, needs=_needs_lenses),
+    "no-graph": Control("Nothing is retrieved.", evidence=no_graph),
 }
 
 
 def check_applies(control: str, graph: Graph) -> None:
-    """Refuse a control that needs what the graph lacks: it would change nothing, or remove everything."""
-    if control in ("cognition-only", "machine-only") and not any(node.half for node in graph.nodes):
-        raise InputError(f"The control {control!r} needs a graph with two halves, such as the canonical one.")
-    if control == "no-lenses" and not graph.lenses:
-        raise InputError("The control 'no-lenses' needs a graph with lens weights, such as the canonical one.")
+    """Refuse a control that needs what the graph lacks, since it would change nothing or remove everything."""
+    if lacking := CONTROLS[control].needs(graph):
+        raise InputError(f"The control {control!r} needs {lacking}.")

@@ -16,7 +16,7 @@ def prepare(db: Database, say: Callable[[str], None]) -> Experiment:
 
     from graphstore.builders import build_canonical
     from graphstore.storage import snapshots
-    from kernel.specs.sizing import fit_to_graph
+    from kernel.tasks.sizing import fit_to_graph
 
     written = specfiles.read(specfiles.builtin()[QUICKSTART])
     if written["graph"] not in snapshots.names(db):

@@ -1,14 +1,21 @@
 """The trainer's whole interface: a self-contained work order goes in, and events come out. Both are JSON."""
 
 import json
-from collections.abc import Callable
+import platform
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, Self
+from functools import cache
+from importlib.metadata import version
+from typing import Annotated, Any, NamedTuple
+
+from pydantic import Field, PlainSerializer, PlainValidator, TypeAdapter
 
 from graphstore.graph import Graph
+from kernel import provenance
 from kernel.failures import Failed
+from kernel.predictions import Predictions
+from kernel.questions import Question
 from kernel.specs.spec import Spec
-from kernel.tasks.questions import Question
 
 
 class Run(NamedTuple):
@@ -23,10 +30,13 @@ class Pack(NamedTuple):
     checkpoint: str | None = None  # the file to resume from
 
 
+_Graph = Annotated[Graph, PlainValidator(Graph.from_json), PlainSerializer(Graph.to_json)]
+
+
 @dataclass(frozen=True)
 class WorkOrder:
     spec: Spec
-    graph: Graph
+    graph: _Graph
     train: list[Question]
     held_out: list[Question]  # the test split, or the dev split for a pilot
     packs: list[Pack]
@@ -36,21 +46,23 @@ class WorkOrder:
     checkpoint_seconds: float = 60.0
 
     def to_json(self) -> str:
-        return json.dumps(vars(self) | {"spec": self.spec.model_dump(), "graph": self.graph.to_json()})
+        return _adapter(WorkOrder).dump_json(self).decode()
 
-    @classmethod
-    def from_json(cls, text: str | bytes) -> Self:
-        data = json.loads(text)
-        data["spec"], data["graph"] = Spec.model_validate(data["spec"]), Graph.from_json(data["graph"])
-        for split in ("train", "held_out"):
-            data[split] = [Question(*question) for question in data[split]]
-        data["packs"] = [Pack(id_, [Run(*run) for run in runs], saved) for id_, runs, saved in data["packs"]]
-        return cls(**data)
+    @staticmethod
+    def from_json(text: str | bytes) -> "WorkOrder":
+        order: WorkOrder = _adapter(WorkOrder).validate_json(text)
+        return order
 
 
 @dataclass(frozen=True)
 class Started:
     environment: dict[str, Any]  # code, libraries, device and precision
+
+    @classmethod
+    def on(cls, device: str, precision: str, libraries: Iterable[str] = ()) -> "Started":
+        """Describe where the next runs finish, with the versions of kg, Python and the libraries that are named."""
+        versions = {"python": platform.python_version()} | {name: version(name) for name in libraries}
+        return cls({"device": device, "precision": precision, "code": provenance.code_version(), "libraries": versions})
 
 
 @dataclass(frozen=True)
@@ -82,20 +94,9 @@ class Checkpointed:
 
 
 @dataclass(frozen=True)
-class Scores:
-    """One run on the held-out questions. Lists have one entry per question."""
-
-    options: list[list[float]]  # each option's log-likelihood, or its node's score for "alone"
-    answers: list[int]  # the right option, which "edited" moves
-    choices: list[int]  # -1 where the scores are not finite
-    losses: list[float] | None  # per token of the right answer
-    texts: list[str] | None = None  # generated answers; each then has one option, and the choice 0 is a hit
-
-
-@dataclass(frozen=True)
 class Finished:
     run: int
-    scores: dict[str, Scores]  # by probe; "" is the run itself
+    predictions: dict[str, Annotated[Predictions, Field(discriminator="kind")]]  # by probe; "" is the run itself
     metrics: dict[str, float] = field(default_factory=dict)  # those that are not means over questions
 
 
@@ -104,13 +105,16 @@ Emit = Callable[[Event], None]
 _EVENTS = {kind.__name__: kind for kind in Event.__args__}
 
 
+@cache
+def _adapter(kind: type) -> TypeAdapter[Any]:
+    return TypeAdapter(kind)
+
+
 def encode(event: Event) -> str:
     return json.dumps([type(event).__name__, event], default=vars)
 
 
 def decode(line: str | bytes) -> Event:
     kind, data = json.loads(line)
-    if kind == "Finished":
-        data["scores"] = {probe: Scores(**scores) for probe, scores in data["scores"].items()}
-    event: Event = _EVENTS[kind](**data)
+    event: Event = _adapter(_EVENTS[kind]).validate_python(data)
     return event

@@ -28,9 +28,9 @@ PR_SET_PDEATHSIG = 1
 
 
 def carry_out(order: orders.WorkOrder, emit: orders.Emit, stopping: Callable[[], bool] = lambda: False) -> None:
-    from kernel import runners  # here, so that a broken torch is reported like any failure
+    from kernel import systems  # here, so that a broken torch is reported like any failure
 
-    runners.run(order, emit, stopping)
+    systems.run(order, emit, stopping)
 
 
 def failure(error: BaseException) -> Failed:

@@ -14,7 +14,7 @@ from jobs.reports import comparisons, exports, summaries
 from kernel.specs.specfiles import Written
 
 if TYPE_CHECKING:
-    from kernel.trained import TrainedRun
+    from kernel.systems.system import TrainedRun
 
 SpecLike = str | Path | Written  # a file, an id, or the tables of a spec as a dict
 

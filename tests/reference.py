@@ -13,11 +13,11 @@ from torch.nn.utils.rnn import pad_sequence
 
 from kernel import models
 from kernel.engine.channel import Channel
-from kernel.engine.frozen.batches import schedule
+from kernel.evidence.prompts import Prompting
+from kernel.evidence.views import EvidenceStore, View
 from kernel.mechanisms import mechanism_of
-from kernel.mechanisms.mechanism import Answer, Context, Setting
-from kernel.prompts import Prompting
-from kernel.views import View, Viewer
+from kernel.mechanisms.mechanism import AnswerPrefix, Context, Setting
+from kernel.training.loop import schedule
 
 
 def pad(rows, value=-1, width=0):
@@ -38,10 +38,10 @@ class Reference:
 
         questions = [*order.train, *order.held_out]
         view = View.of(arm, run.seed)
-        viewer, prompting = Viewer(order.graph, order.spec.task["retrieved_nodes"]), Prompting.of(arm, run.seed)
-        seen, self.soft_tokens = viewer.see(view, questions), prompting.soft_tokens
-        self.evidence = {id(q): one.evidence for q, one in zip(questions, seen, strict=True)}
-        prompts = self.tokenizer.prompts(prompting.prompts(viewer, questions))
+        store, prompting = EvidenceStore(order.graph), Prompting.of(arm, run.seed)
+        seen, self.soft_tokens = store.see(view, questions) if arm.layers else [], prompting.soft_tokens
+        self.evidence = {id(q): one.evidence for q, one in zip(questions, seen, strict=False)}
+        prompts = self.tokenizer.prompts(prompting.prompts(store, questions))
         prompts = [self.tokenizer.answers([""])[0][-1:] * self.soft_tokens + prompt for prompt in prompts]
         self.prompts = {id(q): prompt for q, prompt in zip(questions, prompts, strict=True)}
         self.names = self.tokenizer.answers([node.name for node in order.graph.nodes])
@@ -89,7 +89,7 @@ class Reference:
         longest = max(map(len, answers))
         before = torch.ones(longest, longest, dtype=torch.bool).tril(-1)
         read = torch.where(before, pad(answers)[:, None], -1).to(self.device)
-        return Answer(read, self.name_table[context.nodes, :longest])
+        return AnswerPrefix(read, self.name_table[context.nodes, :longest])
 
     def forward(self, questions, answers):
         """Logits at every position, labels, and what the mechanism found."""
@@ -100,7 +100,7 @@ class Reference:
         slot = (torch.arange(tokens.shape[1], device=self.device) - starts).clamp(0, max(map(len, answers)) - 1)
         found = {}
 
-        def consult(module, arguments):
+        def run_mechanism(module, arguments):
             found["context"] = context = self.context(questions, arguments[0].detach())
             found.update(self.channel(context, self.answer(context, answers)))
 
@@ -122,7 +122,7 @@ class Reference:
 
         hooks = []
         if self.channel:
-            hooks.append(self.layers[self.first].register_forward_pre_hook(consult))
+            hooks.append(self.layers[self.first].register_forward_pre_hook(run_mechanism))
             hooks += [self.layers[at].register_forward_pre_hook(inject(i)) for i, at in enumerate(self.arm.layers)]
         mixed = bool(self.arm.unfreeze) and self.dtype != torch.float32
         with torch.autocast(self.device.type, self.dtype if mixed else None, enabled=mixed):

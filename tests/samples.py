@@ -4,9 +4,10 @@ from functools import cache
 from random import Random
 
 from graphstore.graph import GraphBuilder, Relation
+from kernel import resolution
+from kernel.evidence.views import Retrieval, View
 from kernel.orders import Pack, Run, WorkOrder
 from kernel.packing import group_into_packs
-from kernel.specs import resolution
 from kernel.specs.specfiles import merged
 from kernel.tasks import task_of
 
@@ -52,3 +53,8 @@ def work_order(written, graph=None, **fields):
     runs = [Run(i, *pair) for i, pair in enumerate((arm, seed) for arm in spec.arms for seed in spec.seeds)]
     packs = [Pack(i, members) for i, members in enumerate(group_into_packs(spec, runs))]
     return WorkOrder(spec, graph, splits["train"], splits["dev"], packs, **{"device": "cpu"} | fields)
+
+
+def view(control="none", seed=0, probe=""):
+    """What an arm that reads the default subgraph sees."""
+    return View(Retrieval("spreading", '{"hops":2,"retrieved_nodes":32}'), control, seed, probe)

@@ -4,7 +4,8 @@ from random import Random
 
 from jobs.ledger import curves, experiments, question_sets, registration, results
 from kernel import provenance
-from kernel.orders import Finished, Scores
+from kernel.orders import Finished
+from kernel.predictions import Choices
 from tests.samples import sample_spec
 
 HEALTHY = {"core": 0.9, "oracle": 1.0}  # any other arm or probe scores 0.2
@@ -43,4 +44,4 @@ def _scores(questions, accuracy, salt):
         -1 if accuracy != accuracy else q.answer if item < accuracy * len(questions) else int(not q.answer)
         for item, q in enumerate(questions)
     ]
-    return Scores(options, answers, choices, [-row[answer] for row, answer in zip(options, answers, strict=True)])
+    return Choices(options, answers, choices, [-row[answer] for row, answer in zip(options, answers, strict=True)])

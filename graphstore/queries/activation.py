@@ -6,7 +6,7 @@ import numpy as np
 
 from graphstore.errors import InputError
 from graphstore.queries.explorer import Explorer, Link
-from graphstore.retrieval import HOPS
+from graphstore.spreading import HOPS
 
 REASONS = 3  # kept for each node
 

@@ -10,7 +10,7 @@ from graphstore.errors import InputError
 from graphstore.graph import Graph, Ints
 from graphstore.linking import Linker, folded
 from graphstore.records import ESTABLISHED, Claim, Node, Source
-from graphstore.retrieval import Retriever
+from graphstore.spreading import SpreadingActivation
 
 MATCHES = ("name", "alias", "start", "part", "description")  # best first
 
@@ -42,8 +42,8 @@ class Explorer:
         return Linker(self.graph)
 
     @cached_property
-    def retriever(self) -> Retriever:
-        return Retriever(self.graph)
+    def retriever(self) -> SpreadingActivation:
+        return SpreadingActivation(self.graph)
 
     @cached_property
     def degrees(self) -> Ints:

@@ -5,7 +5,7 @@ from typing import Any, Literal, NamedTuple
 
 from graphstore.errors import InputError, suggestion
 from graphstore.storage.database import Database
-from kernel.specs import specfiles
+from kernel.specs import specfiles, versions
 
 CEILING = "exact traversal"  # tasks list it with their shortcuts, but it is what a perfect reasoner scores
 
@@ -37,6 +37,7 @@ def find(db: Database, experiment_id: str) -> Experiment | None:
     if row is None:
         return None
     decoded = {column: json.loads(row[column]) for column in ("written", "spec", "varied")}
+    decoded["spec"] = versions.completed(decoded["spec"])
     return Experiment(*row)._replace(pilot=bool(row["pilot"]), **decoded)
 
 

@@ -11,13 +11,13 @@ from graphstore.storage import snapshots
 from graphstore.storage.database import Database
 from jobs.ledger import chain, differences, experiments, question_sets, results, reuse
 from jobs.ledger.experiments import Experiment
-from kernel.analysis import measures
-from kernel.specs import resolution
+from kernel import resolution
+from kernel.metrics import METRICS
 from kernel.specs.settings import parse
 from kernel.specs.spec import Spec
 from kernel.specs.specfiles import Written
 from kernel.tasks import task_of
-from kernel.tasks.questions import QuestionSet
+from kernel.tasks.task import QuestionSet
 
 MOST_DIFFERENCES = 12  # in an error
 
@@ -37,8 +37,8 @@ def same_as_registered(db: Database, spec: Spec) -> Experiment | None:
     """None when the id is free. Different content under a used id is refused, as is superseding nothing."""
     existing = experiments.find(db, spec.id)
     # Read as today's spec, so that a setting which has been added since counts at its default.
-    frozen = existing and Spec.from_stored(existing.spec).model_dump(mode="json")
-    if frozen and (changes := differences.between(frozen, spec.model_dump(mode="json"))):
+    frozen = existing and Spec.from_stored(existing.spec).settings()
+    if frozen and (changes := differences.between(frozen, spec.settings())):
         lines = [f"  {differences.line(change)}" for change in changes[:MOST_DIFFERENCES]]
         more = [f"  and {len(changes) - len(lines)} more"] * (len(changes) > len(lines))
         way = f'Give this spec a new id, with supersedes = "{spec.id}". The original will be left standing.'
@@ -65,13 +65,8 @@ def questions_for(spec: Spec, graph: Graph) -> QuestionSet:
         check_applies(control, graph)
     questions = task_of(spec.task).generate(graph)
     for name, hypothesis in spec.hypotheses.items():
-        if hypothesis.metric == "f1" and not questions.splits["test"][0].free:
-            raise InputError(f'hypotheses.{name}: f1 is for questions without options. Use metric = "accuracy".')
-        if hypothesis.metric == measures.BALANCED and not measures.share_options(questions.splits["test"]):
-            raise InputError(
-                f"hypotheses.{name}: {measures.BALANCED} needs questions that all have the same options, "
-                f'and those of {spec.task["kind"]!r} differ. Use metric = "accuracy".'
-            )
+        if lacking := METRICS[hypothesis.metric].needs(questions.splits["test"]):
+            raise InputError(f'hypotheses.{name}: {hypothesis.metric} needs {lacking}. Use metric = "accuracy".')
     return questions
 
 
@@ -96,7 +91,7 @@ def freeze(
     varied: dict[str, Any] | None = None,
     extends: bool = False,
 ) -> Experiment:
-    digest = content_hash({"spec": spec.model_dump(), "snapshot": snapshot, "questions": question_set})
+    digest = content_hash({"spec": spec.settings(), "snapshot": snapshot, "questions": question_set})
     inputs = reuse.inputs(spec, snapshot, question_set, "dev" if pilot else "test")
     with db.write() as sql:
         if existing := same_as_registered(db, spec):

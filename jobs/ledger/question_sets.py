@@ -5,7 +5,8 @@ from collections.abc import Sequence
 
 from graphstore.hashing import canonical_json, content_hash
 from graphstore.storage.database import Database
-from kernel.tasks.questions import Question, QuestionSet, Split
+from kernel.questions import Question, Split
+from kernel.tasks.task import QuestionSet
 
 QUESTIONS_AT_ONCE = 5000  # in a transaction
 
@@ -14,7 +15,7 @@ def save(db: Database, questions: QuestionSet) -> str:
     """Returns the set's hash. Its rows go in a chunk at a time, and count once the summary follows them."""
     summary = json.dumps(questions.summary)
     rows = [
-        (split, item, canonical_json(question._asdict()))
+        (split, item, _body(question))
         for split, each in sorted(questions.splits.items())
         for item, question in enumerate(each)
     ]
@@ -30,6 +31,12 @@ def save(db: Database, questions: QuestionSet) -> str:
     return digest
 
 
+def _body(question: Question) -> str:
+    """The database and its views call a question's entity its "source"."""
+    body = question._asdict()
+    return canonical_json({"source": body.pop("entity")} | body)
+
+
 def _hash(summary: str, rows: Sequence[Sequence[object]]) -> str:
     return content_hash([json.loads(summary), rows])
 
@@ -42,4 +49,4 @@ def intact(db: Database, digest: str) -> bool:
 
 def load(db: Database, digest: str, split: Split) -> list[Question]:
     bodies = db.column("SELECT body FROM questions WHERE question_set = ? AND split = ? ORDER BY item", [digest, split])
-    return [Question(**json.loads(body)) for body in bodies]
+    return [Question(entity=body.pop("source"), **body) for body in map(json.loads, bodies)]

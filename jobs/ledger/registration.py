@@ -51,9 +51,7 @@ def newer(db: Database, experiment: Experiment) -> list[str]:
     """A notice for each frozen input that this machine has a newer version of."""
     name, notices = experiment.spec["graph"], []
     newest = db.column("SELECT hash FROM graphs JOIN snapshots ON snapshots.id = snapshot WHERE name = ?", [name])
-    # A snapshot that a task made for itself is no version of the named graph.
-    made = experiment.spec["task"]["kind"] == "evidence-toy" or experiment.spec["task"].get("test_graph")
-    if newest and newest != [experiment.snapshot] and not made:
+    if newest and newest != [experiment.snapshot] and not experiment.spec["traits"]["makes_graph"]:
         notices.append(
             f"{experiment.id} keeps its frozen snapshot of {name} ({experiment.snapshot[:12]}). That graph has a newer "
             f"snapshot ({newest[0][:12]}): to use it, give the spec a new id."

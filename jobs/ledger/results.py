@@ -3,7 +3,6 @@
 import json
 import math
 from collections import defaultdict
-from collections.abc import Iterator
 from functools import cache, partial
 from typing import Any
 
@@ -11,23 +10,29 @@ from graphstore.storage.database import Database
 from jobs.ledger import chain, curves, experiments, question_sets, reuse
 from jobs.ledger.experiments import Experiment
 from jobs.numbers import stored, valid_json
-from kernel.analysis import measures, tripwires, verdicts
-from kernel.analysis.measures import Result, Results
-from kernel.orders import Finished, Scores
+from kernel import metrics
+from kernel.analysis import tripwires, verdicts
+from kernel.analysis.results import Result, Results
+from kernel.orders import Finished
+from kernel.predictions import Predictions, Row, all_finite
 from kernel.specs.spec import Spec
-from kernel.tasks import task_of
+from kernel.systems import system_of
+from kernel.systems.system import System
 
 
 def record(db: Database, finished: Finished, environment: dict[str, Any]) -> None:
     run = finished.run
     experiment = experiments.get(db, *db.column("SELECT experiment FROM runs WHERE id = ?", [run]))
     questions = question_sets.load(db, experiment.question_set, experiment.split)
-    task = task_of(experiment.spec["task"])
-    figures = {probe: measures.figures(scores, questions, task) for probe, scores in finished.scores.items()}
+    figures = {probe: metrics.compute(each, questions) for probe, each in finished.predictions.items()}
     figures[""] |= finished.metrics | _training_loss(db, run)
     finite = all(math.isfinite(value) for each in figures.values() for value in each.values())
-    sound = finite and not any(-1 in scores.choices for scores in finished.scores.values())
-    rows = [(run, probe, *row) for probe, scores in finished.scores.items() for row in _rows(scores)]
+    sound = finite and all(map(all_finite, finished.predictions.values()))
+    rows = [
+        (run, probe, item, answer, choice, None if loss is None else stored(loss), valid_json(scores), text)
+        for probe, each in finished.predictions.items()
+        for item, (answer, choice, loss, scores, text) in enumerate(each.rows())
+    ]
     with db.write() as sql:
         first = sql.execute(
             "UPDATE runs SET outcome = ?, environment = ?, finished_at = strftime('%Y-%m-%dT%H:%M:%SZ')"
@@ -43,12 +48,6 @@ def record(db: Database, finished: Finished, environment: dict[str, Any]) -> Non
             chain.append(db, "run", run)
 
 
-def _rows(scores: Scores) -> Iterator[tuple[Any, ...]]:
-    items, absent = range(len(scores.answers)), [None] * len(scores.answers)
-    losses, texts = map(stored, scores.losses) if scores.losses else absent, scores.texts or absent
-    return zip(items, scores.answers, scores.choices, losses, map(valid_json, scores.options), texts, strict=True)
-
-
 def _training_loss(db: Database, run: int) -> dict[str, float]:
     """Over the last tenth of the steps, leaving out those that fp16 overflowed on and skipped."""
     curve = curves.read(db, run, "loss")
@@ -56,30 +55,28 @@ def _training_loss(db: Database, run: int) -> dict[str, float]:
     return {"train_loss": sum(last) / len(last)} if last else {}
 
 
-def load(db: Database, experiment_id: str) -> Results:
+def load(db: Database, spec: Spec) -> Results:
     figures: dict[tuple[str, str, int, int, str], dict[str, float]] = defaultdict(dict)
     for arm, probe, seed, run, outcome, metric, value in db.rows(
         "SELECT arm, probe, seed, run, outcome, metric, value FROM runs JOIN results ON run = coalesce(reused_from, id)"
         " WHERE experiment = ? AND outcome IS NOT NULL ORDER BY seed",
-        [experiment_id],
+        [spec.id],
     ):
         figures[arm, probe, seed, run, outcome][metric] = float(value)
     results = defaultdict(list)
-    for (arm, probe, seed, run, outcome), metrics in figures.items():
-        read = cache(partial(_scores, db, run, probe))
-        results[f"{arm}:{probe}".rstrip(":")].append(Result(seed, metrics, outcome == "diverged", read))
+    for (arm, probe, seed, run, outcome), recorded in figures.items():
+        read = cache(partial(_predictions, db, system_of(spec, arm), run, probe))
+        results[f"{arm}:{probe}".rstrip(":")].append(Result(seed, recorded, outcome == "diverged", read))
     return dict(results)
 
 
-def _scores(db: Database, run: int, probe: str) -> Scores:
-    rows = db.rows("SELECT * FROM scores WHERE run = ? AND probe = ? ORDER BY item", [run, probe])
-    return Scores(
-        [[float(score) for score in json.loads(row["options"])] for row in rows],
-        [row["answer"] for row in rows],
-        [row["choice"] for row in rows],
-        [float(row["loss"]) for row in rows if row["loss"] is not None] or None,
-        [row["text"] for row in rows if row["text"] is not None] or None,
-    )
+def _predictions(db: Database, system: System, run: int, probe: str) -> Predictions:
+    query = "SELECT answer, choice, loss, options, text FROM scores WHERE run = ? AND probe = ? ORDER BY item"
+    rows = [
+        Row(answer, choice, None if loss is None else float(loss), list(map(float, json.loads(scores))), text)
+        for answer, choice, loss, scores, text in db.rows(query, [run, probe])
+    ]
+    return system.predictions(rows)
 
 
 class Conclusions:
@@ -87,7 +84,7 @@ class Conclusions:
 
     def __init__(self, db: Database, experiment: Experiment) -> None:
         self.experiment, self.spec = experiment, Spec.from_stored(experiment.spec)
-        self.results = load(db, experiment.id)
+        self.results = load(db, self.spec)
         self.questions = question_sets.load(db, experiment.question_set, experiment.split)
         shortcuts = experiments.baselines(experiments.question_summary(db, experiment), experiment.split)["shortcuts"]
         self.tripwires = tripwires.check(self.spec, self.results, self.questions, shortcuts)

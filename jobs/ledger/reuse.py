@@ -7,7 +7,7 @@ from kernel import provenance
 from kernel.specs.spec import Spec
 
 # Of a spec: names, and what reaches a run only through its arm.
-NOT_INPUTS = {"id", "title", "supersedes", "seeds", "graph", "train", "arms", "hypotheses"}
+NOT_INPUTS = {"id", "title", "supersedes", "seeds", "graph", "train", "arms", "hypotheses", "traits"}
 RUNS_AT_ONCE = 200  # in a transaction
 
 
@@ -16,7 +16,7 @@ def inputs(spec: Spec, snapshot: str, question_set: str, split: str) -> dict[tup
     shared = content_hash([spec.model_dump(exclude=NOT_INPUTS), snapshot, question_set, split])
     hashes = {}
     for name, arm in spec.arms.items():
-        settings = spec.channel_of(name).model_dump(exclude=set() if arm.trains else {"train"})
+        settings = spec.channel_of(name).model_dump(exclude=set() if arm.traits.trains else {"train"})
         for seed in spec.seeds:
             hashes[name, seed] = content_hash([shared, settings | {"channel": bool(arm.channel)}, seed])
     return hashes

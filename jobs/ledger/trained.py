@@ -4,11 +4,10 @@ from graphstore.errors import InputError, suggestion
 from graphstore.storage import snapshots
 from graphstore.storage.database import Database
 from jobs.ledger import experiments, weights
-from kernel.engine.checkpoints import DamagedCheckpointError
 from kernel.specs.spec import Spec
-from kernel.tasks import task_of
-from kernel.tasks.questions import LANGUAGE_MODEL
-from kernel.trained import TrainedRun
+from kernel.systems import system_of
+from kernel.systems.system import TrainedRun
+from kernel.training.checkpoints import DamagedCheckpointError
 
 
 def load(db: Database, experiment_id: str, arm: str, seed: int | None = None, device: str = "auto") -> TrainedRun:
@@ -16,8 +15,6 @@ def load(db: Database, experiment_id: str, arm: str, seed: int | None = None, de
     experiment = experiments.get(db, experiment_id)
     spec = Spec.from_stored(experiment.spec)
     seed = spec.seeds[0] if seed is None else seed
-    if task_of(spec.task).runner != LANGUAGE_MODEL:
-        raise InputError(f"{spec.id} is a {spec.task['kind']} experiment, which trains no language model to ask.")
     if arm not in spec.arms:
         raise InputError(f"{spec.id} has no arm {arm!r}. {suggestion(arm, spec.arms)}")
     if seed not in spec.seeds:
@@ -29,9 +26,9 @@ def load(db: Database, experiment_id: str, arm: str, seed: int | None = None, de
     if outcome != "done":
         advice = "Try another --seed." if outcome else f"Finish it with `kg jobs submit {spec.id} --wait`."
         raise InputError(f"{arm} at seed {seed} has {'diverged' if outcome else 'not finished'}. {advice}")
-    saved = weights.locate(db, run) if spec.arms[arm].trains else None
+    saved = weights.locate(db, run) if spec.arms[arm].traits.trains else None
     try:
-        return TrainedRun(spec, snapshots.load(db, experiment.snapshot), arm, seed, saved, device)
+        return system_of(spec, arm).load(spec, snapshots.load(db, experiment.snapshot), arm, seed, saved, device)
     except DamagedCheckpointError as error:
         raise InputError(
             f"{error}, and it held this run's weights. Restore it, or run the spec in a new database."

@@ -11,8 +11,7 @@ from graphstore.storage import snapshots
 from graphstore.storage.database import Database
 from jobs.ledger import chain, experiments, question_sets
 from jobs.ledger.results import Conclusions
-from kernel.analysis import measures
-from kernel.tasks import task_of
+from kernel import metrics
 
 SHORTEST_HEAD = 12  # hex digits
 GUARDED = ("question_sets", "questions", "experiments", "runs", "scores", "results", "verdicts", "tripwires", "chain")
@@ -93,10 +92,9 @@ def _questions(db: Database, digest: str, record: str) -> Iterator[Problem]:
 
 def _conclusions(db: Database, experiment_id: str) -> Iterator[Problem]:
     found = Conclusions(db, experiments.get(db, experiment_id))
-    task = task_of(found.spec.task)
     for target, runs in found.results.items():
         for run in runs:
-            for metric, value in measures.figures(run.scores(), found.questions, task).items():
+            for metric, value in metrics.compute(run.predictions(), found.questions).items():
                 if metric == "f1" and ":" in target and metric not in run.metrics:
                     continue  # format 1 does not require a probe's F1 to be stored
                 if not _close(value, stored := run.metrics.get(metric, math.nan)):

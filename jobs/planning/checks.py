@@ -6,13 +6,11 @@ from graphstore.errors import InputError
 from graphstore.storage import snapshots
 from graphstore.storage.database import Database
 from jobs.ledger import experiments, freezing
-from kernel import forecast
-from kernel.analysis import measures, statistics, tripwires, verdicts
-from kernel.specs import resolution
+from kernel import resolution, systems
+from kernel.analysis import statistics, tripwires, verdicts
+from kernel.metrics import METRICS
 from kernel.specs.spec import Spec
 from kernel.specs.specfiles import Written
-from kernel.tasks import task_of
-from kernel.tasks.questions import LANGUAGE_MODEL
 
 SAMPLES = 3
 
@@ -27,15 +25,17 @@ def check(db: Database, written: Written) -> dict[str, Any]:
     graph = snapshots.load(db, registered.snapshot) if registered else freezing.graph_for(db, spec)
     questions = freezing.questions_for(spec, graph)
     held_out = questions.splits["test" if spec.hypotheses else "dev"]
-    sources = len({question.source for question in held_out})
+    sources = len({question.entity for question in held_out})
     look = registered.look if registered else freezing.look_of(db, spec)
     detectable = {
         name: statistics.detectable(len(spec.seeds), sources, verdicts.alpha_of(spec, name, look), hypothesis.margin)
         for name, hypothesis in spec.hypotheses.items()
-        if hypothesis.test == "greater" and hypothesis.metric in measures.PROPORTIONS
+        if hypothesis.test == "greater" and METRICS[hypothesis.metric].is_proportion
     }
-    modelled = task_of(spec.task).runner == LANGUAGE_MODEL
-    estimate = forecast.of(spec, questions.splits["train"], questions.splits["dev"]) if modelled else None
+    train, dev = questions.splits["train"], questions.splits["dev"]
+    estimates = [each for system, share in systems.shares(spec).items() if (each := system.forecast(share, train, dev))]
+    largest = max(estimates, key=lambda each: each.memory_bytes, default=None)
+    estimate = largest and largest._replace(seconds=sum(each.seconds for each in estimates))
     if estimate and estimate.memory_bytes > estimate.free_bytes:
         warnings.append(f"It needs more memory than {estimate.device} has free. Unfreeze less, or use a smaller model.")
     return {

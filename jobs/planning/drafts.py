@@ -15,14 +15,15 @@ from graphstore.graph import Graph
 from graphstore.storage import snapshots
 from graphstore.storage.database import Database
 from jobs.ledger import experiments, registration
+from kernel import resolution
 from kernel.mechanisms import MECHANISMS
-from kernel.specs import resolution, specfiles
+from kernel.specs import specfiles
 from kernel.specs.settings import Settings, choice, parse
-from kernel.specs.sizing import fit_to_graph
 from kernel.specs.spec import FRESH_TINY, Arm, Backbone, Features, Hypothesis, Spec, Train
 from kernel.specs.specfiles import Written
 from kernel.tasks import TASKS, task_of
-from kernel.tasks.questions import TooFewQuestions
+from kernel.tasks.sizing import fit_to_graph
+from kernel.tasks.task import TooFewQuestions
 
 BLANK: Written = {
     "seeds": [0, 1, 2],
@@ -36,7 +37,7 @@ BLANK: Written = {
     },
     "hypotheses": {"H1": {"claim": "The real graph beats a rewired one", "arm": "core", "versus": "core-rewired"}},
 }
-FILLED_IN = ("train", "options", "source")  # of an arm, from its other keys
+FILLED_IN = ("train", "options", "retrieval", "source", "traits")  # of an arm, from its other keys
 HEADER = """\
 # Lines that start with "#:" show defaults. Remove the mark to change one.
 #
@@ -123,7 +124,7 @@ def _applicable(written: Written, graph: Graph, say: Callable[[str], None]) -> W
 def _sections(written: Written) -> Iterator[str]:
     task = type(task_of(written["task"]))
     tables: dict[str, type[Settings]] = {"backbone": Backbone, "features": Features, "task": task, "train": Train}
-    nested = {*tables, "arms", "hypotheses", "profiles"}
+    nested = {*tables, "arms", "hypotheses", "profiles", "traits"}
     top = {key: field for key, field in Spec.model_fields.items() if key not in nested}
     yield "\n".join(_keys({key: value for key, value in written.items() if key not in nested}, top))
     for name, kind in tables.items():

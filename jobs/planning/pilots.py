@@ -12,6 +12,7 @@ from graphstore.storage.database import Database
 from jobs.ledger import experiments
 from jobs.ledger.experiments import Experiment
 from jobs.reports import summaries
+from kernel.metrics import METRICS
 from kernel.specs.specfiles import Written, merged
 
 MOST_PILOTS = 100  # in one grid
@@ -64,7 +65,7 @@ def start(db: Database, written: Written, grid: Grid | None = None, seeds: list[
     A repeat is a new pilot too, since the code may have changed. If it has not, its runs are reused.
     """
     from jobs.ledger import freezing
-    from kernel.specs import resolution
+    from kernel import resolution
 
     grid = grid or {}
     if not 0 < (size := math.prod(map(len, grid.values()))) <= MOST_PILOTS:
@@ -121,19 +122,19 @@ def ranking(db: Database, spec_id: str, arm: str | None = None) -> list[summarie
             | {"tripwires": sorted({wire["name"] for wire in pilot["tripwires"] if wire["arm"] == arm})}
         )
     sound = [row for row in rows if row["state"] == "done" and row["comparable"] and row["mean"] is not None]
-    for rank, row in enumerate(sorted(sound, key=lambda row: row["mean"], reverse=metric != "loss"), 1):
+    for rank, row in enumerate(sorted(sound, key=lambda row: row["mean"], reverse=METRICS[metric].higher_is_better), 1):
         row["rank"] = rank
     return sorted(rows, key=lambda row: row["rank"] or math.inf)
 
 
 def _first_trained(spec: dict[str, Any]) -> str:
-    return str(min(spec["arms"], key=lambda name: spec["arms"][name]["mechanism"] == "none"))
+    return str(min(spec["arms"], key=lambda name: not spec["arms"][name]["traits"]["trains"]))
 
 
 def promote(db: Database, name: str, new_id: str | None = None, arm: str | None = None) -> tuple[Experiment, str]:
     """Register a pilot, or a spec's best one, at the spec's own seeds. Returns the experiment, and which pilot."""
     from jobs.ledger import freezing
-    from kernel.specs import resolution
+    from kernel import resolution
     from kernel.specs.spec import Spec
 
     pilot = experiments.find(db, name)

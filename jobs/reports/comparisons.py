@@ -4,6 +4,7 @@ from graphstore.storage.database import Database
 from jobs.ledger import differences
 from jobs.reports import summaries, tables
 from jobs.reports.summaries import Summary
+from kernel.specs.versions import without_traits
 
 
 def compare(db: Database, first: str, second: str) -> Summary:
@@ -12,7 +13,7 @@ def compare(db: Database, first: str, second: str) -> Summary:
 
     def frozen(summary: Summary) -> Summary:
         inputs = {key: summary[key] for key in ("split", "snapshot", "question_set")}
-        return {key: value for key, value in summary["spec"].items() if key != "id"} | inputs
+        return {key: value for key, value in without_traits(summary["spec"]).items() if key != "id"} | inputs
 
     def paired(section: str, *keys: str) -> dict[str, Summary]:
         sides = {"a": a[section], "b": b[section]}

@@ -108,12 +108,24 @@ def to_folder(db: Database, experiment_id: str, folder: Path, format_: str | Non
                 continue
             paths.append(save(db, folder / f"{part}{SUFFIXES[each]}", pieces))
     if not format_ and not what:
-        from jobs.reports import toy  # which loads numpy
-
-        paths += [
-            save(db, folder / name, [data]) for name, data in toy.files(db, summaries.show(db, experiment_id)).items()
-        ]
+        paths += [save(db, folder / name, [data]) for name, data in _artifacts(db, experiment_id).items()]
     return paths
+
+
+def _artifacts(db: Database, experiment_id: str) -> dict[str, bytes]:
+    """Return the files that the experiment's systems add to the export of a finished experiment."""
+    from kernel import systems  # which loads numpy
+    from kernel.specs.spec import Spec
+
+    def curve(run: int, name: str) -> list[float]:
+        return [value for _, value in curves.read(db, run, name)]
+
+    summary = summaries.show(db, experiment_id)
+    files: dict[str, bytes] = {}
+    if summary["state"] == "done" and not summary["pilot"]:
+        for system, spec in systems.shares(Spec.from_stored(summary["spec"])).items():
+            files |= system.artifacts(spec, summary["arms"], curve)
+    return files
 
 
 def save(db: Database, path: Path, pieces: Iterable[bytes]) -> Path:

@@ -18,6 +18,7 @@ from graphstore.storage.database import Database
 from jobs.ledger import curves
 from jobs.reports import tables
 from jobs.reports.summaries import Summary
+from kernel.metrics import METRICS
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 ARM_COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#000000")
@@ -43,10 +44,10 @@ Panels = dict[str, dict[str, list[Curve]]]  # by kind of curve, then by arm
 
 def plotted(summary: Summary) -> list[Forest]:
     """The comparisons that have a difference to show: those of accuracy, and on a scale of their own, of loss."""
-    by_scale: dict[bool, Forest] = defaultdict(dict)
+    by_scale: dict[tuple[float, float], Forest] = defaultdict(dict)
     for name, each in summary["hypotheses"].items():
         if each["versus"] and tables.measured(each):
-            by_scale[each["metric"] == "loss"][name] = each
+            by_scale[METRICS[each["metric"]].range][name] = each
     return list(by_scale.values())
 
 

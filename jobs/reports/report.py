@@ -6,12 +6,14 @@ from functools import partial
 from typing import Literal
 
 from graphstore.storage.database import Database
-from jobs.ledger import chain, curves
+from jobs.ledger import chain
 from jobs.reports import documents, figures, summaries, tables
 from jobs.reports.documents import Block, Code, Heading, Paragraph, Picture
 from jobs.reports.summaries import Summary
 from jobs.reports.tables import Table
+from kernel.metrics import METRICS
 from kernel.specs import specfiles
+from kernel.specs.versions import without_traits
 
 FOREST = "Each difference with its interval. Dotted marks are margins, and hollow points are secondary hypotheses."
 
@@ -67,7 +69,7 @@ def _tripwires(summary: Summary) -> Iterator[Block]:
 def _results(summary: Summary) -> Iterator[Block]:
     yield Heading("Results")
     measured = {metric for arm in summary["arms"].values() for metric in arm["mean"]}
-    also = [metric for metric in ("balanced_accuracy", "f1", *tables.HITS, "loss", "gate") if metric in measured]
+    also = [metric for metric in METRICS if metric in measured]
     judged = tables.headline_metrics(summary)
     for metric in dict.fromkeys(judged + also):
         yield Heading(tables.caption(summary, metric), 3)
@@ -84,28 +86,22 @@ def _training(db: Database, summary: Summary) -> Iterator[Block]:
     yield Heading("Training")
     rows = []
     for name, arm in summary["spec"]["arms"].items():
-        mean, runs = summary["arms"][name]["mean"], summary["arms"][name]["runs"]
+        mean = summary["arms"][name]["mean"]
         parameters = f"{mean.get('parameters', 0):,.0f}" if mean else ""
         layers = ", ".join(map(str, arm["layers"]))
-        rows.append([name, arm["mechanism"], arm["control"], layers, parameters, _supervision(db, arm, runs[0])])
+        rows.append([name, arm["mechanism"], arm["control"], layers, parameters, _supervision(arm)])
     yield Table(["arm", "mechanism", "control", "layers", "trainable parameters", "supervision"], rows)
     if panels := figures.read_panels(db, summary):
         caption = f"{' and '.join(panels).capitalize()} by step, over every seed."
         yield Picture(caption, figures.training_text(panels), partial(figures.training, panels, "svg"))
 
 
-def _supervision(db: Database, arm: Summary, run: Summary) -> str:
-    """Read from the losses that the run logged, so that it holds for any mechanism."""
-    losses, parts = curves.names(db, run["id"]), []
-    if "loss" in losses:
-        target = "the answer's tokens" if arm["layers"] or arm["unfreeze"] else "which nodes are answers"
-        parts.append(f"{target}, for {arm['train']['steps']:,} steps")
-    if any(name.endswith("node_loss") for name in losses):
-        warmup = arm["options"].get("warmup_steps")
-        parts.append("which nodes are answers" + (f", with {warmup:,} warm-up steps on that alone" if warmup else ""))
-    if arm["channel"]:
-        parts.append("is given the right answer, in scoring too")
-    return "; ".join(parts) or ("none" if run["metrics"] else "")
+def _supervision(arm: Summary) -> str:
+    traits = arm["traits"]
+    parts = [f"{traits['supervision']}, for {arm['train']['steps']:,} steps"] * traits["trains"]
+    parts += [f"{traits['warmup_steps']:,} warm-up steps on the answer nodes alone"] * bool(traits["warmup_steps"])
+    parts += ["is given the right answer, in scoring too"] * bool(arm["channel"])
+    return "; ".join(parts) or "none"
 
 
 def _runs(summary: Summary) -> Iterator[Block]:
@@ -141,4 +137,4 @@ def _frozen(db: Database, summary: Summary) -> Iterator[Block]:
         "questions": summary["question_set"],
     }
     yield Table(["of", "SHA-256"], [*map(list, hashes.items()), [f"the ledger, at {length:,} records", head]])
-    yield Code(specfiles.as_toml(summary["spec"]), "toml")
+    yield Code(specfiles.as_toml(without_traits(summary["spec"])), "toml")

@@ -8,12 +8,10 @@ from typing import NamedTuple
 from jobs.ledger.experiments import CEILING
 from jobs.reports.summaries import Summary
 from jobs.wording import figure
+from kernel.metrics import METRICS
+from kernel.probes import PROBES
 
-PROBE_TITLES = {"off": "graph off", "alone": "core alone"}
 NUMBER = re.compile(r"[-+]?\d[\d,.]*%?( to .*)?")
-TASK_METRICS = ("balanced_accuracy", "f1", "micro_f1", "mrr")
-HITS = {f"hits_at_{k}": f"Hits@{k}" for k in (1, 3, 10)}
-SPELLINGS = {"f1": "F1", "micro_f1": "micro-F1", "mrr": "MRR", "set_em": "set EM"} | HITS
 MOST_NAMES = 5  # in a sentence
 
 
@@ -28,11 +26,11 @@ class Table(NamedTuple):
 
 
 def words(metric: str) -> str:
-    return SPELLINGS.get(metric, metric.replace("_", " "))
+    return METRICS[metric].title if metric in METRICS else metric.replace("_", " ")
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+def counted(count: int, noun: str, plural: str = "") -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
 
 def listed(names: list[str]) -> str:
@@ -46,16 +44,21 @@ def runs_of(summary: Summary) -> list[tuple[str, Summary]]:
 def headline_metrics(summary: Summary) -> list[str]:
     """Accuracy, whatever else the hypotheses are judged by, and the task's own measure."""
     stated = [each["metric"] for each in summary["spec"]["hypotheses"].values()]
-    own = [metric for metric in TASK_METRICS if any(metric in arm["mean"] for arm in summary["arms"].values())]
+    own = [
+        name
+        for name, metric in METRICS.items()
+        if metric.headline and any(name in arm["mean"] for arm in summary["arms"].values())
+    ]
     return list(dict.fromkeys(["accuracy", *stated, *own]))
 
 
 def caption(summary: Summary, metric: str) -> str:
     questions = summary["questions"]
-    if metric == "gate":
-        return "Size of the largest gate after training"
+    if metric in METRICS and METRICS[metric].measures_channel:
+        return f"{words(metric).capitalize()} after training"
     asked = counted(questions["count"], f"{summary['split']} question")
-    return f"{words(metric)[0].upper()}{words(metric)[1:]} on {asked} from {counted(questions['sources'], 'source')}"
+    entities = counted(questions["sources"], "topic entity", "topic entities")
+    return f"{words(metric)[0].upper()}{words(metric)[1:]} on {asked} about {entities}"
 
 
 def by_seed(summary: Summary, metric: str, *, probes_as_rows: bool = False) -> Table:
@@ -75,7 +78,7 @@ def by_seed(summary: Summary, metric: str, *, probes_as_rows: bool = False) -> T
         if metric in arms[name]["mean"] or not arms[name]["mean"]
     ]
     seeds = [f"seed {seed}" for seed in spec["seeds"]]
-    header = ["arm", *seeds, "mean", "SD", *(PROBE_TITLES.get(probe, probe) for probe in probes)]
+    header = ["arm", *seeds, "mean", "SD", *(PROBES[probe].title or probe for probe in probes)]
     return Table(header, rows)
 
 
@@ -107,11 +110,9 @@ def without_model(found: Summary, split: str) -> Table:
 
 
 def design(spec: Summary) -> str:
-    runs, kind = f"{counted(len(spec['arms']), 'arm')} × {counted(len(spec['seeds']), 'seed')}", spec["task"]["kind"]
-    if kind == "evidence-toy":
-        return f"{runs} of the evidence toy, on random graphs"
-    model = "" if kind == "link-prediction" else f" of {spec['backbone']['model']}"
-    return f"{runs}{model}, on {kind} questions {'about' if kind == 'file' else 'from'} the graph {spec['graph']}"
+    runs = f"{counted(len(spec['arms']), 'arm')} × {counted(len(spec['seeds']), 'seed')}"
+    modelled = any(arm["traits"]["uses_model"] for arm in spec["arms"].values())
+    return f"{runs}{' of ' + spec['backbone']['model'] if modelled else ''}, on {spec['traits']['questions']}"
 
 
 def of_file(found: Summary) -> str:
@@ -194,8 +195,8 @@ def notes(summary: Summary) -> list[str]:
         found.append("This is a pilot: it is scored on the dev split, and has no verdicts.")
     if "file" in summary["questions"]:
         found.append(of_file(summary["questions"]["file"]))
-    if summary["spec"]["task"]["kind"] == "relation-probe":
-        found.append("These are a linear probe's scores. That an answer can be decoded does not mean that it is used.")
+    if caveat := summary["spec"]["traits"]["caveat"]:
+        found.append(caveat)
     if texts := [name for name, arm in summary["spec"]["arms"].items() if arm["text"]]:
         tokens = {name: summary["arms"][name]["mean"].get("prompt_tokens") for name in texts}
         if counts := [f"{name} {count:.0f}" for name, count in tokens.items() if count]:

@@ -1,30 +1,11 @@
-"""The evidence toy's own export, and its audit."""
+"""Auditing an export of the evidence toy."""
 
 import zipfile
 from pathlib import Path
 from typing import Any
 
 from graphstore.errors import InputError
-from graphstore.storage.database import Database
-from jobs.ledger import curves
-from jobs.reports import summaries
-from kernel.runners.toy import artifacts
-from kernel.runners.toy import audit as auditing
-
-
-def files(db: Database, summary: summaries.Summary) -> dict[str, bytes]:
-    """Empty for any other experiment, and for a toy that is unfinished or a pilot."""
-    spec = summary["spec"]
-    if spec["task"]["kind"] != "evidence-toy" or summary["pilot"] or summary["state"] != "done":
-        return {}
-    if len({str(arm["train"]) for arm in spec["arms"].values()}) > 1:
-        return {}  # the files hold one ranker for each seed
-    arms = {name: {"options": arm["options"]} | summary["arms"][name] for name, arm in spec["arms"].items()}
-    by_seed = {
-        run["seed"]: {name: [value for _, value in curves.read(db, run["id"], name)] for name in ("loss", "dev/loss")}
-        for run in next(iter(arms.values()))["runs"]
-    }
-    return artifacts.files(arms, by_seed)
+from kernel.systems.toy import audit as auditing
 
 
 def audit(folder: Path) -> dict[str, Any]:

@@ -10,12 +10,14 @@ from itertools import combinations
 from statistics import fmean
 from typing import NamedTuple
 
-from kernel.analysis.measures import PROPORTIONS, Result, Results
+from graphstore.controls import CONTROLS, INTACT
+from kernel.analysis.results import Result, Results
+from kernel.metrics import METRICS
+from kernel.questions import Question
 from kernel.specs.spec import Arm, Hypothesis, Spec
 from kernel.tasks import task_of
-from kernel.tasks.questions import LANGUAGE_MODEL, Question
+from kernel.tasks.task import TEXT
 
-CORRUPTING = ("rewired", "randomized", "shuffled-types", "random-types")  # the other controls only remove
 DEFAULT_MARGIN = Hypothesis(arm="").margin
 NEAR_PERFECT_LOSS = 0.1  # per token, over the last tenth of training
 COLLAPSED_SPREAD = 0.05  # of the graph vector's size
@@ -32,7 +34,7 @@ class Tripwire(NamedTuple):
 def alike(spec: Spec, *apart_from: str) -> dict[str, list[str]]:
     """For each arm, those with its settings, itself included."""
     groups: dict[str, list[str]] = defaultdict(list)
-    keys = {name: arm.model_dump_json(exclude={"probes", *apart_from}) for name, arm in spec.arms.items()}
+    keys = {name: arm.model_dump_json(exclude={"probes", "traits", *apart_from}) for name, arm in spec.arms.items()}
     for name, key in keys.items():
         groups[key].append(name)
     return {name: groups[key] for name, key in keys.items()}
@@ -41,10 +43,9 @@ def alike(spec: Spec, *apart_from: str) -> dict[str, list[str]]:
 def corrupted_twins(spec: Spec) -> dict[str, list[str]]:
     """For each arm that reads the intact graph, the arms that differ from it only by corrupting that."""
     return {
-        name: [twin for twin in twins if spec.arms[twin].control in CORRUPTING]
+        name: [twin for twin in twins if CONTROLS[spec.arms[twin].control].corrupts]
         for name, twins in alike(spec, "control").items()
-        if (arm := spec.arms[name]).control == "none" and (arm.layers or arm.text) and not arm.channel
-        if arm.options.get("graph", True)  # a soft prompt or an adapter can do without
+        if (arm := spec.arms[name]).control == INTACT and arm.traits.reads_graph and not arm.channel
     }
 
 
@@ -65,7 +66,11 @@ def check(
 
 
 def _untouched(arm: Arm) -> bool:
-    return not arm.trains and not arm.text
+    return arm.traits.uses_model and not arm.traits.trains and not arm.traits.reads_graph
+
+
+def _scores(run: Result) -> list[list[float]]:
+    return [row.scores for row in run.predictions().rows()]
 
 
 class _Inspection:
@@ -79,8 +84,8 @@ class _Inspection:
     def all(self) -> Iterator[Tripwire]:
         for name in self.spec.arms:
             yield from self._diverged(name)
-        if task_of(self.spec.task).runner != LANGUAGE_MODEL:
-            return  # the rest are about a channel into one
+        if task_of(self.spec.task).form != TEXT:
+            return  # the rest compare answers that are names
         yield from self._identical_arms()
         for name, arm in self.spec.arms.items():
             yield from self._memorised(name)
@@ -103,7 +108,7 @@ class _Inspection:
         margins = [
             hypothesis.margin
             for hypothesis in self.spec.hypotheses.values()
-            if hypothesis.metric in PROPORTIONS and hypothesis.versus
+            if METRICS[hypothesis.metric].is_proportion and hypothesis.versus
             if name in (hypothesis.arm.partition(":")[0], hypothesis.versus.partition(":")[0])
         ]
         return min(margins, default=DEFAULT_MARGIN) - ROUNDING
@@ -128,7 +133,7 @@ class _Inspection:
         for group in suspects.values():
             for (first, one), (second, other) in combinations(group, 2):
                 should_differ = second not in same_settings[first] or frozenset((first, second)) in compared
-                if should_differ and (first, second) not in found and one.scores().options == other.scores().options:
+                if should_differ and (first, second) not in found and _scores(one) == _scores(other):
                     detail = f"It has the same option scores as {second}, to the last bit, so they are one condition."
                     found[first, second] = Tripwire("identical-arms", first, second, detail)
         yield from found.values()

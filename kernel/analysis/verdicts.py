@@ -6,14 +6,15 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from kernel.analysis import measures, statistics, tripwires
-from kernel.analysis.measures import Result, Results
+from kernel.analysis import statistics, tripwires
+from kernel.analysis.results import Result, Results
 from kernel.analysis.tripwires import ROUNDING, Tripwire
+from kernel.metrics import METRICS
+from kernel.probes import PROBES
+from kernel.questions import Question
 from kernel.specs.spec import Hypothesis, Spec
-from kernel.tasks.questions import Question
 
 ALPHA = 0.05
-BYPASSES = ("off", "alone", "pasted", "mixed")  # probes that do not go through the arm's channel
 
 Word = Literal["supported", "refuted", "inconclusive", "invalid"]
 
@@ -41,7 +42,8 @@ def _oracles(spec: Spec, hypothesis: Hypothesis) -> set[str]:
     """Those that test a channel which the hypothesis goes through."""
     of_arm = tripwires.oracles(spec)
     parts = [target.partition(":") for target in _targets(hypothesis)]
-    return {oracle for arm, _, probe in parts if probe not in BYPASSES for oracle in of_arm.get(arm, ())}
+    through = [arm for arm, _, probe in parts if not (probe and PROBES[probe].bypasses_channel)]
+    return {oracle for arm in through for oracle in of_arm.get(arm, ())}
 
 
 def arms_needed(spec: Spec, hypothesis: Hypothesis) -> set[str]:
@@ -82,20 +84,17 @@ def decide(
 def _compare(
     hypothesis: Hypothesis, results: Results, questions: Sequence[Question], alpha: float
 ) -> tuple[Verdict, str]:
-    metric = hypothesis.metric
-
-    def values(result: Result) -> statistics.Floats:
-        if metric in measures.BY_SEED:  # the same for every question, which leaves the interval only its seed term
-            return np.full(len(questions), measures.of_seed(result.scores(), metric))
-        return measures.per_question(result.scores(), metric, questions)
-
-    ours, theirs = (np.stack([values(result) for result in results[target]]) for target in _targets(hypothesis))
-    gains = theirs - ours if metric in measures.LOWER_IS_BETTER else ours - theirs
-    floor = measures.floor(results[hypothesis.arm][0].scores(), metric, questions, alpha)
-    found = statistics.interval(statistics.by_entity(gains, [question.source for question in questions]), alpha, floor)
+    metric = METRICS[hypothesis.metric]
+    ours, theirs = (
+        np.array([metric.values(result.predictions(), questions) for result in results[target]])
+        for target in _targets(hypothesis)
+    )
+    gains = ours - theirs if metric.higher_is_better else theirs - ours
+    floor = metric.least_half_width(results[hypothesis.arm][0].predictions(), questions, alpha)
+    found = statistics.interval(statistics.by_entity(gains, [question.entity for question in questions]), alpha, floor)
     size = f"{'better' if found.difference > 0 else 'worse'} by {abs(found.difference):.3f}"
     sentence = (
-        f"{hypothesis.arm} has {metric.replace('_', ' ')} {ours.mean():.3f} against {theirs.mean():.3f} for "
+        f"{hypothesis.arm} has {metric.title} {ours.mean():.3f} against {theirs.mean():.3f} for "
         f"{hypothesis.versus}: {size if found.difference else 'no difference'} "
         f"(interval {found.low:+.3f} to {found.high:+.3f}, margin {hypothesis.margin:g})"
     )
@@ -146,5 +145,6 @@ def _null(hypothesis: Hypothesis, verdict: Verdict) -> bool:
         "greater": verdict.verdict != "supported",
         "not-worse": verdict.verdict != "refuted" and verdict.low <= 0,
         "equivalent": verdict.verdict != "refuted",
-        "at-most": (verdict.verdict == "supported") != (hypothesis.metric == "loss"),
+        "at-most": (verdict.verdict == "supported")
+        != (not METRICS[hypothesis.metric].higher_is_better and not METRICS[hypothesis.metric].measures_channel),
     }[hypothesis.test]

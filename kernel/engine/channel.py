@@ -5,7 +5,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from kernel.mechanisms import mechanism_of
-from kernel.mechanisms.mechanism import Answer, Context, Findings, Setting
+from kernel.mechanisms.mechanism import AnswerPrefix, Context, MechanismOutput, Setting
 from kernel.specs.spec import Arm
 
 GATE_RATE = 20.0  # multiples of the learning rate
@@ -34,6 +34,7 @@ class Channel(nn.Module):
         assert kind is not None
         self.mechanism = kind(kind.Options(**arm.options), setting)
         layers, width, model_width = len(arm.layers), self.mechanism.width, setting.model_width
+        self.reads_graph = arm.traits.injects_graph  # if so, it adds nothing to a question that names no node
         self.learns_gates = arm.gate == "learned"
         self.gates = nn.Parameter(torch.full([layers], 0.0 if arm.gate == "learned" else arm.gate))
         # Never zero, since a zero gate on a zero projection would never move.
@@ -44,18 +45,18 @@ class Channel(nn.Module):
         if self.mechanism.adapts:
             self.downs = nn.Parameter(torch.randn(layers, model_width, width) * model_width**-0.5)
 
-    def forward(self, context: Context, answer: Answer | None = None) -> Findings:
-        """With an answer, the findings include "signal" [B, A, width] and "prompt_signal" [B, P − 1, width]."""
-        findings: Findings = self.mechanism(context)
+    def forward(self, context: Context, answer: AnswerPrefix | None = None) -> MechanismOutput:
+        """With an answer, the output include "signal" [B, A, width] and "prompt_signal" [B, P − 1, width]."""
+        output: MechanismOutput = self.mechanism(context)
         if answer is None:
-            return findings
-        speaks = context.linked.any(-1)[:, None, None] if self.mechanism.reads_graph else 1
-        signal, prefix = self.mechanism.voice(findings, answer) * speaks, context.question.shape[1] - 1
+            return output
+        speaks = context.linked.any(-1)[:, None, None] if self.reads_graph else 1
+        signal, prefix = self.mechanism.readout(output, answer) * speaks, context.question.shape[1] - 1
         prompt_signal = signal[:, :1].expand(-1, prefix, -1)
-        if "soft_prompt" in findings:
-            tokens = findings["soft_prompt"] * speaks
+        if "soft_prompt" in output:
+            tokens = output["soft_prompt"] * speaks
             prompt_signal = F.pad(tokens, (0, 0, 0, prefix - tokens.shape[1]))
-        return findings | {"signal": signal, "prompt_signal": prompt_signal}
+        return output | {"signal": signal, "prompt_signal": prompt_signal}
 
     def rate(self, name: str) -> float:
         if name == "gates":

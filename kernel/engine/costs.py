@@ -31,7 +31,7 @@ def of_question(arm: Arm, cache: Cache) -> float:
 def of_step(arm: Arm, cache: Cache, runs: int, *, warmup: bool) -> tuple[str, float]:
     """The kind of work, and how much of it a pack's step is."""
     if warmup:
-        return "warmup", runs * arm.options["warmup_batch_size"] * WARMUP_QUESTION
+        return "warmup", runs * arm.traits.warmup_batch_size * WARMUP_QUESTION
     return "train", runs * arm.train.batch_size * 2 * of_question(arm, cache)
 
 

@@ -12,23 +12,23 @@ from torch.utils._pytree import tree_map
 
 from kernel.engine import unfrozen
 from kernel.engine.channel import Channel, inject
-from kernel.engine.evidence import Exhibits, NodeTable, Subgraphs
-from kernel.engine.frozen.attention import Attending
+from kernel.engine.frozen.attention import AttentionInputs
 from kernel.engine.frozen.backbone import Backbone, call_layer
 from kernel.engine.frozen.batches import Batch, Budget
 from kernel.engine.frozen.cache import Cache, Needs, take
 from kernel.engine.frozen.losses import cross_entropy, token_losses
 from kernel.engine.frozen.trees import Places
+from kernel.engine.subgraphs import NodeTable, SubgraphBatch, SubgraphTable
 from kernel.engine.unfrozen import Weights
-from kernel.mechanisms.mechanism import Answer, Context, Findings, Setting
+from kernel.mechanisms.mechanism import AnswerPrefix, Context, MechanismOutput, Setting
 from kernel.specs.spec import Arm
 
 
-class Material(NamedTuple):
+class Inputs(NamedTuple):
     """A split as one pack sees it."""
 
     cache: Cache
-    exhibits: Exhibits | None = None  # without them, the graph path is closed
+    evidence: SubgraphTable | None = None  # without them, the graph path is closed
 
 
 def first_layer(arm: Arm, depth: int) -> int:
@@ -90,9 +90,9 @@ class PackedRuns:
         parts = rows.split([shape.numel() for shape in shapes.values()], 1) if shapes else ()
         return {name: part.view(len(rows), *shape) for (name, shape), part in zip(shapes.items(), parts, strict=True)}
 
-    def consult(
-        self, weights: Weights, cache: Cache, places: Places, subgraphs: Subgraphs, *, voiced: bool
-    ) -> Findings:
+    def run_mechanism(
+        self, weights: Weights, cache: Cache, places: Places, subgraphs: SubgraphBatch, *, with_readout: bool
+    ) -> MechanismOutput:
         """Each run's mechanism on its own questions. Everything returned has the runs first."""
         assert self.channel is not None
         assert self.table is not None
@@ -108,17 +108,17 @@ class PackedRuns:
                 subgraphs.edges.long(),
             ),
         )
-        if voiced:
-            inputs += (Answer(places.read, self.table.names_of(subgraphs.nodes, places.read.shape[-1])),)
+        if with_readout:
+            inputs += (AnswerPrefix(places.read, self.table.names_of(subgraphs.nodes, places.read.shape[-1])),)
         own = {name: weight for name, weight in weights.items() if not name.startswith(unfrozen.PREFIX)}
         call = partial(functional_call, self.channel)
         if self.arm.packs:
-            findings: Findings = torch.vmap(call)(own, inputs)
-            return findings
+            output: MechanismOutput = torch.vmap(call)(own, inputs)
+            return output
         return {name: found[None] for name, found in call(*tree_map(lambda t: t[0], (own, inputs))).items()}
 
     def slots(
-        self, weights: Weights, cache: Cache, batch: Batch, findings: Findings, kernels: Kernels = EAGER
+        self, weights: Weights, cache: Cache, batch: Batch, output: MechanismOutput, kernels: Kernels = EAGER
     ) -> Tensor:
         """The last layer's output where an answer token is predicted: [runs, budget.slots, D]."""
         backbone, arm, tokens = self.backbone, self.arm, cache.tokens[batch.stream]
@@ -127,23 +127,25 @@ class PackedRuns:
         bias = backbone.bias(batch.visible)
         if arm.whole_model:
             hidden = unfrozen.embed(backbone, weights, tokens, hidden)
-        injections = self._injections(weights, batch, findings) if findings else {}
+        injections = self._injections(weights, batch, output) if output else {}
         for layer in range(first, backbone.depth):
             if layer in injections:
                 hidden = kernels.inject(hidden, *injections[layer])
-            cached = None if self.live_prompt else take(cache.memory[layer], batch.places.prefix.flatten(0, 1))
-            module, given = backbone.layers[layer], (arguments[layer], Attending(bias, batch.layout, cached))
+            cached = None if self.live_prompt else take(cache.kv_cache[layer], batch.places.prefix.flatten(0, 1))
+            module, given = backbone.layers[layer], (arguments[layer], AttentionInputs(bias, batch.layout, cached))
             if layer in arm.unfreeze:
                 hidden = unfrozen.run_layer(kernels.unfrozen_layer, module, weights, layer, hidden, *given)
             else:
                 hidden = kernels.layer(module, hidden, *given)
         return hidden[:, : batch.slot_layout.to_stream.shape[1]]
 
-    def _injections(self, weights: Weights, batch: Batch, findings: Findings) -> dict[int, tuple[Tensor | None, ...]]:
+    def _injections(
+        self, weights: Weights, batch: Batch, output: MechanismOutput
+    ) -> dict[int, tuple[Tensor | None, ...]]:
         """The arguments of `inject` at each injected layer."""
-        signal = findings["signal"]
+        signal = output["signal"]
         if self.live_prompt:
-            before = findings["prompt_signal"]
+            before = output["prompt_signal"]
             signal = torch.cat([before if self.arm.positions == "all" else torch.zeros_like(before), signal], 2)
         signal = batch.layout.collect(signal.flatten(0, 2))
         gates = weights["gates"] if self.arm.gate == "learned" else weights["gates"].detach()
@@ -155,17 +157,17 @@ class PackedRuns:
         return unfrozen.logits(self.backbone, weights, hidden) if self.arm.whole_model else self.backbone.logits(hidden)
 
     def losses(
-        self, rows: Tensor, runs: slice, material: Material, items: Tensor, budget: Budget | None, kernels: Kernels
+        self, rows: Tensor, runs: slice, inputs: Inputs, items: Tensor, budget: Budget | None, kernels: Kernels
     ) -> dict[str, Tensor]:
         """Each run's losses and logged values, summed over `items` [runs, B]. With no budget, the model is left out."""
-        weights, cache, findings, sums = self.named(rows), material.cache, {}, {}
+        weights, cache, output, sums = self.named(rows), inputs.cache, {}, {}
         batch = Batch.of(cache, items, budget) if budget else None
-        if material.exhibits:
-            subgraphs = material.exhibits.take(runs, items)
+        if inputs.evidence:
+            subgraphs = inputs.evidence.take(runs, items)
             places = batch.places if batch else Places(*(part[items] for part in cache.places))
-            findings = self.consult(weights, cache, places, subgraphs, voiced=batch is not None)
+            output = self.run_mechanism(weights, cache, places, subgraphs, with_readout=batch is not None)
         if batch:
-            hidden, layout = self.slots(weights, cache, batch, findings, kernels), batch.slot_layout
+            hidden, layout = self.slots(weights, cache, batch, output, kernels), batch.slot_layout
             # A training item has one option, so its slots and its answer's tokens line up.
             labels = batch.places.option_tokens.flatten()[layout.to_stream].masked_fill(~layout.in_stream, -1)
             if self.arm.whole_model:
@@ -173,10 +175,10 @@ class PackedRuns:
             else:
                 each = kernels.token_losses(self.backbone, hidden.flatten(0, 1), labels.flatten())
             sums["loss"] = each.view_as(labels).sum(1)
-        if "node_scores" in findings:
-            each = F.binary_cross_entropy_with_logits(findings["node_scores"], subgraphs.true.float(), reduction="none")
+        if "node_scores" in output:
+            each = F.binary_cross_entropy_with_logits(output["node_scores"], subgraphs.true.float(), reduction="none")
             sums["node_loss"] = (each * (subgraphs.nodes >= 0)).sum((1, 2))
-        logged = {name: value for name, value in findings.items() if name.startswith("log/")}
+        logged = {name: value for name, value in output.items() if name.startswith("log/")}
         return sums | {
             name: v.detach().float().reshape(len(v), -1).mean(1) * items.shape[1] for name, v in logged.items()
         }

@@ -14,59 +14,56 @@ import torch
 from torch import Tensor
 from torch._dynamo.exc import TorchDynamoException
 
-from kernel.engine import hardware
-from kernel.engine.frozen.batches import Budget, schedule
+from kernel.engine.frozen.batches import Budget
 from kernel.engine.optimiser import Optimiser
-from kernel.engine.pack import EAGER, Material, PackedRuns
+from kernel.engine.pack import EAGER, Inputs, PackedRuns
+from kernel.training import hardware
+from kernel.training.loop import REPORT_SECONDS, Report, schedule
 
-REPORT_SECONDS = 0.2
 LOG_STEPS = 1024  # the device's log is a ring of this many
 CPU_TOKENS = 2048  # at once: more is no faster, and a CPU that runs out of memory is killed, with no second try
 EAGER_STEPS = 2  # before capture, so that libraries have made their handles and compiled kernels
 
 
-class Division(NamedTuple):
+class MicrobatchSize(NamedTuple):
     """How a step is cut up to fit in memory. It changes the rounding, so a checkpoint records it."""
 
     runs: int  # at once
     items: int  # of each run at once
 
-    def halved(self) -> "Division | None":
+    def halved(self) -> "MicrobatchSize | None":
         if self.runs > 1:
             return self._replace(runs=-(-self.runs // 2))
         return self._replace(items=-(-self.items // 2)) if self.items > 1 else None
 
 
-class Report(NamedTuple):
-    first_step: int  # from 1
-    values: Tensor  # [runs, names, steps]
-
-
-class Stage:
+class PackStage:
     def __init__(
         self,
         pack: PackedRuns,
-        material: Material,
+        inputs: Inputs,
         seeds: Sequence[int],
         learning_rates: Sequence[float],
         *,
         warmup: bool,
     ) -> None:
-        self.pack, self.material, self.warmup = pack, material, warmup
-        arm, cache, self.device = pack.arm, material.cache, pack.backbone.device
+        self.pack, self.inputs, self.warmup = pack, inputs, warmup
+        arm, cache, self.device = pack.arm, inputs.cache, pack.backbone.device
         self.steps, size = arm.train.steps, arm.train.batch_size
         if warmup:
-            self.steps, size = arm.options["warmup_steps"], arm.options["warmup_batch_size"]
+            self.steps, size = arm.traits.warmup_steps, arm.traits.warmup_batch_size
         lengths = cache.slot_counts * (cache.prefix_lengths.max() + 1) + cache.prefix_lengths
         self.schedule = torch.stack([schedule(lengths, seed, self.steps, size) for seed in seeds], 1)
         self.done = 0
         self.kernels, self.seed = EAGER, seeds[0]
-        self._budgets: dict[Division, Budget] = {}
-        self.division = Division(len(seeds), size)
+        self._budgets: dict[MicrobatchSize, Budget] = {}
+        self.microbatch = MicrobatchSize(len(seeds), size)
         if self.device.type == "cpu" and not warmup:
             tokens = float((cache.slot_counts + pack.live_prompt * cache.prefix_lengths).float().mean())
-            while self.division.runs * self.division.items * tokens > CPU_TOKENS and (less := self.division.halved()):
-                self.division = less
+            while self.microbatch.runs * self.microbatch.items * tokens > CPU_TOKENS and (
+                less := self.microbatch.halved()
+            ):
+                self.microbatch = less
 
         trained = slice(pack.mechanism_size if warmup else None)
         run_rates = torch.tensor(learning_rates, device=self.device)[:, None]
@@ -77,7 +74,7 @@ class Stage:
         self.loss_names = [] if warmup else ["loss"]
         if pack.channel and pack.channel.mechanism.scores_nodes:
             self.loss_names.append("node_loss")
-        self.logged = self._logged_names() if arm.source else []
+        self.logged = self._logged_names() if pack.channel else []
         gates = [f"gate/{layer}" for layer in arm.layers]
         self.names = ["warmup/node_loss"] if warmup else [*self.loss_names, *self.logged, "grad_norm", *gates]
 
@@ -92,21 +89,21 @@ class Stage:
         assert self.pack.channel is not None
         self.pack.channel.eval()
         item = torch.zeros(1, 1, dtype=torch.long, device=self.device)
-        sums = self.pack.losses(self.pack.weights[:1], slice(1), self.material, item, None, EAGER)
+        sums = self.pack.losses(self.pack.weights[:1], slice(1), self.inputs, item, None, EAGER)
         return [name for name in sums if name.startswith("log/")]
 
     def gradient(self, items: Tensor) -> tuple[Tensor, Tensor]:
         """Of each run's scaled loss on `items` [runs, B], and the losses themselves [runs, names]."""
-        rows, division = self.optimiser.weights, self.division
-        tokens = (self.material.cache.places.slots[items] >= 0).sum((1, 2))
+        rows, microbatch = self.optimiser.weights, self.microbatch
+        tokens = (self.inputs.cache.places.slots[items] >= 0).sum((1, 2))
         values, names = [], self.loss_names + self.logged
-        gradient = torch.empty_like(rows) if division.runs < len(rows) else None
-        for start in range(0, len(rows), division.runs):
-            runs = slice(start, start + division.runs)
+        gradient = torch.empty_like(rows) if microbatch.runs < len(rows) else None
+        for start in range(0, len(rows), microbatch.runs):
+            runs = slice(start, start + microbatch.runs)
             leaf = rows[runs].detach().requires_grad_()
             total = torch.zeros(len(leaf), len(names), device=self.device)
-            for part in items[runs].split(division.items, 1):
-                sums = self.pack.losses(leaf, runs, self.material, part, self._budget(), self.kernels)
+            for part in items[runs].split(microbatch.items, 1):
+                sums = self.pack.losses(leaf, runs, self.inputs, part, self._budget(), self.kernels)
                 means = [sums[n] / (tokens[runs] if n == "loss" else items.shape[1]) for n in names]
                 losses = torch.stack(means, 1)
                 (losses * self.optimiser.scale[runs]).sum().backward()
@@ -123,13 +120,13 @@ class Stage:
         """One shape for all steps on CUDA, where the step is replayed; on the CPU, just what this one needs."""
         if self.warmup:
             return None
-        if self.device.type != "cuda" or self.division not in self._budgets:
+        if self.device.type != "cuda" or self.microbatch not in self._budgets:
             items = self.schedule if self.device.type == "cuda" else self.schedule[self.done]
             each = [
-                Budget.of(self.material.cache, p, self.pack.live_prompt) for p in items.split(self.division.items, -1)
+                Budget.of(self.inputs.cache, p, self.pack.live_prompt) for p in items.split(self.microbatch.items, -1)
             ]
-            self._budgets[self.division] = Budget(*map(max, zip(*each, strict=True)))
-        return self._budgets[self.division]
+            self._budgets[self.microbatch] = Budget(*map(max, zip(*each, strict=True)))
+        return self._budgets[self.microbatch]
 
     def _step(self) -> None:
         arm = self.pack.arm
@@ -168,9 +165,9 @@ class Stage:
                 return
             except torch.OutOfMemoryError:
                 # The optimiser allocates nothing large, so the weights are as they were.
-                if (smaller := self.division.halved()) is None:
+                if (smaller := self.microbatch.halved()) is None:
                     raise
-                self.division = smaller
+                self.microbatch = smaller
             except TorchDynamoException as error:  # such as no C compiler for Triton
                 if self.kernels is EAGER:
                     raise
@@ -182,7 +179,7 @@ class Stage:
     def run(self, last: int, stopping: Callable[[], bool], due: float) -> Iterator[Report]:
         """Train to step `last`, until `stopping()`, or until the monotonic clock is `due`. Reports every step."""
         self._at.fill_(self.done)
-        replays = self.device.type == "cuda" and self.pack.arm.packs and not self.material.cache.spilled
+        replays = self.device.type == "cuda" and self.pack.arm.packs and not self.inputs.cache.spilled
         if self.pack.channel:
             self.pack.channel.train()
         pending: deque[tuple[torch.cuda.Event | None, Report]] = deque()

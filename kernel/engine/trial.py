@@ -8,12 +8,12 @@ import psutil
 import torch
 
 from kernel import models
-from kernel.engine import hardware
-from kernel.engine.frozen.attention import Attending, tree_mask
+from kernel.engine.frozen.attention import AttentionInputs, tree_mask
 from kernel.engine.frozen.backbone import Backbone, call_layer
 from kernel.engine.frozen.losses import token_losses
 from kernel.engine.optimiser import FIRST_SCALE
 from kernel.specs import spec
+from kernel.training import hardware
 
 BATCH, TOKENS = 16, 32
 SECONDS = 1.0  # of timed steps, after the first
@@ -34,7 +34,7 @@ def trial(model: str, precisions: list[spec.Precision]) -> list[dict[str, Any]]:
     for precision in precisions:
         row: dict[str, Any] = {
             "model": model,
-            "device": hardware.describe(device, precision)["device"],
+            "device": hardware.name_of(device),
             "precision": precision,
         }
         try:
@@ -48,7 +48,7 @@ def trial(model: str, precisions: list[spec.Precision]) -> list[dict[str, Any]]:
 
 def _measure(backbone: Backbone, tokens: torch.Tensor) -> dict[str, Any]:
     device, inputs, labels = backbone.device, tokens[:, :-1], tokens[:, 1:].flatten()
-    attending = Attending(backbone.bias(tree_mask(torch.full_like(inputs, TOKENS))))
+    attending = AttentionInputs(backbone.bias(tree_mask(torch.full_like(inputs, TOKENS))))
     states, arguments = backbone.enter(inputs, torch.arange(TOKENS, device=device).expand(BATCH, -1))
     largest = []
 

@@ -10,10 +10,10 @@ from torch import Tensor, nn
 from torch.func import functional_call
 from torch.nn import functional as F
 
-from kernel.engine import hardware
-from kernel.engine.frozen.attention import Attending
+from kernel.engine.frozen.attention import AttentionInputs
 from kernel.engine.frozen.backbone import Arguments, Backbone
 from kernel.specs.spec import Arm
+from kernel.training import hardware
 
 Weights = dict[str, Tensor]  # each [runs, ...]
 PREFIX = "model."
@@ -44,7 +44,7 @@ def _of_each_run(weights: Weights, key: object, dtype: torch.dtype) -> Iterator[
 
 
 def call_with(
-    module: nn.Module, weights: dict[str, Tensor], hidden: Tensor, arguments: Arguments, attending: Attending
+    module: nn.Module, weights: dict[str, Tensor], hidden: Tensor, arguments: Arguments, attending: AttentionInputs
 ) -> Tensor:
     named = arguments.named | {"attending": attending}
     output: Tensor = functional_call(module, weights, (hidden, *arguments.positional), named)
@@ -58,7 +58,7 @@ def run_layer(
     layer: int,
     hidden: Tensor,
     arguments: Arguments,
-    attending: Attending,
+    attending: AttentionInputs,
 ) -> Tensor:
     """Each run through its own copy, with `call_with` or a compiled one."""
     runs = len(hidden)

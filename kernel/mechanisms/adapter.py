@@ -6,8 +6,9 @@ import torch
 from pydantic import Field
 from torch import Tensor, nn
 
-from kernel.mechanisms.mechanism import Answer, Context, Findings, Mechanism, Setting
+from kernel.mechanisms.mechanism import AnswerPrefix, Context, Mechanism, MechanismOutput, Setting
 from kernel.mechanisms.pooled import Pooled
+from kernel.specs.spec import ArmTraits
 
 
 class Adapter(Mechanism):
@@ -21,6 +22,10 @@ class Adapter(Mechanism):
         graph: bool = True
         """Without it, this is a plain adapter of the same rank."""
 
+    @classmethod
+    def traits(cls, options: Options) -> ArmTraits:
+        return ArmTraits(reads_graph=options.graph)
+
     def __init__(self, options: Options, setting: Setting) -> None:
         super().__init__(options, setting)
         self.width, self.reads_graph = options.rank, options.graph
@@ -28,10 +33,10 @@ class Adapter(Mechanism):
             self.encoder = Pooled(options, setting)
             self.condition = nn.Linear(options.width, options.rank, bias=False)
 
-    def forward(self, context: Context) -> Findings:
-        findings: Findings = self.encoder(context) if self.reads_graph else {}
-        return findings
+    def forward(self, context: Context) -> MechanismOutput:
+        output: MechanismOutput = self.encoder(context) if self.reads_graph else {}
+        return output
 
-    def voice(self, findings: Findings, answer: Answer) -> Tensor:
+    def readout(self, output: MechanismOutput, answer: AnswerPrefix) -> Tensor:
         ones = torch.ones(*answer.read.shape[:2], self.width, device=answer.read.device)
-        return ones + self.condition(findings["vector"])[:, None] if self.reads_graph else ones
+        return ones + self.condition(output["vector"])[:, None] if self.reads_graph else ones

@@ -19,9 +19,10 @@ from pydantic import Field
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from kernel.mechanisms.mechanism import Answer, Context, Findings, Mechanism, Messages, Setting, one_hot
+from kernel.mechanisms.mechanism import AnswerPrefix, Context, Mechanism, MechanismOutput, Messages, Setting, one_hot
 from kernel.mechanisms.question import Queries
 from kernel.specs.settings import Settings
+from kernel.specs.spec import ArmTraits
 
 UNREACHED = 1e-6
 
@@ -38,6 +39,12 @@ class Core(Mechanism):
         warmup_batch_size: int = Field(default=32, ge=1, le=4096)
         """Questions per warm-up step."""
 
+    @classmethod
+    def traits(cls, options: Options) -> ArmTraits:
+        return ArmTraits(
+            reads_graph=True, warmup_steps=options.warmup_steps, warmup_batch_size=options.warmup_batch_size
+        )
+
     def __init__(self, options: Options, setting: Setting) -> None:
         super().__init__(options, setting)
         self.width, self.relations = setting.model_width, setting.relations
@@ -45,7 +52,7 @@ class Core(Mechanism):
         self.queries = Queries(options.hops, self.width, 2 * self.relations + 1)
         self.slope, self.offset = nn.Parameter(torch.tensor(1.0)), nn.Parameter(torch.tensor(2.0))
 
-    def forward(self, context: Context) -> Findings:
+    def forward(self, context: Context) -> MechanismOutput:
         edges = Messages(context, self.relations)
         choices = self.queries(context).softmax(-1).mT  # [B, R + 1, hops]
         state = context.linked[..., None].float()  # [B, N, 1]
@@ -56,8 +63,8 @@ class Core(Mechanism):
         scores = self.slope * (state[..., 0] + UNREACHED).log() + self.offset
         return {"node_scores": scores.masked_fill(context.nodes < 0, -1e4), "hops": choices.mT}
 
-    def voice(self, findings: Findings, answer: Answer) -> Tensor:
-        likely = F.logsigmoid(findings["node_scores"])
+    def readout(self, output: MechanismOutput, answer: AnswerPrefix) -> Tensor:
+        likely = F.logsigmoid(output["node_scores"])
         strength = (likely - likely.amax(-1, keepdim=True)).exp()  # [B, N]
         read, names = answer.read[:, :, None], answer.names[:, None]
         agrees = ((read == names) | (read < 0)).all(-1) & (names[..., 0] >= 0)  # [B, A, N]

@@ -13,7 +13,9 @@ from typing import Any, ClassVar, NamedTuple
 import torch
 from torch import Tensor, nn
 
+from kernel.retrievers import DEFAULT_RETRIEVER
 from kernel.specs.settings import Settings
+from kernel.specs.spec import ArmTraits
 
 
 class Setting(NamedTuple):
@@ -38,24 +40,24 @@ class Context(NamedTuple):
     edges: Tensor  # [B, E, 3] of (head, relation, tail); -1 is padding
 
 
-class Answer(NamedTuple):
+class AnswerPrefix(NamedTuple):
     """The answer as far as it has been read, at each position that predicts one of its tokens."""
 
     read: Tensor  # [B, A, K] the tokens so far, then -1
     names: Tensor  # [B, N, K] each node's name as an answer, then -1
 
 
-Findings = dict[str, Tensor]
+MechanismOutput = dict[str, Tensor]
 
 
 class Mechanism(nn.Module):
     scores_nodes: ClassVar[bool] = False
     """Whether `forward` gives "node_scores" [B, N]: logits that a node is an answer, which are supervised."""
     reads_features: ClassVar[bool] = False
-    reads_graph: bool = True
-    """If so, it adds nothing to a question that names no node."""
     adapts: ClassVar[bool] = False
     """Whether the signal scales a low-rank reading of each hidden state, rather than being added itself."""
+    retriever: ClassVar[str] = DEFAULT_RETRIEVER
+    """The retriever that its arms have unless they name another."""
     arm_defaults: ClassVar[dict[str, Any]] = {}
     rates: ClassVar[dict[str, float]] = {}
     """Multiples of the learning rate, by the start of a parameter's name."""
@@ -64,18 +66,28 @@ class Mechanism(nn.Module):
         pass
 
     width: int
-    """Of the signal that `voice` returns."""
+    """Of the signal that `readout` returns."""
 
     def __init__(self, options: Settings, setting: Setting) -> None:
         super().__init__()
 
-    def forward(self, context: Context) -> Findings:
+    @classmethod
+    def takes(cls, key: str) -> bool:
+        """Say whether one of an arm's keys is among its options."""
+        return key in cls.Options.model_fields
+
+    @classmethod
+    def traits(cls, options: Any) -> ArmTraits:
+        """Declare what these options mean for the arm: whether it reads the graph, and any warm-up or soft tokens."""
+        return ArmTraits(reads_graph=True)
+
+    def forward(self, context: Context) -> MechanismOutput:
         """Read the question and the subgraph. By default "vector" [B, width] is what gets injected."""
         raise NotImplementedError
 
-    def voice(self, findings: Findings, answer: Answer) -> Tensor:
+    def readout(self, output: MechanismOutput, answer: AnswerPrefix) -> Tensor:
         """The signal at each answer position, [B, A, width]. The prompt's positions get the first's."""
-        return findings["vector"][:, None].expand(-1, answer.read.shape[1], -1)
+        return output["vector"][:, None].expand(-1, answer.read.shape[1], -1)
 
 
 class Messages:

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 from graphstore.errors import InputError, suggestion
 from graphstore.hashing import content_hash
-from kernel.mechanisms.mechanism import Answer, Context, Findings, Mechanism, Setting
+from kernel.mechanisms.mechanism import AnswerPrefix, Context, Mechanism, MechanismOutput, Setting
 from kernel.specs.settings import Settings
 
 
@@ -27,6 +27,10 @@ def load(name: str, source: str) -> type[Mechanism]:
         class Options(Settings):
             model_config = ConfigDict(extra="allow")
 
+        @classmethod
+        def takes(cls, key: str) -> bool:
+            return key in inspect.signature(theirs).parameters
+
         def __init__(self, options: Options, setting: Setting) -> None:
             super().__init__(options, setting)
             self.own = theirs(setting, **options.model_dump())
@@ -35,12 +39,14 @@ def load(name: str, source: str) -> type[Mechanism]:
                 raise InputError(f"{name} must set self.width, the size of the vector that its forward returns.")
             self.width = width
 
-        def forward(self, context: Context) -> Findings:
+        def forward(self, context: Context) -> MechanismOutput:
             found = self.own(context)
             return {"vector": found} if isinstance(found, Tensor) else dict(found)
 
-        def voice(self, findings: Findings, answer: Answer) -> Tensor:
-            signal: Tensor = getattr(self.own, "voice", super().voice)(findings, answer)
+        def readout(self, output: MechanismOutput, answer: AnswerPrefix) -> Tensor:
+            # Modules that are frozen in databases of format 1 call this method "voice".
+            method = getattr(self.own, "readout", None) or getattr(self.own, "voice", super().readout)
+            signal: Tensor = method(output, answer)
             return signal
 
     return Own

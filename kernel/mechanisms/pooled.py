@@ -11,7 +11,7 @@ from pydantic import Field
 from torch import nn
 from torch.nn import functional as F
 
-from kernel.mechanisms.mechanism import Context, Findings, Mechanism, Messages, Setting
+from kernel.mechanisms.mechanism import Context, Mechanism, MechanismOutput, Messages, Setting
 from kernel.mechanisms.question import Queries
 from kernel.specs.settings import Settings
 
@@ -40,7 +40,7 @@ class Pooled(Mechanism):
         self.attention = nn.Linear(self.width, 1, bias=False)
         self.queries = Queries(1, setting.model_width, self.width) if options.question else None
 
-    def forward(self, context: Context) -> Findings:
+    def forward(self, context: Context) -> MechanismOutput:
         edges = Messages(context, self.relations)
         described = [context.features, context.activation[..., None], context.linked[..., None].float()]
         state = self.enter(torch.cat(described, -1))  # [B, N, width]

@@ -6,8 +6,9 @@ import torch
 from pydantic import Field
 from torch import Tensor, nn
 
-from kernel.mechanisms.mechanism import Answer, Context, Findings, Mechanism, Setting
+from kernel.mechanisms.mechanism import AnswerPrefix, Context, Mechanism, MechanismOutput, Setting
 from kernel.mechanisms.pooled import Pooled
+from kernel.specs.spec import ArmTraits
 
 
 class SoftPrompt(Mechanism):
@@ -21,6 +22,10 @@ class SoftPrompt(Mechanism):
         graph: bool = True
         """Whether they are made from the retrieved subgraph, or constant."""
 
+    @classmethod
+    def traits(cls, options: Options) -> ArmTraits:
+        return ArmTraits(reads_graph=options.graph, soft_tokens=options.tokens)
+
     def __init__(self, options: Options, setting: Setting) -> None:
         super().__init__(options, setting)
         self.width, self.reads_graph = setting.model_width, options.graph
@@ -29,12 +34,12 @@ class SoftPrompt(Mechanism):
             self.encoder = Pooled(options, setting)
             self.spell = nn.Linear(options.width, options.tokens * self.width, bias=False)
 
-    def forward(self, context: Context) -> Findings:
+    def forward(self, context: Context) -> MechanismOutput:
         tokens = self.tokens.expand(len(context.nodes), -1, -1)  # [B, tokens, D]
         if not self.reads_graph:
             return {"soft_prompt": tokens}
-        findings: Findings = self.encoder(context)
-        return findings | {"soft_prompt": tokens + self.spell(findings["vector"]).view(tokens.shape)}
+        output: MechanismOutput = self.encoder(context)
+        return output | {"soft_prompt": tokens + self.spell(output["vector"]).view(tokens.shape)}
 
-    def voice(self, findings: Findings, answer: Answer) -> Tensor:
+    def readout(self, output: MechanismOutput, answer: AnswerPrefix) -> Tensor:
         return torch.zeros(*answer.read.shape[:2], self.width, device=answer.read.device)

@@ -1,21 +1,17 @@
 """An experiment's spec with every default filled in: the form that is frozen, and that the engine reads.
 
-Nothing here loads torch. `kernel.specs.resolution` gets from the TOML that a user wrote to this.
+Nothing here loads torch. `kernel.resolution` gets from the TOML that a user wrote to this.
 """
 
-from typing import Annotated, Any, Literal, get_args
+from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
+from kernel.specs import versions
 from kernel.specs.settings import Settings
 
 FRESH_TINY = "fresh-tiny"  # a small, seeded, untrained backbone that needs no download
 HASHED = "hashed"  # node features from character n-grams, which need none either
-
-Probe = Literal["off", "swapped", "edited", "distracted", "alone", "pasted", "mixed", "generated"]
-PROBES: tuple[str, ...] = get_args(Probe)
-EVIDENCE_PROBES = ("swapped", "edited", "distracted")  # change what the mechanism sees
-NODE_PROBES = ("alone", "pasted", "mixed")  # use its node scores in another way
 
 Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]{0,99}$")]
 Layer = Annotated[int, Field(ge=0)]
@@ -68,11 +64,38 @@ class Text(Settings):
     """If the question names relations, keep only their facts, worded in the direction that it names."""
 
 
+class ArmTraits(Settings):
+    """What an arm's parts declare about it. Registration records this, so that later readers load none of them."""
+
+    uses_model: bool = False  # whether it runs the spec's language model, or its own
+    uses_features: bool = False  # whether it runs the spec's sentence embedder
+    injects: bool = False  # whether it adds to the model's hidden states, behind a gate
+    injects_graph: bool = False  # whether what it adds comes from the graph
+    trains: bool = False
+    reads_graph: bool = False  # whether what it computes can depend on the graph
+    warmup_steps: int = 0  # steps that train a part of it alone, before those of [train]
+    warmup_batch_size: int = 0
+    soft_tokens: int = 0  # places that it keeps for itself at the start of each prompt
+    supervision: str = ""  # the labels that it trains on, in words
+
+
+class TaskTraits(Settings):
+    """What a task declares about itself, recorded in the same way."""
+
+    questions: str = ""  # in words, such as "two-hop questions from the graph canonical"
+    caveat: str = ""  # what a reader of its scores must know
+    makes_graph: bool = False  # whether it freezes a graph of its own making, and not the spec's graph
+
+
 class Arm(Settings):
+    system: str = ""
+    """What answers the questions. The default is the first system that answers the task's kind of question."""
     mechanism: str
     """none, pooled, core, soft-prompt, text, adapter, oracle, or your own as "FILE.py:CLASS"."""
     control: str = "none"
     """How the graph is corrupted first."""
+    retriever: str = ""
+    """What finds each question's evidence. The default is the mechanism's own choice."""
     channel: str = ""
     """For an oracle: the arm whose channel is fed the gold answer."""
     layers: list[Layer] = Field(default_factory=list)
@@ -97,20 +120,15 @@ class Arm(Settings):
     """The code of your own mechanism, filled in from its file."""
     packs: bool = True
     """Whether runs may be stacked with torch.vmap and replayed. Your own mechanism's are not, unless you say so."""
-    probes: list[Probe] = Field(default_factory=list)
+    probes: list[str] = Field(default_factory=list)
     """Ways to score a trained run again. "off", "alone", an oracle's "swapped" and any in a hypothesis are added."""
     train: Train = Train()
     """Overrides of [train]. They may also stand directly in the arm."""
     options: dict[str, Any] = Field(default_factory=dict)
     """The mechanism's own settings. They may also stand directly in the arm."""
-
-    @property
-    def trains(self) -> bool:
-        return bool(self.unfreeze) or self.mechanism not in ("none", "text")
-
-    @property
-    def warmup_steps(self) -> int:
-        return 0 if self.source else int(self.options.get("warmup_steps", 0))
+    retrieval: dict[str, Any] = Field(default_factory=dict)
+    """The retriever's own settings. They may also stand directly in the arm."""
+    traits: ArmTraits = ArmTraits()
 
 
 class Hypothesis(Settings):
@@ -122,8 +140,8 @@ class Hypothesis(Settings):
     """The arm or probe to compare with."""
     test: Literal["greater", "not-worse", "equivalent", "at-most"] = "greater"
     """"at-most" is against `bound`, and the others against `versus`."""
-    metric: Literal["accuracy", "balanced_accuracy", "loss", "gate", "f1", "mrr", "micro_f1", "set_em"] = "accuracy"
-    """"loss" is per token of the right answer. "gate" is the largest gate's size, for "at-most" only."""
+    metric: str = "accuracy"
+    """What the arms are compared by."""
     margin: float = Field(default=0.05, gt=0)
     """The smallest difference that matters."""
     bound: float | None = None
@@ -148,12 +166,17 @@ class Spec(Settings):
     task: dict[str, Any]
     train: Train = Train()
     arms: dict[Name, Arm] = Field(min_length=1)
-    hypotheses: dict[Name, Hypothesis]
+    hypotheses: dict[Name, Hypothesis] = Field(default_factory=dict)
+    traits: TaskTraits = TaskTraits()
 
     @classmethod
     def from_stored(cls, stored: dict[str, Any]) -> "Spec":
         """Read a frozen spec as the database holds it."""
-        return cls.model_validate(stored)
+        return cls.model_validate(versions.completed(stored))
+
+    def settings(self) -> dict[str, Any]:
+        """Return the spec as plain data, without the traits that follow from it."""
+        return versions.without_traits(self.model_dump(mode="json"))
 
     def backbone_of(self, arm: str) -> Backbone:
         own = self.arms[arm]

@@ -6,8 +6,8 @@ from kernel.tasks.facts import FactQA
 from kernel.tasks.files import QuestionFile
 from kernel.tasks.links import LinkPrediction
 from kernel.tasks.multi_hop import MultiHop, TwoHop
-from kernel.tasks.questions import Task
 from kernel.tasks.relations import RelationPrediction, RelationProbe
+from kernel.tasks.task import Task
 from kernel.tasks.toy import EvidenceToy
 
 TASKS: dict[str, type[Task]] = {

@@ -5,8 +5,8 @@ near the source, so relevance alone can answer: the shortcut "highest activation
 """
 
 from graphstore.graph import Graph
+from kernel.questions import Question
 from kernel.tasks.generated import OPTIONS, Asker, Generated
-from kernel.tasks.questions import Question
 
 DRAWS = 200  # edges of the relation from which the wrong options are taken
 

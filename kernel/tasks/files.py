@@ -17,10 +17,12 @@ from graphstore.files.text import opened
 from graphstore.graph import Graph
 from graphstore.hashing import file_hash
 from graphstore.linking import Linker, folded
-from graphstore.retrieval import Retriever
+from graphstore.spreading import SpreadingActivation
+from kernel.questions import Question, Split, framed
+from kernel.specs.spec import TaskTraits
 from kernel.specs.specfiles import LARGEST_QUESTIONS
-from kernel.tasks.questions import Question, QuestionSet, Split, Task, framed
 from kernel.tasks.shortcuts import shortcut_scores
+from kernel.tasks.task import QuestionSet, Task
 
 COLUMNS = {
     **dict.fromkeys(["question", "questions"], "question"),
@@ -52,7 +54,6 @@ class Row(NamedTuple):
 
 class QuestionFile(Task):
     has_paths = False
-    metrics = (*Task.metrics, "f1")
 
     path: str
     """A CSV, TSV or JSON Lines file, relative to the spec."""
@@ -62,6 +63,9 @@ class QuestionFile(Task):
     """Of a file that is not UTF-8 or UTF-16, such as "cp1252"."""
     sha256: str = ""
     """Of the file, filled in at registration."""
+
+    def traits(self, graph: str) -> TaskTraits:
+        return TaskTraits(questions=f"a file of questions about the graph {graph}")
 
     def generate(self, graph: Graph) -> QuestionSet:
         rows, linker, rng = self._rows(), Linker(graph), Random(self.seed)
@@ -82,7 +86,7 @@ class QuestionFile(Task):
         summary: dict[str, Any] = {
             "file": {
                 "questions": len(rows),
-                "linked": sum(question.source >= 0 for question in questions),
+                "linked": sum(question.entity >= 0 for question in questions),
                 "answers": len(answers),
                 "answers_that_are_nodes": sum(bool(linker.named(answer)) for answer in answers),
                 "overlap": _overlap(splits),
@@ -90,7 +94,7 @@ class QuestionFile(Task):
         }
         if rows[0].options:
             summary["chance"] = sum(1 / len(q.options) for q in splits["test"]) / len(splits["test"])
-            summary["shortcuts"] = shortcut_scores(graph, Retriever(graph), splits, self.retrieved_nodes)
+            summary["shortcuts"] = shortcut_scores(graph, SpreadingActivation(graph), splits, self.retrieved_nodes)
         return QuestionSet(splits, summary)
 
     def _rows(self) -> list[Row]:
@@ -211,7 +215,7 @@ def _split(rows: list[Row], questions: list[Question], rng: Random) -> dict[Spli
     has_dev = any(row.split == "dev" for row in rows)
     for row, question in zip(rows, questions, strict=True):
         given = row.split if has_dev or row.split == "test" else None
-        (splits[given] if given else dealt[question.source]).append(question)
+        (splits[given] if given else dealt[question.entity]).append(question)
     open_splits = [split for split in SHARES if not (rows[0].split and split == "test")]
     for group in rng.sample(list(dealt.values()), len(dealt)):
         splits[min(open_splits, key=lambda split: len(splits[split]) / SHARES[split])] += group
@@ -222,7 +226,7 @@ def _overlap(splits: dict[Split, list[Question]]) -> dict[str, dict[str, int]]:
     return {
         f"{a} and {b}": {
             "questions": len({folded(q.text) for q in splits[a]} & {folded(q.text) for q in splits[b]}),
-            "sources": len({q.source for q in splits[a] if q.source >= 0} & {q.source for q in splits[b]}),
+            "sources": len({q.entity for q in splits[a] if q.entity >= 0} & {q.entity for q in splits[b]}),
         }
         for a, b in combinations(splits, 2)
     }

@@ -11,9 +11,10 @@ from pydantic import Field
 from graphstore.errors import InputError, suggestion
 from graphstore.graph import Graph
 from graphstore.linking import Linker
-from graphstore.retrieval import Retriever
-from kernel.tasks.questions import Question, QuestionSet, Split, Task, TooFewQuestions
+from graphstore.spreading import SpreadingActivation
+from kernel.questions import Question, Split
 from kernel.tasks.shortcuts import shortcut_scores
+from kernel.tasks.task import QuestionSet, Task, TooFewQuestions
 from kernel.tasks.walking import Walker
 
 OPTIONS = 8
@@ -26,7 +27,7 @@ class Asker:
 
     def __init__(self, task: "Generated", graph: Graph) -> None:
         self.graph, self.rng = graph, Random(task.seed)
-        self.retriever, self.linker = Retriever(graph), Linker(graph)
+        self.retriever, self.linker = SpreadingActivation(graph), Linker(graph)
         self.walker, self.words = Walker(graph.triples, len(graph.relations)), graph.wordings
         self.names = [node.name for node in graph.nodes]
         self.usable = [0 < len(name) <= task.longest_name and name.isprintable() for name in self.names]

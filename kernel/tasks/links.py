@@ -5,33 +5,20 @@ other true answers. Ties take their mean rank.
 """
 
 from collections.abc import Callable
-from typing import Literal
 
 import numpy as np
-from pydantic import Field
 
 from graphstore.errors import InputError
 from graphstore.graph import Graph, GraphBuilder, Ints, with_inverses
-from kernel.specs.settings import Settings
-from kernel.tasks.questions import Question, QuestionSet, Split, Task
+from kernel.questions import Question, Split
+from kernel.specs.spec import TaskTraits
+from kernel.tasks.task import QuestionSet, Task
 
 UNSEEN = "unseen"  # the region of the second graph's nodes
 
 
-class LinkArm(Settings):
-    states: Literal["counts", "vectors"] = "counts"
-    """Soft counts of paths, as in the core, or vectors with a learned update after each hop."""
-    hops: int = Field(default=4, ge=1, le=12)
-    """Rounds of propagation."""
-    width: int = Field(default=32, ge=2, le=512)
-    """Of a node's state."""
-
-
 class LinkPrediction(Task):
-    runner = "link-prediction"
-    mechanism = "propagation"
-    arm_options = LinkArm
-    metrics = ("mrr", "accuracy")
+    form = "links"
 
     test_graph: str = ""
     """For the inductive setting: a second graph, of other entities, whose test edges are asked over its train edges."""
@@ -54,6 +41,9 @@ class LinkPrediction(Task):
                     split=graph.claims[claim].split,
                 )
         return both.build()
+
+    def traits(self, graph: str) -> TaskTraits:
+        return super().traits(graph).model_copy(update={"makes_graph": bool(self.test_graph)})
 
     def generate(self, graph: Graph) -> QuestionSet:
         unseen = np.array([node.region == UNSEEN for node in graph.nodes])[graph.triples[:, 0]]

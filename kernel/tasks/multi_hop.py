@@ -13,8 +13,8 @@ from typing import Literal
 from pydantic import Field
 
 from graphstore.graph import Graph
+from kernel.questions import Question, Split
 from kernel.tasks.generated import OPTIONS, Asker, Generated
-from kernel.tasks.questions import Question, Split
 from kernel.tasks.walking import Path, Walker
 
 NEAR_MISSES = 2  # wrong options of each kind
@@ -90,7 +90,7 @@ class MultiHop(Generated):
     def word(self, asker: Asker, question: Question, split: Split) -> Question:
         frame, joint = asker.rng.choice(UNSEEN_WORDINGS.get(split, WORDINGS) if self.unseen == "wordings" else WORDINGS)
         path = joint.join(asker.words[relation] for relation in question.path)
-        return question._replace(text=frame.format(source=asker.names[question.source], path=path))
+        return question._replace(text=frame.format(source=asker.names[question.entity], path=path))
 
     def advice(self, graph: Graph, available: int) -> str | None:
         if available and len(graph.relations) >= FEWEST_RELATIONS:

@@ -4,8 +4,10 @@ from collections import Counter
 
 from graphstore.errors import InputError
 from graphstore.graph import Graph
+from kernel.questions import Question
+from kernel.specs.spec import TaskTraits
 from kernel.tasks.generated import MOST_PER_SOURCE, Asker, Generated
-from kernel.tasks.questions import Question, QuestionSet
+from kernel.tasks.task import QuestionSet
 
 MOST_RELATIONS = 256
 
@@ -44,6 +46,10 @@ class RelationPrediction(Generated):
 
 
 class RelationProbe(RelationPrediction):
-    """The same training, scored by a linear probe on the last hidden state. Decodable is not used."""
+    """The same training, scored by a linear probe on the last hidden state."""
 
     linear_probe = True
+
+    def traits(self, graph: str) -> TaskTraits:
+        caveat = "A linear probe shows that the answer can be decoded, not that the model uses it."
+        return super().traits(graph).model_copy(update={"caveat": caveat})

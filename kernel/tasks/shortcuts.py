@@ -6,9 +6,10 @@ from difflib import SequenceMatcher
 
 import numpy as np
 
+from graphstore.evidence import Evidence
 from graphstore.graph import Graph
-from graphstore.retrieval import Evidence, Retriever
-from kernel.tasks.questions import Question, Split
+from graphstore.spreading import SpreadingActivation
+from kernel.questions import Question, Split
 from kernel.tasks.walking import Walker
 
 TRAVERSAL = "exact traversal"  # the ceiling, listed with the shortcuts but not one of them
@@ -17,7 +18,7 @@ Rankings = dict[str, Sequence[float]]
 
 
 def shortcut_scores(
-    graph: Graph, retriever: Retriever, splits: dict[Split, list[Question]], limit: int
+    graph: Graph, retriever: SpreadingActivation, splits: dict[Split, list[Question]], limit: int
 ) -> dict[Split, dict[str, float]]:
     """Each shortcut's accuracy on dev and on test."""
 
@@ -35,8 +36,8 @@ def shortcut_scores(
                 rankings["kinds of the two nodes"] = [by_kinds[kinds(question), name] for name in question.options]
             if question.option_nodes:
                 rankings["highest degree"] = [degree[node] if node >= 0 else 0 for node in question.option_nodes]
-            if question.option_nodes and question.source >= 0:
-                rankings |= _around(graph, retriever.retrieve([question.source], limit), question)
+            if question.option_nodes and question.entity >= 0:
+                rankings |= _around(graph, retriever.retrieve([question.entity], limit), question)
             for name, ranking in rankings.items():
                 best = max(ranking)  # a tie earns what breaking it at random would
                 credit[name] += bool(ranking[question.answer] == best) / ranking.count(best)
@@ -44,7 +45,7 @@ def shortcut_scores(
 
 
 def _around(graph: Graph, evidence: Evidence, question: Question) -> Rankings:
-    source, path, options = question.source, tuple(question.path), question.option_nodes
+    source, path, options = question.entity, tuple(question.path), question.option_nodes
     activation = dict(zip(evidence.nodes.tolist(), evidence.activation.tolist(), strict=True))
     rankings: Rankings = {
         "name overlap": [SequenceMatcher(None, graph.nodes[source].name, name).ratio() for name in question.options],

@@ -6,8 +6,8 @@ from itertools import islice
 
 import numpy as np
 
+from graphstore.evidence import Evidence
 from graphstore.graph import Ints, with_inverses
-from graphstore.retrieval import Evidence
 
 Path = tuple[int, ...]
 WIDEST = 256  # nodes that `paths` keeps at the end of one path, which bounds its work at a hub

@@ -11,14 +11,14 @@ from graphstore.graph import GraphBuilder, Relation
 from graphstore.linking import Linker
 from graphstore.queries.activation import activate, why
 from graphstore.queries.explorer import Explorer
-from graphstore.retrieval import DECAY, Retriever
+from graphstore.spreading import DECAY, SpreadingActivation
 from tests.graphstore.small_graph import IMPROVES, KIND_OF, LIKE, small_graph
 from tests.samples import sample_graph
 
 
 def lit(text, graph=None, **options):
     graph = graph or small_graph()
-    evidence = Retriever(graph).retrieve(Linker(graph).link(text), **options)
+    evidence = SpreadingActivation(graph).retrieve(Linker(graph).link(text), **options)
     return {graph.nodes[n].name: a for n, a in zip(evidence.nodes, evidence.activation, strict=True)}
 
 
@@ -69,7 +69,7 @@ def test_activation_is_shared_per_relation_and_every_edge_among_the_nodes_comes_
         expected.update(frontier := reached)
     expected[seed] = 1
     graph = builder.build()
-    evidence = Retriever(graph).retrieve([graph.index[f"n:{seed}"]])
+    evidence = SpreadingActivation(graph).retrieve([graph.index[f"n:{seed}"]])
     nodes = [int(graph.nodes[node].name) for node in evidence.nodes]
     assert dict(zip(nodes, evidence.activation, strict=True)) == pytest.approx(dict(expected))
     found = [(nodes[h], int(graph.relations[r].name), nodes[t]) for h, r, t in evidence.edges]
@@ -125,7 +125,7 @@ def test_the_explanation_adds_up_to_what_a_mechanism_retrieves(lens):
 
 def test_nothing_linked_retrieves_nothing():
     for graph in (small_graph(), GraphBuilder().build()):
-        evidence = Retriever(graph).retrieve([])
+        evidence = SpreadingActivation(graph).retrieve([])
         assert (len(evidence.nodes), evidence.edges.shape) == (0, (0, 3))
 
 

@@ -4,10 +4,9 @@ import transformers
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers, trainers
 
 from kernel.engine import sweep
-from kernel.engine.progress import Estimator
-from kernel.engine.training import Shared
+from kernel.evidence.views import EvidenceStore
 from kernel.tasks import task_of
-from kernel.views import Viewer
+from kernel.training.loop import Job
 from tests.kernel.outcomes import Outcome
 from tests.samples import sample_graph, sample_spec
 
@@ -53,9 +52,8 @@ def training():
     """A pack of an order, ready to take its first step."""
 
     def prepare(order, pack=None):
-        pack, viewer = pack or order.packs[0], Viewer(order.graph, order.spec.task["retrieved_nodes"])
-        shared = Shared(order, viewer, Estimator(lambda event: None), lambda event: None, lambda: False)
-        return sweep.Sweep(shared, order.spec.backbone, [pack]).training(pack)
+        pack, job = pack or order.packs[0], Job.of(order, lambda event: None, lambda: False)
+        return sweep.Sweep(job, EvidenceStore(order.graph), order.spec.backbone, [pack]).training(pack)
 
     return prepare
 

@@ -1,8 +1,6 @@
 from collections import defaultdict
 
-from kernel import orders, runners
-from kernel.analysis import measures
-from kernel.tasks import task_of
+from kernel import metrics, orders, systems
 
 
 class Outcome:
@@ -11,12 +9,12 @@ class Outcome:
     def __init__(self, order, stopping=lambda outcome: False):
         self.curves = defaultdict(lambda: defaultdict(list))
         self.order, self.finished, self.checkpoints = order, {}, []
-        runners.run(orders.WorkOrder.from_json(order.to_json()), self.take, lambda: stopping(self))
+        systems.run(orders.WorkOrder.from_json(order.to_json()), self.take, lambda: stopping(self))
 
     def figures(self, run):
         """As the ledger would store them."""
         finished, order = self.finished[run], self.order
-        return measures.figures(finished.scores[""], order.held_out, task_of(order.spec.task)) | finished.metrics
+        return metrics.compute(finished.predictions[""], order.held_out) | finished.metrics
 
     def take(self, event):
         match orders.decode(orders.encode(event)):

@@ -16,8 +16,8 @@ from torch.overrides import TorchFunctionMode
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
-from kernel.engine import hardware
-from kernel.engine.stepping import Stage
+from kernel.engine.stepping import PackStage
+from kernel.training import hardware
 
 CUDA = torch.device("cuda", 0)
 WHERE = {"device": CUDA, "is_cuda": True, "is_cpu": False}
@@ -74,7 +74,7 @@ class Memory(TorchDispatchMode):
 class Placement(TorchFunctionMode):
     def __init__(self, memory):
         super().__init__()
-        self.memory, self.capturing = memory, False
+        self.kv_cache, self.capturing = memory, False
 
     def __torch_function__(self, function, types, args=(), kwargs=None):
         kwargs, name, tensors = dict(kwargs or {}), function.__name__, tensors_in(args, kwargs)
@@ -113,11 +113,11 @@ class Placement(TorchFunctionMode):
 
     @contextmanager
     def _making(self, on_card):
-        before, self.memory.on_card = self.memory.on_card, on_card
+        before, self.kv_cache.on_card = self.kv_cache.on_card, on_card
         try:
             yield
         finally:
-            self.memory.on_card = before
+            self.kv_cache.on_card = before
 
 
 def _without_copy(kwargs):
@@ -151,7 +151,7 @@ def pretend_gpu(size=2**33):
     with (
         patch.object(hardware, "choose_device", lambda wanted: CUDA),  # libraries would remember `is_available`
         patch.multiple(torch.cuda, **card),
-        patch.object(Stage, "_capture", capture),
+        patch.object(PackStage, "_capture", capture),
         memory,
         placement,
     ):

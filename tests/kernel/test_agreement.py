@@ -12,7 +12,7 @@ from kernel.engine.frozen import attention
 from kernel.engine.frozen.backbone import Backbone
 from kernel.engine.frozen.batches import Batch, Budget
 from kernel.engine.scoring import generation
-from kernel.engine.scoring.passes import Candidate
+from kernel.engine.scoring.passes import RunModel
 from tests.reference import Reference, pad
 from tests.samples import sample_spec, work_order
 
@@ -79,7 +79,7 @@ def test_a_whole_run_matches_the_plain_loop(carry_out, arm, device):
     steps = [*(plain.steps(warmup=True) if "warmup_steps" in arm else []), *plain.steps()]
     for name in {name for step in steps for name in step}:
         assert outcome.curves[run.id][name] == pytest.approx([s[name] for s in steps if name in s], rel=1e-3)
-    scores = torch.tensor(outcome.finished[run.id].scores[""].options)
+    scores = torch.tensor(outcome.finished[run.id].predictions[""].option_scores)
     assert_close(scores, plain.score(order.held_out), rtol=1e-3, atol=1e-3)
 
 
@@ -92,8 +92,8 @@ def test_generation_is_the_plain_loops_greedy_decoding(training, model_folder, m
     written = sample_spec(backbone={"model": model_folder("qwen2")}, features={"model": "hashed"}, arms=arms)
     order = work_order(written | {"seeds": [0]}, device=device)
     ours, plain = training(order), reference_for(order, order.packs[0].runs[0])
-    prompts = [item.prompt for item in ours.exam.held_out.items[:3]]
-    found = generation.generate(Candidate(ours.runs), plain.tokenizer, prompts, ours.seen[""], 4)
+    prompts = [item.prompt for item in ours.evaluator.held_out.items[:3]]
+    found = generation.generate(RunModel(ours.runs), plain.tokenizer, prompts, ours.seen[""], 4)
     for question, generated in zip(order.held_out, found, strict=False):
         said, likelihood = [], 0
         while len(said) < 4 and "\n" not in plain.tokenizer.decode(said):
@@ -110,10 +110,12 @@ def test_with_gates_at_zero_the_logits_are_the_untouched_models(training, arm, d
     order = work_order(sample_spec(arms={"a": ARMS[arm]}) | {"seeds": [0]}, device=device)
     [stage] = training(order).stages
     runs = stage.pack
-    items, (cache, exhibits) = torch.arange(5)[None], stage.material
+    items, (cache, evidence) = torch.arange(5)[None], stage.inputs
     batch = Batch.of(cache, items.to(device), Budget.of(cache, items, runs.live_prompt))
     weights = runs.named(runs.weights)
-    found = runs.consult(weights, cache, batch.places, exhibits.take(slice(1), items.to(device)), voiced=True)
+    found = runs.run_mechanism(
+        weights, cache, batch.places, evidence.take(slice(1), items.to(device)), with_readout=True
+    )
     logits = runs.backbone.logits(runs.slots(weights, cache, batch, found))
     assert torch.equal(logits, runs.backbone.logits(runs.slots(weights, cache, batch, {})))
 
@@ -130,8 +132,8 @@ def test_the_base_arm_scores_options_as_the_untouched_model_does(carry_out, mode
     written = sample_spec(backbone={"model": model_folder(shape)}, arms={"base": {"mechanism": "none"}})
     order = work_order(written, device=device)
     expected = reference_for(order, order.packs[0].runs[0]).score(order.held_out)
-    scores = carry_out(order).finished[0].scores[""]
-    assert_close(torch.tensor(scores.options), expected, rtol=1e-4, atol=1e-4)
+    scores = carry_out(order).finished[0].predictions[""]
+    assert_close(torch.tensor(scores.option_scores), expected, rtol=1e-4, atol=1e-4)
     assert scores.choices == expected.argmax(1).tolist()
 
 

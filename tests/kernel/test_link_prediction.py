@@ -13,8 +13,8 @@ from graphstore.graph import GraphBuilder, Relation, with_inverses
 from graphstore.storage import snapshots
 from jobs.ledger import registration
 from jobs.queueing import inline
-from kernel.runners.link_prediction import ranks
-from kernel.runners.propagation import Edges
+from kernel.systems.link_prediction.propagation import Edges
+from kernel.systems.link_prediction.runner import ranks
 from kernel.tasks import task_of
 from tests.samples import sample_graph, work_order
 
@@ -69,7 +69,7 @@ def test_a_rule_learned_on_one_graph_ranks_the_entities_of_another(carry_out, st
     task = task_of(written["task"])
     both = task.graph_from("canonical", {"canonical": family(0), "other": family(1)}.__getitem__)
     order = replace(work_order(written, both, device=device), held_out=task.generate(both).splits["test"])
-    assert all(both.nodes[question.source].name.startswith("p1-") for question in order.held_out)
+    assert all(both.nodes[question.entity].name.startswith("p1-") for question in order.held_out)
     untrained = replace(order, spec=work_order(spec(states, 0, test_graph="other"), both).spec)
     assert carry_out(order).figures(0)["mrr"] > 0.9 > 0.6 > carry_out(untrained).figures(0)["mrr"]
 

@@ -10,11 +10,11 @@ from torch.testing import assert_close
 
 from graphstore.errors import InputError
 from kernel import models
-from kernel.analysis import answers
-from kernel.engine.scoring import rivals
-from kernel.prompts import Prompting
+from kernel.engine.scoring import node_probes
+from kernel.evidence.prompts import Prompting
+from kernel.evidence.views import EvidenceStore
+from kernel.metrics import text
 from kernel.specs import specfiles
-from kernel.views import Viewer
 from tests.reference import Reference
 from tests.samples import sample_spec, work_order
 
@@ -49,7 +49,7 @@ def test_the_core_learns_paths_from_the_real_graph_and_not_from_a_rewired_one(ca
     arms = {"core": core, "rewired": {"like": "core", "control": "rewired"}}
     task = {"kind": "fact-qa", "train_items": 400, "eval_items": 60}
     written = one_seed(arms=arms, task=task, backbone={"model": model_folder("llama")})
-    real, rewired = (f.scores["alone"] for f in carry_out(work_order(written)).finished.values())
+    real, rewired = (f.predictions["alone"] for f in carry_out(work_order(written)).finished.values())
     assert accuracy(real) > 0.9
     assert accuracy(real) - accuracy(rewired) > 0.2
 
@@ -62,23 +62,23 @@ def test_the_cores_scores_do_not_change_with_the_gold_label_or_the_options(carry
         )
         for q in order.held_out
     ]
-    before, after = (carry_out(replace(order, held_out=h)).finished[0].scores for h in (order.held_out, changed))
+    before, after = (carry_out(replace(order, held_out=h)).finished[0].predictions for h in (order.held_out, changed))
     for probe in ("", "alone"):
-        assert_close(torch.tensor(after[probe].options), torch.tensor(before[probe].options)[:, 1:].flip(1))
+        assert_close(torch.tensor(after[probe].option_scores), torch.tensor(before[probe].option_scores)[:, 1:].flip(1))
 
 
 @pytest.mark.parametrize("arm", [OPEN_CORE, {"mechanism": "pooled", "gate": 1.0, "positions": "all"}])
 def test_text_that_names_no_node_is_as_likely_as_without_the_graph(carry_out, arm):
     order = work_order(one_seed(arms={"a": arm}))
     ordinary = order.held_out[0]._replace(text="It was raining, so we stayed in and")
-    scores = carry_out(replace(order, held_out=[ordinary, order.held_out[1]])).finished[0].scores
-    assert scores[""].options[0] == pytest.approx(scores["off"].options[0], abs=1e-4)
-    assert scores[""].options[1] != pytest.approx(scores["off"].options[1], abs=0.1)
+    scores = carry_out(replace(order, held_out=[ordinary, order.held_out[1]])).finished[0].predictions
+    assert scores[""].option_scores[0] == pytest.approx(scores["off"].option_scores[0], abs=1e-4)
+    assert scores[""].option_scores[1] != pytest.approx(scores["off"].option_scores[1], abs=0.1)
 
 
 def test_an_oracle_gets_the_answer_through_its_channel(carry_out):
     arms = {"core": OPEN_CORE | {"layers": [3], "gate": 4.0}, "oracle": {"mechanism": "oracle", "channel": "core"}}
-    scores = carry_out(work_order(one_seed(arms=arms))).finished[1].scores
+    scores = carry_out(work_order(one_seed(arms=arms))).finished[1].predictions
     assert accuracy(scores[""]) == 1 > 0.5 > max(accuracy(scores["off"]), accuracy(scores["swapped"]))
 
 
@@ -92,31 +92,31 @@ def test_a_pinned_gate_stays_and_a_ramped_one_opens_on_schedule(carry_out):
 def test_text_styles_hold_the_same_facts_and_irrelevant_text_holds_none_of_them():
     arms = {style: {"mechanism": "text", "style": style, "facts": 6} for style in ("structured", "flat", "irrelevant")}
     order = work_order(one_seed(arms=arms))
-    viewer, question = Viewer(order.graph, 32), order.held_out[0]
+    store, question = EvidenceStore(order.graph), order.held_out[0]
     structured, flat, irrelevant = (
-        Prompting.of(arm, 0).prompts(viewer, [question])[0].removesuffix(question.text).splitlines()
+        Prompting.of(arm, 0).prompts(store, [question])[0].removesuffix(question.text).splitlines()
         for arm in order.spec.arms.values()
     )
     assert len(flat) == len(irrelevant) == 6
     assert [line.translate(str.maketrans("", "", "()[]->")) + "." for line in structured] == flat
-    source = order.graph.nodes[question.source].name
+    source = order.graph.nodes[question.entity].name
     assert source in flat[0].rstrip(".").split()
     assert not {source, *question.options} & {word for line in irrelevant for word in line.rstrip(".").split()}
 
 
 def test_asked_text_holds_the_named_relations_in_the_named_direction():
     order = work_order(one_seed(arms={"text": {"mechanism": "text", "facts": 999, "asked": True}}))
-    viewer, prompting = Viewer(order.graph, 32), Prompting.of(order.spec.arms["text"], 0)
+    store, prompting = EvidenceStore(order.graph), Prompting.of(order.spec.arms["text"], 0)
     for question in order.held_out:
-        facts = [line.rstrip(".").split() for line in prompting.prompts(viewer, [question])[0].splitlines()[:-2]]
-        path, reached = [order.graph.wordings[r] for r in question.path], {order.graph.nodes[question.source].name}
+        facts = [line.rstrip(".").split() for line in prompting.prompts(store, [question])[0].splitlines()[:-2]]
+        path, reached = [order.graph.wordings[r] for r in question.path], {order.graph.nodes[question.entity].name}
         assert {relation for _, relation, _ in facts} == set(path)
         for wording in path:
             reached = {tail for head, relation, tail in facts if head in reached and relation == wording}
         assert question.options[question.answer] in reached
-    unnamed = question._replace(text=f'What of "{order.graph.nodes[question.source].name}"?')
+    unnamed = question._replace(text=f'What of "{order.graph.nodes[question.entity].name}"?')
     everything = prompting._replace(text=prompting.text.model_copy(update={"asked": False}))
-    assert prompting.prompts(viewer, [unnamed]) == everything.prompts(viewer, [unnamed])
+    assert prompting.prompts(store, [unnamed]) == everything.prompts(store, [unnamed])
 
 
 @pytest.mark.parametrize("text", [{"facts": 9, "evidence": "steiner"}, {"facts": 40}])  # several to a row, or one
@@ -124,7 +124,9 @@ def test_a_text_arm_scores_as_the_plain_model_does_on_its_prompts(carry_out, tex
     order = work_order(one_seed(arms={"text": {"mechanism": "text"} | text}))
     plain = Reference(order, order.packs[0].runs[0], models.load_model(order.spec.backbone, torch.float32))
     finished = carry_out(order).finished[0]
-    assert_close(torch.tensor(finished.scores[""].options), plain.score(order.held_out), rtol=1e-4, atol=1e-4)
+    assert_close(
+        torch.tensor(finished.predictions[""].option_scores), plain.score(order.held_out), rtol=1e-4, atol=1e-4
+    )
     assert finished.metrics["prompt_tokens"] > 150
 
 
@@ -137,13 +139,13 @@ def test_generation_is_the_plain_models_greedy_decoding(carry_out, model_folder)
         tokens = model.generate(torch.tensor([prompt]), max_new_tokens=most, do_sample=False, eos_token_id=None)
         expected.append(tokenizer.decode(tokens[0, len(prompt) :].tolist()).partition("\n")[0].strip())
     free = [q._replace(free=True, answer=0, options=["a long accepted answer"]) for q in order.held_out[:3]]
-    assert carry_out(replace(order, held_out=free)).finished[0].scores[""].texts == expected
+    assert carry_out(replace(order, held_out=free)).finished[0].predictions[""].texts == expected
 
 
 def test_free_answers_match_whatever_their_case_or_closing_punctuation():
-    assert answers.is_hit("New  York.", ["Paris", "new york"])
-    assert not answers.is_hit("g", ["g++"])
-    assert answers.f1("the New York", ["new york city", "paris"]) == pytest.approx(2 / 3)
+    assert text.is_hit("New  York.", ["Paris", "new york"])
+    assert not text.is_hit("g", ["g++"])
+    assert text.f1("the New York", ["new york city", "paris"]) == pytest.approx(2 / 3)
 
 
 def test_the_copy_distribution_follows_the_names_that_agree_so_far():
@@ -151,14 +153,14 @@ def test_the_copy_distribution_follows_the_names_that_agree_so_far():
     tokens, untouched = torch.tensor([[[1, 2], [4, 2]]]), torch.full((1, 2, 2), 0.5).log()
     scores = torch.tensor([[0.6, 0.2, 0.9]]).logit()
     expected = [[0.9 + 0.05, 0.9 * 0.75 + 0.05], [0.05, 0.5]]
-    assert_close(rivals.mixed(scores, names, tokens, untouched).exp()[0], torch.tensor(expected))
+    assert_close(node_probes.mixed(scores, names, tokens, untouched).exp()[0], torch.tensor(expected))
 
 
 def test_every_probe_is_scored(carry_out):
     probes = ["swapped", "edited", "distracted", "pasted", "mixed", "generated"]
-    scores = carry_out(work_order(one_seed(arms={"core": OPEN_CORE | {"probes": probes}}))).finished[0].scores
+    scores = carry_out(work_order(one_seed(arms={"core": OPEN_CORE | {"probes": probes}}))).finished[0].predictions
     assert set(scores) == {"", "off", "alone", *probes}
-    assert len({str(each.options) for each in scores.values()}) == len(scores)
+    assert len({str(list(each.rows())) for each in scores.values()}) == len(scores)
     assert scores["edited"].answers != scores[""].answers == scores["distracted"].answers
 
 
@@ -167,16 +169,16 @@ def test_a_linear_probe_is_fitted_on_training_questions_only(carry_out):
     order = work_order(one_seed(arms=arms, task={"kind": "relation-probe"}))
     relabelled = [question._replace(answer=0) for question in order.held_out]
     honest, lied_to = (carry_out(replace(order, held_out=h)).finished for h in (order.held_out, relabelled))
-    assert honest[1].scores[""].options == lied_to[1].scores[""].options
-    assert honest[1].scores["off"].options == honest[0].scores[""].options
-    assert accuracy(carry_out(replace(order, held_out=order.train)).finished[0].scores[""]) > 0.9
+    assert honest[1].predictions[""].option_scores == lied_to[1].predictions[""].option_scores
+    assert honest[1].predictions["off"].option_scores == honest[0].predictions[""].option_scores
+    assert accuracy(carry_out(replace(order, held_out=order.train)).finished[0].predictions[""]) > 0.9
 
 
 def test_one_sweep_covers_several_backbones(carry_out, model_folder):
     arms = {"tiny": {"mechanism": "none"}, "other": {"mechanism": "none", "model": model_folder("gpt2")}}
     both = carry_out(work_order(one_seed(arms=arms))).finished
     alone = carry_out(work_order(one_seed(arms={"a": arms["tiny"]}, backbone={"model": model_folder("gpt2")})))
-    assert both[0].scores != both[1].scores == alone.finished[0].scores
+    assert both[0].predictions != both[1].predictions == alone.finished[0].predictions
 
 
 def own_spec(folder, **arm):

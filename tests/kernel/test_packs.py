@@ -13,21 +13,22 @@ import torch
 from torch.testing import assert_close
 
 from kernel import trainer
-from kernel.engine import checkpoints, costs, optimiser, progress, sweep
+from kernel.engine import costs, optimiser, sweep
 from kernel.engine.frozen import cache, products
 from kernel.engine.pack import PackedRuns
-from kernel.engine.stepping import Division
+from kernel.engine.stepping import MicrobatchSize
 from kernel.orders import Pack, Progress
+from kernel.training import checkpoints, progress
 from tests.samples import sample_spec, work_order
 
 CORE = {"mechanism": "core", "warmup_steps": 3, "warmup_batch_size": 4}
 MIXED = {"a": CORE, "b": {"like": "a", "control": "rewired", "learning_rate": 0.003}}
 
 
-def first_gradient(training, division=None):
+def first_gradient(training, microbatch=None):
     stage = training.stages[-1]
     stage.pack.named(stage.pack.weights)["gates"].fill_(0.3)
-    stage.division = division or stage.division
+    stage.microbatch = microbatch or stage.microbatch
     return stage.gradient(stage.schedule[0].to(stage.device))
 
 
@@ -90,14 +91,14 @@ def test_a_nan_in_one_run_never_reaches_another(carry_out, positions, device):
 
     wild, tame = outcome(1e30), outcome(0.002)
     assert math.isnan(wild.curves[0]["loss"][-1])
-    assert set(wild.finished[0].scores[""].choices) == {-1}
+    assert set(wild.finished[0].predictions[""].choices) == {-1}
     assert (wild.curves[3], wild.finished[3]) == (tame.curves[3], tame.finished[3])
 
 
-@pytest.mark.parametrize("division", [Division(4, 4), Division(1, 3)])
-def test_a_step_cut_up_to_fit_has_the_same_gradient(training, division, device):
+@pytest.mark.parametrize("microbatch", [MicrobatchSize(4, 4), MicrobatchSize(1, 3)])
+def test_a_step_cut_up_to_fit_has_the_same_gradient(training, microbatch, device):
     order = work_order(sample_spec(arms=MIXED | {"a": CORE | {"positions": "all"}}), device=device)
-    whole, cut = first_gradient(training(order)), first_gradient(training(order), division)
+    whole, cut = first_gradient(training(order)), first_gradient(training(order), microbatch)
     assert_close(cut, whole, rtol=1e-4, atol=1e-5)
 
 
@@ -105,10 +106,10 @@ def test_running_out_of_memory_splits_the_pack_then_the_batch_then_gives_up(carr
     order = work_order(sample_spec(arms=MIXED))
     roomy, losses, room = carry_out(order), PackedRuns.losses, 2
 
-    def cramped(self, rows, runs, material, items, *rest):
+    def cramped(self, rows, runs, inputs, items, *rest):
         if items.numel() > room:
             raise torch.OutOfMemoryError
-        return losses(self, rows, runs, material, items, *rest)
+        return losses(self, rows, runs, inputs, items, *rest)
 
     monkeypatch.setattr(PackedRuns, "losses", cramped)
     assert carry_out(order).curves[5]["loss"] == pytest.approx(roomy.curves[5]["loss"], rel=1e-3)

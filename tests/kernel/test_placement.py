@@ -7,7 +7,7 @@ import torch
 
 from kernel.engine.frozen import cache
 from kernel.engine.pack import PackedRuns
-from kernel.specs.spec import PROBES
+from kernel.probes import PROBES
 from tests.kernel.pretend_gpu import pretend_gpu
 from tests.samples import sample_spec, work_order
 
@@ -31,8 +31,13 @@ def test_a_sweep_on_the_card_scores_as_on_the_cpu(carry_out, monkeypatch, tmp_pa
     with pretend_gpu():
         found = carry_out(replace(order, device="cuda")).finished
     for run, finished in expected.items():
-        for probe, scores in finished.scores.items():
-            torch.testing.assert_close(found[run].scores[probe].options, scores.options, rtol=1e-3, atol=1e-3)
+        for probe, scores in finished.predictions.items():
+            torch.testing.assert_close(
+                [row.scores for row in found[run].predictions[probe].rows()],
+                [row.scores for row in scores.rows()],
+                rtol=1e-3,
+                atol=1e-3,
+            )
 
 
 def test_a_small_card_divides_the_step_and_follows_a_large_one(carry_out):
@@ -50,10 +55,12 @@ def test_a_small_card_reads_and_scores_fewer_questions_at_once(carry_out, monkey
     order = work_order(sample_spec(arms={"a": {"mechanism": "none"}}) | {"seeds": [0]}, device="cuda")
     order = replace(order, held_out=order.train)
     with pretend_gpu() as large:
-        roomy = carry_out(order).finished[0].scores[""]
+        roomy = carry_out(order).finished[0].predictions[""]
     with pretend_gpu(large.peak // 5):
-        cramped = carry_out(order).finished[0].scores[""]
-    torch.testing.assert_close(cramped.options, roomy.options, rtol=1e-4, atol=1e-4)
+        cramped = carry_out(order).finished[0].predictions[""]
+    torch.testing.assert_close(
+        [row.scores for row in cramped.rows()], [row.scores for row in roomy.rows()], rtol=1e-4, atol=1e-4
+    )
     with pretend_gpu(large.peak // 20), pytest.raises(torch.OutOfMemoryError):
         carry_out(order)
 
@@ -63,7 +70,7 @@ def test_scoring_gets_the_memory_of_the_optimiser(training, monkeypatch):
         pack = training(work_order(sample_spec(arms={"a": UNFROZEN}, train={"steps": 1}), device="cuda"))
         before, scoring = card.used, []
         monkeypatch.setattr(pack, "_score", lambda *run: scoring.append(card.used))
-        pack.carry_out()
+        pack.run()
     assert before - max(scoring) > 1.9 * pack.runs.weights.nbytes
 
 

@@ -8,6 +8,7 @@ import pytest
 import tomli_w
 
 from graphstore.errors import InputError
+from kernel.predictions import Generations
 from kernel.specs import specfiles
 from kernel.tasks import task_of
 from tests.samples import sample_graph, sample_spec, work_order
@@ -47,7 +48,7 @@ def test_questions_are_linked_counted_and_split_by_source(read):
     assert (report["questions"], report["linked"], report["answers_that_are_nodes"]) == (25, 24, 24)
     assert all(each == {"questions": 0, "sources": 0} for each in report["overlap"].values())
     [first] = [q for split in found.splits.values() for q in split if q.text.endswith("(1)\nAnswer:")]
-    assert (first.options[first.answer], first.source, first.tags) == (NAMES[41], 1, ["odd", "any"])
+    assert (first.options[first.answer], first.entity, first.tags) == (NAMES[41], 1, ["odd", "any"])
     assert sorted(first.options) == sorted([NAMES[41], "007", "NA"])
 
 
@@ -104,8 +105,8 @@ def test_a_spec_finds_its_file_and_trains_on_it(carry_out, tmp_path, free):
     order = work_order(written)
     outcome = carry_out(order)
     finished = outcome.finished[3]
-    assert ("f1" in outcome.figures(3)) == (finished.scores[""].texts is not None) == free
-    assert [len(each) for each in finished.scores[""].options] == [
+    assert ("f1" in outcome.figures(3)) == isinstance(finished.predictions[""], Generations) == free
+    assert [len(row.scores) for row in finished.predictions[""].rows()] == [
         1 if free else len(q.options) for q in order.held_out
     ]
     (folder / "q.csv").write_text(as_table(rows[1:]))

@@ -3,8 +3,8 @@
 import pytest
 
 from graphstore.errors import InputError
+from kernel.resolution import resolve
 from kernel.specs import specfiles
-from kernel.specs.resolution import resolve
 from tests.samples import sample_spec
 
 CORE = {"mechanism": "core"}

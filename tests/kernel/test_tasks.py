@@ -7,10 +7,11 @@ from hypothesis import strategies as st
 
 from graphstore.errors import InputError
 from graphstore.graph import GraphBuilder, Relation
-from kernel.specs.sizing import fit_to_graph
+from graphstore.spreading import SpreadingActivation
+from kernel.evidence.views import EvidenceStore
 from kernel.tasks import task_of
-from kernel.views import View, Viewer
-from tests.samples import sample_graph
+from kernel.tasks.sizing import fit_to_graph
+from tests.samples import sample_graph, view
 
 SIZES = {"train_items": 40, "eval_items": 20}
 
@@ -46,7 +47,7 @@ def test_wrong_options_are_near_misses_and_never_true(seed, hops, answerable_onl
     triples = graph.triples.tolist()
     options = {"hops": hops, "answerable_only": answerable_only, "seed": seed, "retrieved_nodes": 24}
     for question in generate("multi-hop", graph, **options).splits["test"]:
-        source, path = question.source, question.path
+        source, path = question.entity, question.path
         wrong = set(question.option_nodes) - {question.option_nodes[question.answer]}
         true = reach(triples, 3, source, path)
         assert len(set(question.options)) == 8
@@ -61,7 +62,7 @@ def test_wrong_options_are_near_misses_and_never_true(seed, hops, answerable_onl
 @pytest.mark.parametrize("kind", ["two-hop", "multi-hop", "fact-qa", "relation"])
 def test_splits_share_no_source_and_are_the_same_each_time(kind):
     questions = generate(kind)
-    sources = [{question.source for question in split} for split in questions.splits.values()]
+    sources = [{question.entity for question in split} for split in questions.splits.values()]
     assert [len(questions.splits[split]) for split in ("train", "dev", "test")] == [40, 20, 20]
     assert sum(map(len, sources)) == len(set().union(*sources))
     assert questions == generate(kind) != generate(kind, seed=1)
@@ -91,39 +92,39 @@ def test_held_out_wordings_and_paths_never_appear_in_training():
 def test_a_factual_question_has_one_true_option():
     triples = sample_graph().triples.tolist()
     for question in generate("fact-qa").splits["test"]:
-        true = reach(triples, 3, question.source, question.path)
+        true = reach(triples, 3, question.entity, question.path)
         assert [node in true for node in question.option_nodes] == [i == question.answer for i in range(8)]
 
 
 def test_retrieval_for_a_relation_question_is_as_if_its_edge_were_not_there():
     graph = sample_graph()
     questions = generate("relation").splits["test"]
-    for question, seen in zip(questions, Viewer(graph, 32).see(View("none", 0), questions), strict=True):
+    for question, seen in zip(questions, EvidenceStore(graph).see(view("none", 0), questions), strict=True):
         head, tail = question.hidden
         assert [head, question.answer, tail] in graph.triples.tolist()
         kept = [{h, t} != {head, tail} for h, _, t in graph.triples.tolist()]
-        expected = Viewer(graph.keeping(kept), 32).retriever.retrieve([head, tail])
+        expected = SpreadingActivation(graph.keeping(kept)).retrieve([head, tail])
         assert sorted(triples_in(seen.evidence)) == sorted(triples_in(expected))
         assert seen.evidence.activation == pytest.approx(expected.activation)
 
 
 @pytest.mark.parametrize(("probe", "moves"), [("edited", True), ("distracted", False)])
 def test_after_an_edit_the_label_is_the_one_option_that_the_path_reaches(probe, moves):
-    questions, viewer = everything(generate("two-hop")), Viewer(sample_graph(), 32)
-    before, after = (viewer.see(View("none", 0, p), questions) for p in ("", probe))
+    questions, store = everything(generate("two-hop")), EvidenceStore(sample_graph())
+    before, after = (store.see(view("none", 0, p), questions) for p in ("", probe))
     for question, new in zip(questions, after, strict=True):
-        true = reach(triples_in(new.evidence), 3, question.source, question.path)
+        true = reach(triples_in(new.evidence), 3, question.entity, question.path)
         assert [node in true for node in question.option_nodes] == [i == new.answer for i in range(8)]
         assert (new.answer != question.answer) == moves
     assert sum((old.evidence.edges != new.evidence.edges).any() for old, new in zip(before, after, strict=True)) > 70
 
 
 def test_rewiring_keeps_the_nodes_and_breaks_the_paths():
-    questions, viewer = everything(generate("two-hop")), Viewer(sample_graph(), 32)
-    real, rewired = (viewer.see(View(control, 0), questions) for control in ("none", "rewired"))
+    questions, store = everything(generate("two-hop")), EvidenceStore(sample_graph())
+    real, rewired = (store.see(view(control, 0), questions) for control in ("none", "rewired"))
     assert all((a.evidence.nodes == b.evidence.nodes).all() for a, b in zip(real, rewired, strict=True))
     survived = [
-        q.option_nodes[q.answer] in reach(triples_in(seen.evidence), 3, q.source, q.path)
+        q.option_nodes[q.answer] in reach(triples_in(seen.evidence), 3, q.entity, q.path)
         for q, seen in zip(questions, rewired, strict=True)
     ]
     assert sum(survived) < 0.15 * len(survived)

@@ -7,11 +7,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from kernel.analysis import measures
-from kernel.orders import Scores
-from kernel.policies import POLICIES
-from kernel.runners.toy import artifacts, audit, graphs, model, reading
+from kernel.evidence.policies import POLICIES
+from kernel.metrics import METRICS
+from kernel.predictions import NodeSets, SetCounts
 from kernel.specs import specfiles
+from kernel.systems.toy import artifacts, audit, graphs, model, symbolic_reader
 from tests.kernel.outcomes import Outcome
 from tests.samples import work_order
 
@@ -104,11 +104,11 @@ def test_each_policy_keeps_the_edges_that_it_says():
 
 
 def test_metrics_have_their_stated_denominators():
-    labels, answers = reading.as_mask([[1, 2], [], [3]]), reading.as_mask([[1], [], [4]])
-    given = [reading.Prompt(0, [0, 0], candidates, []) for candidates in ([1], [5], [4])]
-    scores = Scores(reading.counts(answers, labels).tolist(), [0] * 3, (answers != labels).any(1).tolist(), None)
-    found = {name: measures.of_seed(scores, name) for name in measures.BY_SEED}
-    found |= reading.metrics(answers, labels, given)
+    labels, answers = symbolic_reader.as_mask([[1, 2], [], [3]]), symbolic_reader.as_mask([[1], [], [4]])
+    given = [symbolic_reader.Prompt(0, [0, 0], candidates, []) for candidates in ([1], [5], [4])]
+    sets = NodeSets([SetCounts(*each) for each in symbolic_reader.counts(answers, labels).tolist()], [""] * 3)
+    found = {name: metric.per_run(sets) for name, metric in METRICS.items() if metric.per_run}
+    found |= symbolic_reader.metrics(answers, labels, given)
     assert (found["micro_f1"], found["set_em"], found["candidate_recall"]) == pytest.approx((2 / 5, 1 / 3, 1 / 4))
 
 
@@ -118,5 +118,5 @@ def test_a_model_reads_the_same_evidence_and_answers_among_the_candidates():
     finished = Outcome(replace(order, packs=[order.packs[0]._replace(runs=list(runs.values()))])).finished
     symbolic, by_model = (finished[run.id] for run in runs.values())
     assert symbolic.metrics["evidence_edges"] == by_model.metrics["evidence_edges"]
-    assert 0 < max(len(text.split()) for text in by_model.scores[""].texts) <= 3
-    assert by_model.scores[""].texts != symbolic.scores[""].texts
+    assert 0 < max(len(text.split()) for text in by_model.predictions[""].texts) <= 3
+    assert by_model.predictions[""].texts != symbolic.predictions[""].texts

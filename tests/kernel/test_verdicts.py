@@ -7,16 +7,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from kernel.analysis import measures, statistics, verdicts
-from kernel.analysis.measures import Result
+from kernel import metrics
+from kernel.analysis import statistics, verdicts
+from kernel.analysis.results import Result
 from kernel.analysis.tripwires import Tripwire
-from kernel.orders import Scores
+from kernel.predictions import Choices, Generations
+from kernel.questions import Question
 from kernel.specs.spec import Arm, Hypothesis, Spec
-from kernel.tasks import task_of
-from kernel.tasks.questions import Question
 from tests.simulation import GREATER, NO_MARGIN, interval_of, intervals, share_supported, simulated
 
-TASK = task_of({"kind": "relation"})
 CLASSES = ["w", "x", "y", "z"]
 
 
@@ -38,7 +37,10 @@ def questions_of(answers, per_source=1):
 def runs_of(right, answers=None, losses=None):
     """From [seeds, questions] of whether each was answered rightly."""
     answers = np.zeros(len(right[0]), int) if answers is None else answers
-    each = [Scores([], answers.tolist(), np.where(row, answers, (answers + 1) % 4).tolist(), losses) for row in right]
+    each = [
+        Choices([[]] * len(row), answers.tolist(), np.where(row, answers, (answers + 1) % 4).tolist(), losses)
+        for row in right
+    ]
     return [Result(seed, {}, False, lambda scores=scores: scores) for seed, scores in enumerate(each)]
 
 
@@ -189,23 +191,21 @@ def test_balanced_accuracy_is_the_mean_recall_of_the_classes_that_occur(items):
     answers, right = map(np.array, zip(*items, strict=True))
     recalls = [right[answers == each].mean() for each in set(answers)]
     [run] = runs_of([right], answers)
-    assert measures.figures(run.scores(), questions_of(answers), TASK)["balanced_accuracy"] == pytest.approx(
+    assert metrics.compute(run.predictions(), questions_of(answers))["balanced_accuracy"] == pytest.approx(
         np.mean(recalls)
     )
 
 
 def test_a_class_is_its_option_s_text_wherever_that_stands():
     asked = [Question("", options, 0, 0, [], [], []) for options in (["x", "y"], ["x", "y"], ["y", "x"])]
-    scores = Scores([], [0, 0, 0], [0, 0, 1], None)
-    assert measures.figures(scores, asked, TASK)["balanced_accuracy"] == 0.5
-    assert "balanced_accuracy" not in measures.figures(
-        scores, [*asked[:2], asked[2]._replace(options=["y", "z"])], TASK
-    )
+    scores = Choices([[]] * 3, [0, 0, 0], [0, 0, 1], None)
+    assert metrics.compute(scores, asked)["balanced_accuracy"] == 0.5
+    assert "balanced_accuracy" not in metrics.compute(scores, [*asked[:2], asked[2]._replace(options=["y", "z"])])
 
 
 def test_a_generated_answer_keeps_its_question_s_class():
-    scores = Scores([], [0, 0, 0], [0, 0, 1], None, ["w", "w", "nonsense"])
-    assert measures.figures(scores, questions_of([0, 0, 1]), TASK)["balanced_accuracy"] == 0.5
+    scores = Generations(["w", "w", "nonsense"], [0, 0, 0], [True, True, False])
+    assert metrics.compute(scores, questions_of([0, 0, 1]))["balanced_accuracy"] == 0.5
 
 
 def test_balanced_accuracy_holds_its_level_when_rare_classes_decide_it():

@@ -15,7 +15,8 @@ from jobs import demo
 from jobs.database import connect
 from jobs.ledger import registration, trained
 from jobs.queueing import inline, worker
-from kernel.specs import resolution, specfiles
+from kernel import models, resolution
+from kernel.specs import specfiles
 from tests.samples import sample_graph, sample_spec
 
 DOCS = Path(__file__).parents[2] / "docs"
@@ -179,8 +180,8 @@ def test_backbone_check_tells_a_model_that_overflows_in_fp16(kg, tmp_path, monke
 @pytest.mark.parametrize("path", specfiles.builtin().values(), ids=specfiles.builtin())
 def test_every_built_in_spec_and_its_cpu_profile_is_valid(path, monkeypatch):
     depths = {"Qwen/Qwen2.5-0.5B": 24, "Qwen/Qwen2.5-1.5B": 28, "HuggingFaceTB/SmolLM2-135M": 30, "fresh-tiny": 4}
-    monkeypatch.setattr(resolution.models, "pin", lambda model, where: model)
-    monkeypatch.setattr(resolution.models, "depth", lambda backbone: depths.get(backbone.model, 32))
+    monkeypatch.setattr(models, "pin", lambda model, where: model)
+    monkeypatch.setattr(models, "depth", lambda backbone: depths.get(backbone.model, 32))
     for profile in [None, *["cpu"] * ("[profiles.cpu]" in path.read_text())]:
         spec = resolution.resolve(specfiles.read(path, profile))
         assert spec.id.removesuffix(".cpu") == path.stem

@@ -12,7 +12,8 @@ from pathlib import Path
 
 from graphstore.errors import InputError
 from kernel import trainer
-from kernel.orders import Checkpointed, Finished, Metrics, Progress, Scores, Started
+from kernel.orders import Checkpointed, Finished, Metrics, Progress, Started
+from kernel.predictions import Choices
 
 
 class OutOfMemoryError(RuntimeError):
@@ -62,7 +63,7 @@ def carry_out(order, emit, stopping):
         for run in pack.runs:
             options = [[value] * len(question.options) for question in order.held_out]
             answers = [question.answer for question in order.held_out]
-            scores = Scores(options, answers, [0 if value == 1 else -1] * len(answers), [value] * len(answers))
+            scores = Choices(options, answers, [0 if value == 1 else -1] * len(answers), [value] * len(answers))
             emit(Finished(run.id, dict.fromkeys(["", *order.spec.arms[run.arm].probes], scores)))
 
 

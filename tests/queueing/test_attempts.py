@@ -14,7 +14,8 @@ from jobs.queueing.recorder import Recorder
 from jobs.queueing.trainers import local
 from jobs.reports import summaries
 from kernel import orders, trainer
-from kernel.engine import hardware, unfrozen
+from kernel.engine import unfrozen
+from kernel.training import hardware
 from tests.faults import QUICK_TASK, until
 from tests.kernel.pretend_gpu import pretend_gpu
 from tests.samples import sample_spec

@@ -4,8 +4,8 @@ import pytest
 
 from graphstore.storage import snapshots
 from jobs.ledger import experiments, question_sets
-from kernel.views import View, Viewer
-from tests import scripted
+from kernel.evidence.views import EvidenceStore
+from tests import samples, scripted
 from tui.content.evidence import Witness
 
 pytestmark = pytest.mark.usefixtures("finished")
@@ -72,12 +72,16 @@ async def test_the_browser_waits_for_results_and_scrolls_to_the_last_question(db
 
 @pytest.mark.parametrize(
     ("target", "view"),
-    [("core", View("none", 2)), ("core-rewired", View("rewired", 2)), ("core:edited", View("none", 2, "edited"))],
+    [
+        ("core", samples.view("none", 2)),
+        ("core-rewired", samples.view("rewired", 2)),
+        ("core:edited", samples.view("none", 2, "edited")),
+    ],
 )
 def test_the_evidence_for_one_question_is_what_the_trainer_gets_among_all_of_them(db, target, view):
     experiment = experiments.get(db, "tiny")
     graph = snapshots.load(db, experiment.snapshot)
-    evidence = Viewer(graph, 32).see(view, question_sets.load(db, experiment.question_set, "test"))[7].evidence
+    evidence = EvidenceStore(graph).see(view, question_sets.load(db, experiment.question_set, "test"))[7].evidence
     names = [graph.nodes[node].name for node in evidence.nodes]
     facts = [f"{names[head]} {graph.relations[relation].name} {names[tail]}" for head, relation, tail in evidence.edges]
     assert Witness("tiny").saw(db, target, 2, 7).plain.splitlines()[-len(facts) :] == facts

@@ -1,18 +1,17 @@
 """The evidence that a run saw for a question, made again by the code that made it for the run."""
 
-import numpy as np
 from rich.text import Text
 
+from graphstore.evidence import Evidence
 from graphstore.graph import Graph
-from graphstore.retrieval import Evidence
 from graphstore.storage.database import Database
 from jobs.ledger import experiments, question_sets
 from jobs.reports.tables import counted
-from kernel.prompts import Prompting
-from kernel.specs.spec import EVIDENCE_PROBES, Spec
-from kernel.tasks import TASKS
-from kernel.tasks.questions import LANGUAGE_MODEL, Question
-from kernel.views import View, Viewer
+from kernel.evidence.prompts import Prompting
+from kernel.evidence.views import EvidenceStore, View
+from kernel.probes import EVIDENCE_PROBES
+from kernel.questions import Question
+from kernel.specs.spec import Spec
 from tui.content import findings, graphs
 from tui.text import GOOD, MUTED, joined, line, plain, stacked
 
@@ -25,18 +24,18 @@ class Witness:
     def __init__(self, experiment: str) -> None:
         self.experiment = experiment
         self._spec: Spec | None = None
-        self._material: tuple[Viewer, list[Question]] | None = None
+        self._material: tuple[EvidenceStore, list[Question]] | None = None
 
-    def _load(self, db: Database, spec: Spec) -> tuple[Viewer, list[Question]]:
+    def _load(self, db: Database) -> tuple[EvidenceStore, list[Question]]:
         experiment = experiments.get(db, self.experiment)
-        viewer = Viewer(graphs.explorer(db, experiment.snapshot).graph, spec.task["retrieved_nodes"])
+        viewer = EvidenceStore(graphs.explorer(db, experiment.snapshot).graph)
         return viewer, question_sets.load(db, experiment.question_set, experiment.split)
 
     def saw(self, db: Database, target: str, seed: int, item: int) -> Text:
         spec = self._spec = self._spec or Spec.from_stored(experiments.get(db, self.experiment).spec)
-        if TASKS[spec.task["kind"]].runner != LANGUAGE_MODEL:
-            return plain("This task retrieves no evidence from a snapshot.", MUTED)
-        viewer, questions = self._material = self._material or self._load(db, spec)
+        if not spec.arms[target.partition(":")[0]].retriever:
+            return plain("It saw no graph.", MUTED)
+        viewer, questions = self._material = self._material or self._load(db)
         name, _, probe = target.partition(":")
         arm = spec.arms[name]
         parts = []
@@ -46,23 +45,12 @@ class Witness:
         if arm.channel and probe != "off":
             told = "another question's" if probe == "swapped" else "the right"
             parts.append(plain(f"An oracle: it was given {told} answer.", MUTED))
-        elif arm.layers and arm.options.get("graph", True) and probe != "off":
+        elif arm.traits.injects_graph and probe != "off":
             # These probes draw their changes by the question's place among the others.
             asked = questions[: item + 1] if probe in EVIDENCE_PROBES else [questions[item]]
             seen = viewer.see(View.of(arm, seed, probe), asked)[-1]
             parts.append(_described(viewer.graph, seen.evidence, questions[item], seen.answer))
         return findings.sections(parts) or plain("It saw no graph.", MUTED)
-
-
-def _on_path(evidence: Evidence, path: list[int], relations: int) -> list[int]:
-    """The edges that the question's own relations follow from the linked nodes, hop by hop."""
-    frontier, edges, found = np.arange(evidence.linked), evidence.edges, []
-    for relation in path:
-        start, end = (0, 2) if relation < relations else (2, 0)
-        taken = (edges[:, 1] == relation % relations) & np.isin(edges[:, start], frontier)
-        found += np.flatnonzero(taken).tolist()
-        frontier = edges[taken, end]
-    return list(dict.fromkeys(found))
 
 
 def _described(graph: Graph, evidence: Evidence, question: Question, answer: int) -> Text:
@@ -75,7 +63,9 @@ def _described(graph: Graph, evidence: Evidence, question: Question, answer: int
         more = [line(f"… and {len(rows) - MOST_EDGES:,} more", MUTED)] * (len(rows) > MOST_EDGES)
         return stacked([line(title, "bold"), *(facts or [line("none", MUTED)]), *more])
 
-    followed = _on_path(evidence, question.path, len(graph.relations))
+    followed = list(
+        dict.fromkeys(int(row) for hop in evidence.edges_along(question.path, len(graph.relations)) for row in hop)
+    )
     everything = f"All it saw: {counted(len(names), 'node')}, {counted(len(evidence.edges), 'edge')}"
     return findings.sections(
         [

@@ -20,7 +20,7 @@ class Position(NamedTuple):
 def position(arm: Summary, reached: Mapping[str, int]) -> Position:
     trained = [step for name, step in reached.items() if not name.startswith(WARMUP)]
     if reached and not trained:
-        return Position(True, max(reached.values()), arm["options"].get("warmup_steps", 0))
+        return Position(True, max(reached.values()), arm["traits"]["warmup_steps"])
     return Position(False, max(trained, default=0), arm["train"]["steps"])
 
 

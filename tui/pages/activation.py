@@ -12,7 +12,7 @@ from graphstore.errors import InputError
 from graphstore.queries import activation
 from graphstore.queries.activation import Activation, Lit
 from graphstore.queries.explorer import Explorer
-from graphstore.retrieval import HOPS
+from graphstore.spreading import HOPS
 from tui.dialogs import Choose
 from tui.drawing import spread
 from tui.drawing.neighbourhood import colour, label

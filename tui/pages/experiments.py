@@ -13,6 +13,7 @@ from jobs.ledger import experiments
 from jobs.reports import summaries
 from jobs.reports.summaries import Summary
 from kernel.specs import specfiles
+from kernel.specs.versions import without_traits
 from tui import drafts
 from tui.content import findings
 from tui.dialogs import Reading
@@ -163,7 +164,7 @@ def _about(db: Database, row: Summary, width: int) -> Text:
 def _spec(db: Database, name: str) -> Text:
     if experiment := experiments.find(db, name):
         source = f"# Frozen on {experiment.registered_at} as {experiment.hash[:12]}\n"
-        source += specfiles.as_toml(experiment.spec)
+        source += specfiles.as_toml(without_traits(experiment.spec))
     else:
         source = specfiles.builtin()[name].read_text(encoding="utf-8")
     text = plain(source.rstrip())

@@ -74,7 +74,7 @@ class Layout(NamedTuple):
         )
 
 
-class Attending(NamedTuple):
+class AttentionInputs(NamedTuple):
     """What one layer's attention needs. A row has L live tokens, after P cached ones."""
 
     bias: Tensor  # [rows, 1, L × query heads per key head, P + L]: 0 where a token may look, else -inf
@@ -82,10 +82,10 @@ class Attending(NamedTuple):
     cached: Tensor | None = None  # [rows, P, 2, key heads, head width]
     record: list[Tensor] | None = None  # receives the live keys and values, shaped like `cached`
 
-    def run(self, index: int, runs: int) -> "Attending":
+    def run(self, index: int, runs: int) -> "AttentionInputs":
         assert self.layout is not None
         cached = None if self.cached is None else self.cached.chunk(runs)[index]
-        return Attending(self.bias.chunk(runs)[index], self.layout.run(index), cached)
+        return AttentionInputs(self.bias.chunk(runs)[index], self.layout.run(index), cached)
 
 
 def tree_mask(ends: Tensor) -> Tensor:
@@ -105,7 +105,7 @@ def _mix(scale: float, queries: Tensor, keys: Tensor, values: Tensor, bias: Tens
 
 
 def _mix_by_blocks(
-    queries: Tensor, keys: Tensor, values: Tensor, attending: Attending, scale: float, groups: int
+    queries: Tensor, keys: Tensor, values: Tensor, attending: AttentionInputs, scale: float, groups: int
 ) -> Tensor:
     """Several times faster than the CPU's fused kernel, since a block of tokens skips what it has no use for.
 
@@ -135,7 +135,7 @@ def _attend(
     value: Tensor,
     attention_mask: Tensor | None,
     *,
-    attending: Attending,
+    attending: AttentionInputs,
     scaling: float | None = None,
     **unused: Any,
 ) -> tuple[Tensor, None]:

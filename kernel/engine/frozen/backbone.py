@@ -13,7 +13,7 @@ from torch.utils._pytree import tree_map_only
 
 from graphstore.errors import InputError
 from kernel.engine.frozen import attention, products
-from kernel.engine.frozen.attention import Attending
+from kernel.engine.frozen.attention import AttentionInputs
 
 FINAL_NORMS = ("norm", "ln_f", "final_layer_norm", "final_layernorm")
 
@@ -39,7 +39,9 @@ class _Recorder(nn.Module):
         return hidden
 
 
-def call_layer(layer: Callable[..., Tensor], hidden: Tensor, arguments: Arguments, attending: Attending) -> Tensor:
+def call_layer(
+    layer: Callable[..., Tensor], hidden: Tensor, arguments: Arguments, attending: AttentionInputs
+) -> Tensor:
     return layer(hidden, *arguments.positional, **arguments.named, attending=attending)
 
 
@@ -81,7 +83,7 @@ class Backbone:
 
     def _plain_logits(self, tokens: Tensor) -> Tensor:
         hidden, arguments = self.enter(tokens, torch.arange(tokens.shape[1], device=self.device)[None])
-        attending = Attending(self.bias(attention.tree_mask(torch.full_like(tokens, tokens.shape[1]))))
+        attending = AttentionInputs(self.bias(attention.tree_mask(torch.full_like(tokens, tokens.shape[1]))))
         for layer, given in zip(self.layers, arguments, strict=True):
             hidden = call_layer(layer, hidden, given, attending)
         return self.logits(hidden)

@@ -1,30 +1,13 @@
-"""Which questions each step sees, and where their tokens go."""
+"""Where the tokens of a batch of questions go."""
 
 from typing import NamedTuple
 
-import numpy as np
 import torch
 from torch import Tensor
 
 from kernel.engine.frozen.attention import Layout, tree_mask
 from kernel.engine.frozen.cache import Cache
 from kernel.engine.frozen.trees import Places
-
-
-def schedule(lengths: Tensor, seed: int, steps: int, size: int) -> Tensor:
-    """The items of each step, [steps, size]: a function of the seed alone, so resuming needs only the step.
-
-    An epoch sorts the items by length into `size` bands, and a batch takes one at random from each band.
-    Every batch then has about the same number of tokens, and a fixed shape wastes next to nothing.
-    """
-    rng = np.random.default_rng([seed, size])
-    batches = max(1, len(lengths) // size)
-    epochs = [np.zeros((0, size), dtype=np.int64)]
-    for _ in range(-(-steps // batches)):
-        items = np.resize(rng.permutation(len(lengths)), batches * size)
-        bands = items[np.argsort(lengths.numpy()[items], kind="stable")].reshape(size, batches)
-        epochs.append(rng.permuted(bands, axis=1).T)
-    return torch.from_numpy(np.concatenate(epochs)[:steps])
 
 
 class Budget(NamedTuple):

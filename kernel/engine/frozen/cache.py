@@ -21,10 +21,10 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from graphstore.errors import InputError
-from kernel.engine import hardware
 from kernel.engine.frozen import trees
-from kernel.engine.frozen.attention import Attending, Layout, tree_mask
+from kernel.engine.frozen.attention import AttentionInputs, Layout, tree_mask
 from kernel.engine.frozen.backbone import Backbone, call_layer
+from kernel.training import hardware
 
 MEMORY_SHARE = 0.25  # of the device's free memory
 DISK_SHARE = 0.5  # of the free space, for each table, so that the database beside it never runs out
@@ -33,11 +33,11 @@ TOKENS_AT_ONCE = {"cpu": 1536, "cuda": 16384}
 
 class Needs(NamedTuple):
     hidden: set[int]  # layers whose input to keep; the model's depth stands for the last one's output
-    memory: set[int]  # layers whose keys and values to keep
+    kv: set[int]  # layers whose keys and values to keep
 
     @property
     def layers(self) -> int:
-        return max([*self.hidden, *(layer + 1 for layer in self.memory)], default=0)
+        return max([*self.hidden, *(layer + 1 for layer in self.kv)], default=0)
 
 
 class Cache:
@@ -55,7 +55,7 @@ class Cache:
         self.prefix_lengths = (self.forest.places.prefix >= 0).sum(1)
         self.slot_counts = (self.forest.places.slots >= 0).sum(1)
         self.hidden: dict[int, Tensor] = {}
-        self.memory: dict[int, Tensor] = {}
+        self.kv_cache: dict[int, Tensor] = {}
         self.size = int(self.forest.ends.count_nonzero())  # tokens to compute
         self.spilled = False
         self.continued = False  # its answer tokens are new, and so must start from the first layer
@@ -84,10 +84,10 @@ class Cache:
                     self._keep(self.hidden, layer, start * width, layout.spread(hidden))
                 if layer < self.needs.layers:
                     record: list[Tensor] = []
-                    attending = Attending(bias, layout, record=record)
+                    attending = AttentionInputs(bias, layout, record=record)
                     hidden = call_layer(backbone.layers[layer], hidden, arguments[layer], attending)
-                    if layer in self.needs.memory:
-                        self._keep(self.memory, layer, start * width, record[0].flatten(0, 1))
+                    if layer in self.needs.kv:
+                        self._keep(self.kv_cache, layer, start * width, record[0].flatten(0, 1))
             advance(count)
 
     def followed_by(self, items: Tensor, said: Tensor) -> "Cache":

@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import torch
 
-from kernel.engine.evidence import Exhibits
 from kernel.engine.frozen.cache import Cache, Needs
 from kernel.engine.frozen.trees import Item
-from kernel.engine.pack import Material
-from kernel.engine.scoring.passes import Candidate
+from kernel.engine.pack import Inputs
+from kernel.engine.scoring.passes import RunModel
+from kernel.engine.subgraphs import SubgraphTable
 from kernel.models import Tokenizer
 
 PROMPTS_AT_ONCE = {"cpu": 64, "cuda": 256}  # whose keys and values are kept for every layer
@@ -22,35 +22,35 @@ class Generated(NamedTuple):
 
 @torch.no_grad()
 def generate(
-    candidate: Candidate, tokenizer: Tokenizer, prompts: Sequence[list[int]], exhibits: Exhibits | None, most: int
+    run_model: RunModel, tokenizer: Tokenizer, prompts: Sequence[list[int]], evidence: SubgraphTable | None, most: int
 ) -> list[Generated]:
     """Up to `most` tokens each, or as many as the model has room for."""
-    pack, answers = candidate.pack, []
+    pack, answers = run_model.pack, []
     needs = Needs({pack.first}, set() if pack.live_prompt else set(range(pack.backbone.depth)))
     at_once = PROMPTS_AT_ONCE[pack.backbone.device.type]
-    candidate = Candidate(pack, candidate.run)  # which counts no progress
+    run_model = RunModel(pack, run_model.run)  # which counts no progress
     for start in range(0, len(prompts), at_once):
         some = prompts[start : start + at_once]
         cache = Cache(pack.backbone, [Item(prompt, [[0]]) for prompt in some], needs)
         cache.fill()
-        shown = exhibits and exhibits.only(list(range(start, start + len(some))))
-        answers += _decode(candidate, tokenizer, Material(cache, shown), most)
+        shown = evidence and evidence.only(list(range(start, start + len(some))))
+        answers += _decode(run_model, tokenizer, Inputs(cache, shown), most)
     return answers
 
 
-def _decode(candidate: Candidate, tokenizer: Tokenizer, material: Material, most: int) -> list[Generated]:
+def _decode(run_model: RunModel, tokenizer: Tokenizer, inputs: Inputs, most: int) -> list[Generated]:
     """Each round takes the answers so far through the model, against the prompts' cached keys."""
-    cache, exhibits = material
+    cache, evidence = inputs
     room = (cache.backbone.longest - cache.prefix_lengths).clamp(max=most).tolist()
     said: list[list[int]] = [[] for _ in room]
     likelihoods, unfinished = [0.0] * len(room), list(range(len(room)))
     while unfinished:
         so_far = torch.tensor([said[index] for index in unfinished], dtype=torch.long)
-        longer = Material(cache.followed_by(torch.tensor(unfinished), so_far), exhibits and exhibits.only(unfinished))
-        best = candidate.each(
+        longer = Inputs(cache.followed_by(torch.tensor(unfinished), so_far), evidence and evidence.only(unfinished))
+        best = run_model.each(
             longer,
-            lambda piece: candidate.log_probabilities(piece.hidden[piece.places[:, -1]]).max(-1),
-            None if candidate.pack.live_prompt else len(unfinished),
+            lambda piece: run_model.log_probabilities(piece.hidden[piece.places[:, -1]]).max(-1),
+            None if run_model.pack.live_prompt else len(unfinished),
         )
         values, tokens = (torch.cat(part).tolist() for part in zip(*best, strict=True))
         for index, value, token in zip(unfinished, values, tokens, strict=True):

@@ -7,42 +7,44 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from kernel.engine import hardware
 from kernel.engine.frozen.batches import Batch, Budget
-from kernel.engine.pack import Material, PackedRuns
-from kernel.mechanisms.mechanism import Findings
+from kernel.engine.pack import Inputs, PackedRuns
+from kernel.mechanisms.mechanism import MechanismOutput
+from kernel.training import hardware
 
 T = TypeVar("T")
 ITEMS_AT_ONCE = {"cpu": 16, "cuda": 128}
 LOGITS_AT_ONCE = {"cpu": 2**23, "cuda": 2**27}
-KEPT_FINDINGS = ("node_scores", "vector", "hops")
+KEPT_OUTPUTS = ("node_scores", "vector", "hops")
 
 
 class Piece(NamedTuple):
     batch: Batch
     hidden: Tensor  # [T, D] at the slots
     places: Tensor  # [B, A] each question's slots among those
-    findings: Findings
+    output: MechanismOutput
 
 
-class Candidate(NamedTuple):
+class RunModel(NamedTuple):
     """One run of a pack. They are scored one at a time, since a batch of trees already fills the device."""
 
     pack: PackedRuns
     run: int = 0
     advance: Callable[[int], None] = lambda questions: None
 
-    def _pieces(self, material: Material, at_once: int) -> Iterator[Piece]:
-        (cache, exhibits), pack, one = material, self.pack, slice(self.run, self.run + 1)
+    def _pieces(self, inputs: Inputs, at_once: int) -> Iterator[Piece]:
+        (cache, evidence), pack, one = inputs, self.pack, slice(self.run, self.run + 1)
         weights, device = pack.named(pack.weights[one]), pack.backbone.device
         if pack.channel:
             pack.channel.eval()
         for items in torch.arange(len(cache.slot_counts))[None].split(at_once, 1):
-            batch, findings = Batch.of(cache, items.to(device), Budget.of(cache, items, pack.live_prompt)), {}
-            if exhibits:
-                findings = pack.consult(weights, cache, batch.places, exhibits.take(one, items.to(device)), voiced=True)
-            hidden = pack.slots(weights, cache, batch, findings)[0]
-            kept = {name: findings[name][0] for name in KEPT_FINDINGS if name in findings}
+            batch, output = Batch.of(cache, items.to(device), Budget.of(cache, items, pack.live_prompt)), {}
+            if evidence:
+                output = pack.run_mechanism(
+                    weights, cache, batch.places, evidence.take(one, items.to(device)), with_readout=True
+                )
+            hidden = pack.slots(weights, cache, batch, output)[0]
+            kept = {name: output[name][0] for name in KEPT_OUTPUTS if name in output}
             yield Piece(batch, hidden, batch.slot_layout.to_grid.view(items.numel(), -1), kept)
             self.advance(items.numel())
 
@@ -51,15 +53,15 @@ class Candidate(NamedTuple):
         return self.pack.logits(weights, hidden[None])[0].log_softmax(-1, dtype=torch.float32)
 
     @torch.no_grad()
-    def each(self, material: Material, read: Callable[[Piece], T], at_once: int | None = None) -> list[T]:
+    def each(self, inputs: Inputs, read: Callable[[Piece], T], at_once: int | None = None) -> list[T]:
         """What `read` makes of each piece, with as many questions in one as fit."""
         at_once = at_once or ITEMS_AT_ONCE[self.pack.backbone.device.type]
-        return hardware.fitting(at_once, lambda count: list(map(read, self._pieces(material, count))))
+        return hardware.fitting(at_once, lambda count: list(map(read, self._pieces(inputs, count))))
 
-    def likelihoods(self, material: Material) -> tuple[Tensor, Findings]:
+    def likelihoods(self, inputs: Inputs) -> tuple[Tensor, MechanismOutput]:
         """Of each token of each option, [questions, O, K], with 0 as padding; and what the mechanism found."""
-        longest = material.cache.places.option_tokens.shape[-1]
-        cut, found = zip(*self.each(material, lambda piece: (self._of_options(piece), piece.findings)), strict=True)
+        longest = inputs.cache.places.option_tokens.shape[-1]
+        cut, found = zip(*self.each(inputs, lambda piece: (self._of_options(piece), piece.output)), strict=True)
         parts = [F.pad(part, (0, longest - part.shape[-1])) for part in cut]
         return torch.cat(parts).cpu(), {name: torch.cat([each[name] for each in found]).cpu() for name in found[0]}
 
@@ -74,6 +76,6 @@ class Candidate(NamedTuple):
             likelihoods = torch.where((places >= start) & (tokens >= 0), picked, likelihoods)
         return likelihoods
 
-    def states(self, material: Material) -> Tensor:
+    def states(self, inputs: Inputs) -> Tensor:
         """The last layer's output at each prompt's last token, which has seen nothing of any answer."""
-        return torch.cat(self.each(material, lambda piece: piece.hidden[piece.places[:, 0]])).float()
+        return torch.cat(self.each(inputs, lambda piece: piece.hidden[piece.places[:, 0]])).float()

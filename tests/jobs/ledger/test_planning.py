@@ -10,7 +10,8 @@ from graphstore.storage import snapshots
 from jobs.ledger import experiments, question_sets
 from jobs.planning import checks, drafts, pilots
 from jobs.reports import summaries
-from kernel.specs import resolution, specfiles
+from kernel import resolution
+from kernel.specs import specfiles
 from tests import scripted
 from tests.samples import sample_graph, sample_spec
 

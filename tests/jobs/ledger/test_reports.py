@@ -13,6 +13,7 @@ from graphstore.storage import snapshots
 from jobs.reports import documents, exports, summaries
 from jobs.reports.documents import Code, Paragraph
 from jobs.reports.tables import Table
+from kernel import resolution
 from kernel.specs.spec import Spec
 from tests import scripted
 from tests.samples import sample_graph, sample_spec
@@ -56,9 +57,9 @@ def test_the_markdown_report_holds_the_frozen_spec_and_what_each_arm_trained(fin
     text = kg("exp", "report", "tiny").out
     prose, frozen = text.split("```toml\n")
     stored = summaries.show(finished, "tiny")["spec"]
-    assert Spec.from_stored(tomllib.loads(frozen.removesuffix("```\n"))) == Spec.from_stored(stored)
+    assert resolution.resolve(tomllib.loads(frozen.removesuffix("```\n"))) == Spec.from_stored(stored)
     assert "| core | 0.900 | 0.900 | 0.900 | 0.900 | 0.000 |" in prose
-    assert "| 1,234 | the answer's tokens, for 4 steps |" in prose
+    assert "| 1,234 | the answer's tokens, and which nodes are answers, for 4 steps; 3 warm-up steps" in prose
     assert "c0ffee with uncommitted changes" in prose
     assert re.search(r"H_1 .*│.*:.*─●─.* \+0\.700 supported", prose)
     assert not re.search(r"(?<!\\)<", prose)

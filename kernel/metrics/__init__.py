@@ -1,0 +1,45 @@
+"""Metrics turn predictions and answers into scores. A new one is one `Metric` and one line here.
+
+Listing and watching read these entries, so nothing here loads numpy.
+"""
+
+import math
+from collections import defaultdict
+from statistics import fmean
+
+from kernel.metrics import accuracy, node_sets, ranking, text
+from kernel.metrics.metric import Metric, Questions
+from kernel.predictions import Predictions, correct
+
+MAIN = "accuracy"  # the key of every task's main score
+
+METRICS = {
+    MAIN: accuracy.ACCURACY,
+    "balanced_accuracy": accuracy.BALANCED_ACCURACY,
+    "f1": text.WORD_F1,
+    "micro_f1": node_sets.MICRO_F1,
+    "set_em": node_sets.SET_EM,
+    "mrr": ranking.MRR,
+    "hits_at_1": ranking.hits_at(1),
+    "hits_at_3": ranking.hits_at(3),
+    "hits_at_10": ranking.hits_at(10),
+    "loss": accuracy.LOSS,
+    "gate": Metric(
+        "size of the largest gate",
+        'The size of the largest gate after training, for the test "at-most" only.',
+        higher_is_better=False,
+        range=(0, math.inf),
+        measures_channel=True,
+    ),
+}
+
+
+def compute(predictions: Predictions, questions: Questions) -> dict[str, float]:
+    """Compute every metric that applies. The accuracy on the questions that have a tag is "accuracy/TAG"."""
+    means = {name: metric.mean(predictions, questions) for name, metric in METRICS.items()}
+    tagged = defaultdict(list)
+    for question, right in zip(questions, correct(predictions), strict=True):
+        for tag in set(question.tags):
+            tagged[tag].append(right)
+    by_tag = {f"{MAIN}/{tag}": fmean(each) for tag, each in sorted(tagged.items())}
+    return {name: mean for name, mean in means.items() if mean is not None} | by_tag

@@ -1,0 +1,121 @@
+"""What a run answered on the held-out questions. Every list has one entry for each question.
+
+There is one type for each way of answering. Each says how it becomes rows of the `scores` table, and how it is read
+back from them. This module is quick to import.
+"""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple, Self
+
+NOT_FINITE = -1  # the choice that is stored for a question whose scores were not finite
+
+
+class Row(NamedTuple):
+    """One question in the `scores` table. An answer that has no options is stored with the choice 0 if it is right."""
+
+    answer: int
+    choice: int
+    loss: float | None
+    scores: list[float]
+    text: str | None
+
+
+def _row(right: bool, scores: list[float], text: str, loss: float | None = None) -> Row:
+    return Row(0, int(not right) if all(map(math.isfinite, scores)) else NOT_FINITE, loss, scores, text)
+
+
+def _losses(rows: Sequence[Row]) -> list[float] | None:
+    return [row.loss for row in rows if row.loss is not None] or None
+
+
+@dataclass(frozen=True)
+class Choices:
+    """A choice among each question's options."""
+
+    option_scores: list[list[float]]  # higher is better
+    answers: list[int]  # the right option, which the probe "edited" moves
+    choices: list[int]
+    losses: list[float] | None = None  # per token of the right answer
+    kind: Literal["choices"] = "choices"
+
+    def rows(self) -> Iterator[Row]:
+        for item, answer in enumerate(self.answers):
+            loss = self.losses[item] if self.losses else None
+            yield Row(answer, self.choices[item], loss, self.option_scores[item], None)
+
+    @classmethod
+    def from_rows(cls, rows: Sequence[Row]) -> Self:
+        return cls([r.scores for r in rows], [r.answer for r in rows], [r.choice for r in rows], _losses(rows))
+
+
+@dataclass(frozen=True)
+class Generations:
+    """An answer in the system's own words."""
+
+    texts: list[str]
+    log_likelihoods: list[float]
+    hits: list[bool]
+    losses: list[float] | None = None  # per token of the first accepted answer
+    kind: Literal["generations"] = "generations"
+
+    def rows(self) -> Iterator[Row]:
+        for item, text in enumerate(self.texts):
+            yield _row(self.hits[item], [self.log_likelihoods[item]], text, self.losses[item] if self.losses else None)
+
+    @classmethod
+    def from_rows(cls, rows: Sequence[Row]) -> Self:
+        texts, hits = [row.text or "" for row in rows], [row.choice == 0 for row in rows]
+        return cls(texts, [row.scores[0] for row in rows], hits, _losses(rows))
+
+
+@dataclass(frozen=True)
+class Ranks:
+    """The place of the right answer among all entities."""
+
+    reciprocal_ranks: list[float]
+    top_names: list[str]
+    kind: Literal["ranks"] = "ranks"
+
+    def rows(self) -> Iterator[Row]:
+        for reciprocal, name in zip(self.reciprocal_ranks, self.top_names, strict=True):
+            yield _row(reciprocal == 1, [reciprocal], name)
+
+    @classmethod
+    def from_rows(cls, rows: Sequence[Row]) -> Self:
+        return cls([row.scores[0] for row in rows], [row.text or "" for row in rows])
+
+
+class SetCounts(NamedTuple):
+    true_positives: float
+    false_positives: float
+    false_negatives: float
+
+
+@dataclass(frozen=True)
+class NodeSets:
+    """A set of nodes, which may be empty, counted against the true set."""
+
+    counts: list[SetCounts]
+    texts: list[str]
+    kind: Literal["node-sets"] = "node-sets"
+
+    def rows(self) -> Iterator[Row]:
+        for counts, text in zip(self.counts, self.texts, strict=True):
+            yield _row(not counts.false_positives and not counts.false_negatives, list(counts), text)
+
+    @classmethod
+    def from_rows(cls, rows: Sequence[Row]) -> Self:
+        return cls([SetCounts(*row.scores) for row in rows], [row.text or "" for row in rows])
+
+
+Predictions = Choices | Generations | Ranks | NodeSets
+
+
+def correct(predictions: Predictions) -> list[bool]:
+    return [row.answer == row.choice for row in predictions.rows()]
+
+
+def all_finite(predictions: Predictions) -> bool:
+    return all(row.choice != NOT_FINITE for row in predictions.rows())

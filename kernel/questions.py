@@ -1,0 +1,32 @@
+"""Questions, as tasks make them and systems answer them. This module is quick to import."""
+
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+Split = Literal["train", "dev", "test"]
+
+
+class Question(NamedTuple):
+    """One question. A system may show its model `text` alone, and the rest is for labels, shortcuts and probes."""
+
+    text: str
+    options: list[str]
+    answer: int  # the right one of `options`
+    entity: int  # the node that it asks about, which is the unit of the statistics
+    option_nodes: list[int]
+    true_nodes: list[int]  # the nodes that would be a right answer
+    path: list[int]  # the directed relations from the entity to the answer, where they are known
+    hidden: list[int] = []  # noqa: RUF012  # two nodes whose edges retrieval must not see
+    topics: list[int] = []  # noqa: RUF012  # the nodes to start from; if there are none, the text is linked
+    free: bool = False  # the answer is generated, and `options` lists the accepted ones
+    tags: list[str] = []  # noqa: RUF012  # for slicing results
+
+
+def framed(question: str) -> str:
+    """Turn a question in a user's own words into a prompt."""
+    return f"Question: {question}\nAnswer:"
+
+
+def share_options(questions: Sequence[Question]) -> bool:
+    """Say whether the questions are a classification, in which each chooses among the same options."""
+    return not questions[0].free and len({frozenset(question.options) for question in questions}) == 1

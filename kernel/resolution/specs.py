@@ -1,0 +1,118 @@
+"""From a spec as written to one with every default filled in and every reference checked."""
+
+from graphstore.errors import InputError, suggestion
+from kernel import models
+from kernel.metrics import METRICS
+from kernel.probes import PROBES
+from kernel.resolution.arms import resolve_arms
+from kernel.specs.settings import choice, parse
+from kernel.specs.spec import FRESH_TINY, HASHED, Arm, Backbone, Features, Hypothesis, Spec, Train
+from kernel.specs.specfiles import Written
+from kernel.systems import system_of
+from kernel.tasks import task_of
+
+FEWEST_SEEDS = 3
+MOST_RUNS = 10_000
+MOST_SEEN = 20_000_000  # steps × batch size: a run's whole schedule is kept on the device
+
+
+def resolve(written: Written) -> Spec:
+    """Validate the spec and pin its models. This fetches their configs, and no weights."""
+    sections = {key: written[key] for key in ("task", "arms", "hypotheses") if key in written}
+    for key, section in sections.items():
+        if not isinstance(section, dict) or (key != "hypotheses" and not section):
+            raise InputError(f"{key} must be a table with something in it. See `kg exp new --help`.")
+    backbone = parse(Backbone, written.get("backbone", {}), "backbone")
+    offline = {"model": HASHED} if backbone.model == FRESH_TINY else {}
+    features = parse(Features, written.get("features", offline), "features")
+    train = parse(Train, written.get("train", {}), "train")
+    parts: Written = {"backbone": backbone, "features": features, "train": train}
+    if "task" in sections:  # otherwise the spec is refused below, for that or for a misspelling of it
+        task = task_of(sections["task"])
+        parts["task"] = task.model_dump()
+        parts["traits"] = task.traits(str(written.get("graph", Spec.model_fields["graph"].default)))
+        if "arms" in sections:
+            parts["arms"] = resolve_arms(sections["arms"], train, task)
+        if "hypotheses" in sections:
+            parts["hypotheses"] = _hypotheses(sections["hypotheses"])
+    spec = parse(Spec, written | parts, "", also_known=["profiles"])
+    _check_size(spec)
+    spec = spec.model_copy(update={"arms": _with_probes(spec)})
+    return _pinned(spec)
+
+
+def _hypotheses(tables: Written) -> dict[str, Hypothesis]:
+    result = {name: parse(Hypothesis, table, f"hypotheses.{name}") for name, table in tables.items()}
+    for name, hypothesis in result.items():
+        where, bounded = f"hypotheses.{name}", hypothesis.test == "at-most"
+        metric = METRICS[choice(hypothesis.metric, METRICS, f"{where}.metric")]
+        if bounded != (hypothesis.bound is not None) or bounded == bool(hypothesis.versus):
+            needs, drops = ("bound", "versus") if bounded else ("versus", "bound")
+            raise InputError(f"{where}: the test {hypothesis.test!r} needs `{needs}`, and takes no `{drops}`.")
+        if metric.measures_channel and not bounded:
+            raise InputError(f'{where}: the metric "{hypothesis.metric}" is only for test = "at-most".')
+        if hypothesis.arm == hypothesis.versus:
+            raise InputError(f"{where} compares {hypothesis.arm!r} with itself. Change `versus`.")
+    if tables and "primary" not in tables[first := next(iter(tables))]:
+        result[first] = result[first].model_copy(update={"primary": True})
+    return result
+
+
+def _check_size(spec: Spec) -> None:
+    if len(set(spec.seeds)) < len(spec.seeds):
+        raise InputError(f"seeds = {spec.seeds} repeats a seed, which would count one run twice.")
+    if spec.hypotheses and len(spec.seeds) < FEWEST_SEEDS:
+        raise InputError(f"Hypotheses need at least {FEWEST_SEEDS} seeds, and seeds = {spec.seeds}. Add more.")
+    for name, arm in spec.arms.items():
+        warmup = arm.traits.warmup_steps * arm.traits.warmup_batch_size
+        if (seen := max(arm.train.steps * arm.train.batch_size, warmup)) > MOST_SEEN:
+            raise InputError(
+                f"arms.{name} would train on {seen:,} questions, and the limit is {MOST_SEEN:,}. Use fewer steps."
+            )
+    if (runs := len(spec.arms) * len(spec.seeds)) > MOST_RUNS:
+        raise InputError(f"The spec has {runs:,} runs, and the limit is {MOST_RUNS:,}. Split it.")
+
+
+def _with_probes(spec: Spec) -> dict[str, Arm]:
+    wanted: dict[str, set[str]] = {name: set(arm.probes) for name, arm in spec.arms.items()}
+    for name, hypothesis in spec.hypotheses.items():
+        for key, target in (("arm", hypothesis.arm), ("versus", hypothesis.versus)):
+            if key == "versus" and not target:
+                continue
+            named, colon, probe = target.partition(":")
+            choice(named, spec.arms, f"hypotheses.{name}.{key}")
+            if colon:
+                wanted[named].add(choice(probe, PROBES, f"hypotheses.{name}.{key}'s probe"))
+            known = system_of(spec, named).metrics(spec, named, probe)
+            if hypothesis.metric not in known:
+                offered = ", ".join(sorted(known))
+                raise InputError(
+                    f"hypotheses.{name}.metric: {target!r} has no {hypothesis.metric}. Use one of {offered}."
+                )
+    arms = {}
+    for name, arm in spec.arms.items():
+        always, possible = system_of(spec, name).probes(spec, name)
+        for probe in sorted(wanted[name] - possible):
+            raise InputError(f"The arm {name!r} has no probe {probe!r} on this task. {suggestion(probe, possible)}")
+        arms[name] = arm.model_copy(update={"probes": [p for p in PROBES if p in wanted[name] | always]})
+    return arms
+
+
+def _pinned(spec: Spec) -> Spec:
+    pinned: dict[Backbone, tuple[Backbone, int]] = {}
+    arms, features = {}, spec.features
+    for name, arm in spec.arms.items():
+        if not arm.traits.uses_model:
+            arms[name] = arm
+            continue
+        if (wanted := spec.backbone_of(name)) not in pinned:
+            backbone = models.pin(wanted, f"arms.{name}.model" if arm.model else "backbone.model")
+            pinned[wanted] = backbone, models.depth(backbone)
+        backbone, depth = pinned[wanted]
+        fitted = system_of(spec, name).fitted(arm, f"arms.{name}", backbone.model, depth)
+        own_model = {"model": backbone.model, "revision": backbone.revision} if arm.model else {}
+        arms[name] = fitted.model_copy(update=own_model)
+        if arm.traits.uses_features and features is spec.features:
+            features = models.pin(features, "features.model")
+    backbone = pinned[spec.backbone][0] if spec.backbone in pinned else spec.backbone
+    return spec.model_copy(update={"backbone": backbone, "features": features, "arms": arms})

@@ -1,0 +1,29 @@
+"""The subgraph around the linked nodes, found by spreading activation. It does not read the rest of the question."""
+
+from collections.abc import Sequence
+
+from pydantic import Field
+
+from graphstore.evidence import Evidence, Query
+from graphstore.graph import Graph
+from graphstore.spreading import HOPS, SpreadingActivation
+from kernel.retrievers.retriever import Retriever
+
+
+class Spreading(Retriever):
+    class Options(Retriever.Options):
+        hops: int = Field(default=HOPS, ge=1, le=8)
+        """How far activation spreads from the linked nodes."""
+
+    options: Options
+
+    def __init__(self, graph: Graph, options: Options) -> None:
+        super().__init__(graph, options)
+        self._activation = SpreadingActivation(graph)
+        self._found: dict[tuple[tuple[int, ...], tuple[int, ...]], Evidence] = {}
+
+    def retrieve(self, queries: Sequence[Query]) -> list[Evidence]:
+        limit, hops = self.options.retrieved_nodes, self.options.hops
+        for linked, hidden in {(query.linked, query.hidden) for query in queries} - self._found.keys():
+            self._found[linked, hidden] = self._activation.retrieve(linked, limit, hops=hops, hidden=hidden)
+        return [self._found[query.linked, query.hidden] for query in queries]

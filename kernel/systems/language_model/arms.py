@@ -1,0 +1,127 @@
+"""A language-model arm as written, with its loose keys, to one with every setting in its place. This loads torch.
+
+Three values of `mechanism` name no module: "none" is the base model, "text" puts evidence in the prompt, and
+"oracle" is another arm's channel, fed the right answer.
+"""
+
+from graphstore.controls import CONTROLS, INTACT
+from graphstore.errors import InputError
+from kernel.mechanisms import MECHANISMS, mechanism_of, own
+from kernel.mechanisms.mechanism import Mechanism
+from kernel.probes import EVIDENCE_PROBES, NODE_PROBES
+from kernel.retrievers import DEFAULT_RETRIEVER, RETRIEVERS
+from kernel.specs.settings import Settings, choice, parse
+from kernel.specs.spec import Arm, ArmTraits, Spec, Text
+from kernel.specs.specfiles import Written
+from kernel.systems.system import SHARED_KEYS, ArmDraft, Probes
+from kernel.tasks import task_of
+
+NONE, TEXT, ORACLE = "none", "text", "oracle"
+KNOWN_KEYS = (*Arm.model_fields, *SHARED_KEYS)
+
+
+def resolved(draft: ArmDraft) -> Arm:
+    where, keys = draft.where, draft.keys
+    channel = _channel(draft)
+    mechanism = _mechanism(channel, where)
+    fields = {key: value for key, value in keys.items() if key in Arm.model_fields}
+    loose = {key: value for key, value in keys.items() if key not in fields}
+    if mechanism or keys["mechanism"] == TEXT or fields.get("text") is not None:
+        fields |= _retrieval(draft, mechanism, loose)
+    elif fields.get("retriever"):
+        raise InputError(f"{where} reads no evidence, so it takes no retriever. Give it a mechanism.")
+    if keys["mechanism"] == TEXT and not fields.get("text"):
+        fields["text"], loose = loose, {}
+    if fields.get("text") is not None:
+        place = where if keys["mechanism"] == TEXT else f"{where}.text"
+        fields["text"] = parse(Text, fields["text"], place, also_known=KNOWN_KEYS)
+    if keys.get("source"):
+        own.check_options(channel["mechanism"], keys["source"], loose, where)
+        fields = {"packs": False} | fields
+    known = [*KNOWN_KEYS, *fields.get("retrieval", ())]
+    options = parse(mechanism.Options if mechanism else Settings, loose, where, also_known=known)
+    parts = {"train": draft.train, "options": options.model_dump()}
+    arm = parse(Arm, (mechanism.arm_defaults if mechanism else {}) | fields | parts, where)
+    arm = arm.model_copy(update={"traits": _traits(arm, mechanism, options)})
+    _check(arm, mechanism, draft)
+    return arm
+
+
+def _channel(draft: ArmDraft) -> Written:
+    """Return the keys of the arm whose mechanism this one runs."""
+    where, keys = draft.where, draft.keys
+    if keys.get("mechanism") != ORACLE:
+        if keys.get("channel"):
+            raise InputError(f'{where}.channel is only for mechanism = "oracle".')
+        return keys
+    channel = draft.others[choice(keys.get("channel"), draft.others, f"{where}.channel")]
+    if channel.get("mechanism") in (NONE, TEXT, ORACLE) or channel.get("text"):
+        raise InputError(f"{where}.channel must name one arm that injects a graph.")
+    return channel
+
+
+def _mechanism(keys: Written, where: str) -> type[Mechanism] | None:
+    if "mechanism" not in keys:  # a misspelt key explains that better than a missing one
+        parse(Arm, keys, where, also_known=KNOWN_KEYS)
+    if isinstance(keys.get("source"), str) and keys["source"]:
+        return own.load(str(keys["mechanism"]), keys["source"])
+    return MECHANISMS.get(choice(keys["mechanism"], [NONE, TEXT, ORACLE, *MECHANISMS], f"{where}.mechanism"))
+
+
+def _retrieval(draft: ArmDraft, mechanism: type[Mechanism] | None, loose: Written) -> Written:
+    """Take the retriever's keys out of `loose`. One that the mechanism takes too, such as `hops`, goes to both."""
+    default = mechanism.retriever if mechanism else DEFAULT_RETRIEVER
+    name = choice(draft.keys.get("retriever") or default, RETRIEVERS, f"{draft.where}.retriever")
+    kind = RETRIEVERS[name].Options
+    keys = {
+        key: loose[key] if mechanism and mechanism.takes(key) else loose.pop(key)
+        for key in kind.model_fields
+        if key in loose
+    }
+    nested = draft.keys.get("retrieval", {})
+    if not isinstance(nested, dict):
+        raise InputError(f"{draft.where}.retrieval must be a table, not {nested!r}.")
+    options = parse(kind, {"retrieved_nodes": draft.task.retrieved_nodes} | keys | nested, draft.where)
+    return {"retriever": name, "retrieval": options.model_dump()}
+
+
+def _traits(arm: Arm, mechanism: type[Mechanism] | None, options: Settings) -> ArmTraits:
+    declared = mechanism.traits(options) if mechanism else ArmTraits()
+    trains = bool(mechanism or arm.unfreeze or arm.whole_model)
+    labels = ["the answer's tokens"] * trains + ["which nodes are answers"] * bool(mechanism and mechanism.scores_nodes)
+    found = {
+        "uses_model": True,
+        "uses_features": bool(mechanism and mechanism.reads_features),
+        "injects": bool(mechanism),
+        "trains": trains,
+        "reads_graph": declared.reads_graph or bool(arm.text),
+        "injects_graph": declared.reads_graph,
+        "supervision": ", and ".join(labels),
+    }
+    return declared.model_copy(update=found)
+
+
+def _check(arm: Arm, mechanism: type[Mechanism] | None, draft: ArmDraft) -> None:
+    where, task = draft.where, draft.task
+    choice(arm.control, CONTROLS, f"{where}.control")
+    if mechanism is None and (arm.layers or arm.gate != "learned" or (arm.control != INTACT and not arm.text)):
+        raise InputError(f"{where} injects nothing, so it takes no layers, gate or control. Give it a mechanism.")
+    if arm.traits.soft_tokens and arm.positions != "all":
+        raise InputError(f'{where}: a soft prompt is part of the prompt, so it needs positions = "all".')
+    if arm.gate_ramp and arm.gate == "learned":
+        raise InputError(f"{where}.gate_ramp opens a pinned gate. Add one, such as gate = 1.0.")
+    if not task.answers_are_nodes and (arm.channel or (mechanism and mechanism.scores_nodes)):
+        raise InputError(f"{where} points at a node, and the answers to {task.kind} questions are not nodes.")
+
+
+def probes(spec: Spec, name: str) -> Probes:
+    arm, task, mechanism = spec.arms[name], task_of(spec.task), mechanism_of(spec.channel_of(name))
+    if mechanism is None:
+        return Probes()
+    if arm.channel:
+        return Probes(frozenset({"off", "swapped"}), frozenset({"off", "swapped"}))
+    possible = {"off"}
+    if not arm.text:
+        possible |= {*EVIDENCE_PROBES, "generated"} if task.has_paths else {"swapped"}
+        possible |= set(NODE_PROBES if task.has_paths else ["alone"]) if mechanism.scores_nodes else set()
+    return Probes(frozenset(possible & {"off", "alone"}), frozenset(possible))

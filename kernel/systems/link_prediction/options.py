@@ -1,0 +1,16 @@
+"""The keys of a link-prediction arm."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from kernel.specs.settings import Settings
+
+
+class LinkOptions(Settings):
+    states: Literal["counts", "vectors"] = "counts"
+    """Soft counts of paths, or vectors with a learned update after each hop."""
+    hops: int = Field(default=4, ge=1, le=12)
+    """Rounds of propagation."""
+    width: int = Field(default=32, ge=2, le=512)
+    """The width of a node's state."""

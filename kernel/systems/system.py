@@ -1,0 +1,141 @@
+"""What a system says about itself. A system is anything that answers questions.
+
+Declarations are read by the worker and by commands, so a system imports torch only inside the methods that need it.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, ClassVar, NamedTuple, Protocol, TypedDict
+
+from graphstore.errors import InputError
+from graphstore.graph import Graph
+from kernel.metrics import METRICS
+from kernel.orders import Emit, Run, WorkOrder
+from kernel.predictions import Choices, Generations, NodeSets, Predictions, Ranks, Row
+from kernel.questions import Question
+from kernel.specs.settings import Settings, choice, parse
+from kernel.specs.spec import Arm, ArmTraits, Spec, Train
+from kernel.specs.specfiles import Written
+from kernel.tasks.task import TEXT, Task
+
+SHARED_KEYS = ("system", "like", "sweep", *Train.model_fields)  # that an arm of any system takes
+
+
+class ArmDraft(NamedTuple):
+    """An arm as written, once `like` and `sweep` have been applied and its training settings taken out."""
+
+    where: str  # its place in the spec, for messages
+    keys: Written
+    train: Train
+    task: Task
+    others: Mapping[str, Written]  # the keys of every arm, by name
+
+
+class Probes(NamedTuple):
+    always: frozenset[str] = frozenset()
+    possible: frozenset[str] = frozenset()
+
+
+class Forecast(NamedTuple):
+    seconds: float
+    memory_bytes: int  # at least
+    cache_bytes: int  # on top of that, but it goes to disk when memory is short
+    free_bytes: int
+    device: str
+    precision: str
+
+
+class ScoredNode(TypedDict):
+    name: str
+    score: float
+
+
+class Reply(TypedDict):
+    question: str
+    answer: str
+    answer_without_graph: str
+    linked: list[str]
+    ranked_by: str
+    nodes: list[ScoredNode]
+    path: list[list[str]]
+
+
+class TrainedRun(Protocol):
+    """A finished run, loaded to answer questions that are typed in."""
+
+    def ask(self, text: str) -> Reply: ...
+
+    def perplexity(self, passages: Sequence[str]) -> dict[str, dict[str, float]]: ...
+
+
+class System(ABC):
+    form: ClassVar[str] = TEXT  # of the questions that it answers
+    mechanism: ClassVar[str] = ""  # what tables show for its arms, unless each arm chooses one
+    makes: ClassVar[type[Generations | Ranks | NodeSets]] = Generations
+    """The type of its answers to questions without options. It answers those with options as `Choices`."""
+
+    Options: ClassVar[type[Settings]] = Settings  # the keys that its arms take
+
+    def arm(self, draft: ArmDraft) -> Arm:
+        """Check an arm's keys, and fill in every default."""
+        keys = dict(draft.keys)
+        choice(keys.pop("mechanism", self.mechanism), [self.mechanism], f"{draft.where}.mechanism")
+        options = parse(self.Options, keys, draft.where, also_known=SHARED_KEYS)
+        traits = self.traits(options)
+        return Arm(mechanism=self.mechanism, train=draft.train, options=options.model_dump(), traits=traits)
+
+    def traits(self, options: Any) -> ArmTraits:
+        return ArmTraits()
+
+    def fitted(self, arm: Arm, where: str, model: str, depth: int) -> Arm:
+        """Check an arm that uses a language model against that model's number of layers."""
+        return arm
+
+    def probes(self, spec: Spec, arm: str) -> Probes:
+        return Probes()
+
+    def metrics(self, spec: Spec, arm: str, probe: str) -> set[str]:
+        """Return the metrics that a hypothesis may judge this arm or probe by."""
+        made = {self.makes, *[Choices] * (self.form == TEXT)}
+        return {name for name, metric in METRICS.items() if made & set(metric.reads)}
+
+    def predictions(self, rows: Sequence[Row]) -> Predictions:
+        """Read a run's predictions back from the database."""
+        return (Choices if rows[0].text is None else self.makes).from_rows(rows)
+
+    def pack_key(self, spec: Spec, run: Run) -> Hashable:
+        """Runs with equal keys train together, in one pack. By default each run is alone."""
+        return run
+
+    def most_runs(self, arm: Arm) -> int:
+        """Return the most runs in one pack."""
+        return 16
+
+    def needs_device(self, arm: Arm) -> bool:
+        """Say whether the arm must have a GPU, or the CPU's cores, to itself."""
+        return True
+
+    def cost(self, arm: Arm) -> float:
+        """Return about how much training one run is, to spread packs over devices. It is 0 if nothing trains."""
+        return max(1, arm.train.steps) * arm.train.batch_size * arm.traits.trains
+
+    def forecast(self, spec: Spec, train: Sequence[Question], dev: Sequence[Question]) -> Forecast | None:
+        """Estimate the time and memory of the spec, which holds only this system's arms."""
+        return None
+
+    @abstractmethod
+    def run(self, order: WorkOrder, emit: Emit, stopping: Callable[[], bool]) -> None:
+        """Train and score the order's packs. Once `stopping()` is true, save a checkpoint and return."""
+
+    def load(
+        self, spec: Spec, graph: Graph, arm: str, seed: int, weights: tuple[Path, int] | None, device: str
+    ) -> TrainedRun:
+        """Load a finished run. `weights` is its pack's last checkpoint and its row there, if it trained."""
+        raise InputError(f"{arm} is an arm of the system {spec.arms[arm].system}, which has no language model to ask.")
+
+    def artifacts(
+        self, spec: Spec, recorded: Mapping[str, Any], curve: Callable[[int, str], list[float]]
+    ) -> dict[str, bytes]:
+        """Return files of its own for a finished experiment's export, given each arm's results and any run's curves."""
+        return {}

@@ -1,0 +1,1 @@
+"""What the systems that train with torch share: the device, the training loop, checkpoints and progress."""

@@ -1,0 +1,99 @@
+"""The device, its precision, and its memory."""
+
+import ctypes
+import gc
+import os
+import platform
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Literal, TypeVar
+
+import psutil
+import torch
+
+from kernel.orders import Started
+from kernel.specs.spec import Precision
+
+T = TypeVar("T")
+DTYPES = {"bf16": torch.bfloat16, "fp16": torch.float16, "fp32": torch.float32}
+
+
+def choose_device(wanted: str) -> torch.device:
+    if wanted == "auto":
+        wanted = "cuda" if torch.cuda.is_available() else "cpu"
+    device = torch.device(wanted)
+    if device.type == "cuda":
+        device = torch.device("cuda", device.index or 0)
+        torch.cuda.set_device(device)
+    return device
+
+
+def choose_precision(wanted: Literal["auto"] | Precision, device: torch.device) -> Precision:
+    if wanted != "auto":
+        return wanted
+    if device.type == "cuda":
+        return "bf16" if torch.cuda.is_bf16_supported(including_emulation=False) else "fp16"
+    # oneDNN's own test also passes where bf16 is emulated, and several times slower than fp32.
+    return "bf16" if torch.cpu._is_avx512_bf16_supported() else "fp32"
+
+
+def prepare_process() -> None:
+    """Deterministic kernels, and an allocator that suits training."""
+    _keep_freed_memory()
+    os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
+    torch.use_deterministic_algorithms(True)
+    torch.utils.deterministic.fill_uninitialized_memory = False  # type: ignore[attr-defined]
+
+
+def _keep_freed_memory() -> None:
+    """glibc hands large blocks back on every free, and faulting them in again costs a CPU step 30%."""
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, mmap_threshold = -1, -3
+        for setting in (trim_threshold, mmap_threshold):
+            ctypes.CDLL(None).mallopt(setting, 2**30)
+
+
+def free_memory(device: torch.device) -> int:
+    if device.type != "cuda":
+        return psutil.virtual_memory().available
+    free, total = torch.cuda.mem_get_info(device)
+    allowed = torch.cuda.get_per_process_memory_fraction(device) * total
+    return int(min(free + torch.cuda.memory_reserved(device), allowed) - torch.cuda.memory_allocated(device))
+
+
+def reclaim() -> None:
+    """Give back the memory that earlier work held."""
+    gc.collect()
+    torch.cuda.empty_cache()
+
+
+def fitting(at_once: int, work: Callable[[int], T]) -> T:
+    """`work(at_once)`, begun again with half as many for as long as it runs out of memory."""
+    while at_once > 1:
+        with suppress(torch.OutOfMemoryError):
+            return work(at_once)
+        at_once //= 2
+        reclaim()
+    return work(1)
+
+
+def matrix_rate(device: torch.device, dtype: torch.dtype, rows: int, inner: int, columns: int) -> float:
+    """Operations a second in a product of this shape, at the best of a few tries."""
+    left, right = (torch.randn(count, inner, device=device, dtype=dtype) for count in (rows, columns))
+    times = []
+    for _ in range(8):
+        began = time.perf_counter()
+        (left @ right.T)[0, 0].item()  # reading a value waits for the device
+        times.append(time.perf_counter() - began)
+    return 2 * rows * inner * columns / min(times)
+
+
+def name_of(device: torch.device) -> str:
+    if device.type == "cuda":
+        return torch.cuda.get_device_name(device)
+    return f"CPU ({platform.machine()}, {torch.get_num_threads()} threads)"
+
+
+def started(device: torch.device, precision: Precision) -> Started:
+    return Started.on(name_of(device), precision, ["torch", "transformers", "sentence-transformers", "numpy"])
