@@ -15,8 +15,8 @@ from xml.sax.saxutils import escape
 import numpy as np
 
 from graphstore.errors import InputError
+from graphstore.files.delimited import FORMULA
 from graphstore.files.networks import Network
-from graphstore.files.tables import FORMULA
 from graphstore.graph import Graph, GraphBuilder
 from graphstore.hashing import canonical_json
 from graphstore.records import Claim, Node, Relation, Source

@@ -11,16 +11,21 @@ from graphstore.errors import InputError, suggestion
 from graphstore.files import exported, networks
 from graphstore.files import options as limits
 from graphstore.files.assembly import SPLIT_NAMES, Assembly
-from graphstore.files.lists import read_table
+from graphstore.files.delimited import DELIMITERS
+from graphstore.files.lists import Table, read_table
 from graphstore.files.obo import read_obo
 from graphstore.files.options import FORMATS, Options, Progress
-from graphstore.files.tables import DELIMITERS, Table
 from graphstore.files.text import read_text
 from graphstore.graph import Graph
 
 LABEL_FILES = ("entity2text", "entity2textlong", "relation2text")  # as KG-BERT and its successors name them
 NEO4J_HEADER = re.compile(r"(.+)[-_.]header", re.IGNORECASE)
-SUFFIXES = {suffix: form for form, suffixes in FORMATS.items() for suffix in suffixes}
+SUFFIXES = {
+    suffix: form
+    for form, suffixes in FORMATS.items()
+    for suffix in suffixes
+    if form not in ("parquet", "workbook", "jsonl")
+}
 
 
 class Imported(NamedTuple):
@@ -179,7 +184,7 @@ def _read_document(path: Path, form: str, assembly: Assembly) -> Graph | None:
 
 def _read_labels(path: Path, role: str, assembly: Assembly) -> None:
     labels = {}
-    for number, line in enumerate(read_text(path, assembly.options.encoding).split("\n"), 1):
+    for number, line in enumerate(read_text(path, assembly.options).split("\n"), 1):
         key, tab, text = line.partition("\t")
         if line.strip() and not tab:
             raise InputError(f"{path}, line {number}: a label file has an id, a tab and the label on each line.")

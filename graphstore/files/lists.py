@@ -1,13 +1,16 @@
 """Tables of edges and of nodes: plain triples, and the CSVs of Gephi, Neo4j and Gremlin."""
 
 from collections.abc import Iterator, Sequence
-from itertools import dropwhile
+from dataclasses import replace
+from itertools import dropwhile, islice
+from pathlib import Path
 from typing import NamedTuple
 
 from graphstore.errors import InputError
 from graphstore.files import fields
 from graphstore.files.assembly import Assembly, Said
-from graphstore.files.tables import Row, Table
+from graphstore.files.delimited import SAMPLE, Delimited
+from graphstore.files.options import Options
 from graphstore.records import Frozen
 
 TITLE_ROWS = 20  # the most that may stand above a header
@@ -16,6 +19,15 @@ PLAIN = {2: ["head", "tail"], 3: ["head", "relation", "tail"]}
 RELATION_WORDS = ("relation", "relationship", "predicate")
 REMEMBERED = 100_000  # distinct combinations of relation, confidence and the like
 REPORT_EVERY = 50_000  # lines
+
+
+Row = tuple[int, list[str]]
+
+
+class Table(Delimited):
+    def __init__(self, path: Path, options: Options, header: "Table | None" = None) -> None:
+        super().__init__(path, replace(options, delimiter=header.delimiter) if header else options, lambda cells: False)
+        self.sample = list(islice(self.rows(), SAMPLE))
 
 
 class Layout(NamedTuple):

@@ -15,6 +15,7 @@ from xml.etree import ElementTree
 
 from graphstore.errors import InputError
 from graphstore.files.assembly import Assembly
+from graphstore.files.options import Dialect
 from graphstore.files.text import read_text
 
 DRAWING = {"x", "y", "shape_type", "viz", "graphics", "LabelGraphics", "networkx_key"}  # not knowledge
@@ -27,7 +28,9 @@ class Network(NamedTuple):
 
 
 def _root(path: Path, encoding: str | None, tag: str) -> ElementTree.Element:
-    root = ElementTree.fromstring(read_text(path, encoding).lstrip() if encoding else path.read_bytes().lstrip())
+    root = ElementTree.fromstring(
+        read_text(path, Dialect(encoding=encoding)).lstrip() if encoding else path.read_bytes().lstrip()
+    )
     if root.tag.rpartition("}")[2] != tag:
         raise ValueError(f"it starts with <{root.tag.rpartition('}')[2]}>, not <{tag}>")
     if len(graphs := root.findall("{*}graph")) != 1:
@@ -76,7 +79,9 @@ def _gexf(path: Path, encoding: str | None) -> Network:
 def _gml(path: Path, encoding: str | None) -> Network:
     import networkx as nx
 
-    text = re.sub(r"\bgraph\s*\[", "graph [ directed 1 multigraph 1 ", read_text(path, encoding), count=1)
+    text = re.sub(
+        r"\bgraph\s*\[", "graph [ directed 1 multigraph 1 ", read_text(path, Dialect(encoding=encoding)), count=1
+    )
     read = nx.parse_gml(text, label=None)  # type: ignore[call-overload]
     labels = {node: str(data.get("label", node)) for node, data in read.nodes(data=True)}
     # Ids are only the writer's numbering, so labels make the better keys where they can.
@@ -93,7 +98,7 @@ def _network(read: Any) -> Network:
 
 
 def _json(path: Path, encoding: str | None) -> Network:
-    data = json.loads(read_text(path, encoding), parse_int=str, parse_float=str)
+    data = json.loads(read_text(path, Dialect(encoding=encoding)), parse_int=str, parse_float=str)
     edges = data.get("edges", data.get("links")) if isinstance(data, dict) else None
     if not (isinstance(edges, list) and isinstance(data.get("nodes"), list)):
         raise ValueError('node-link JSON is an object with the lists "nodes" and "edges" (or "links")')
@@ -148,7 +153,7 @@ def add_network(network: Network, assembly: Assembly) -> None:
 
 def read_sif(path: Path, assembly: Assembly) -> None:
     """Cytoscape's format: a node, a relation and any number of targets, split by tabs if the file has any."""
-    lines = [line.strip() for line in read_text(path, assembly.options.encoding).split("\n")]
+    lines = [line.strip() for line in read_text(path, assembly.options).split("\n")]
     delimiter = "\t" if any("\t" in line for line in lines) else None
     for number, line in enumerate(lines, 1):
         cells = [cell.strip() for cell in line.split(delimiter) if cell.strip()]

@@ -38,7 +38,7 @@ def _first(stanza: Stanza, tag: str) -> str:
 
 
 def read_obo(path: Path, assembly: Assembly) -> None:
-    found = list(stanzas(read_text(path, assembly.options.encoding)))
+    found = list(stanzas(read_text(path, assembly.options)))
     typedefs = {_first(s, "id"): s for kind, s in found if kind == "Typedef"}
     labels = {key: _first(stanza, "name") or key for key, stanza in typedefs.items()}
     assembly.relation_labels |= {"is_a": "is a"} | labels

@@ -1,4 +1,4 @@
-"""What a user can say about the files being imported, and how large those may be."""
+"""What a user can say about the files being read, and how large those files may be."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -6,6 +6,9 @@ from pathlib import Path
 
 FORMATS = {
     "table": (".tsv", ".csv", ".txt", ".tab", ".triples", ".edges", ".edgelist"),
+    "parquet": (".parquet", ".pq"),
+    "workbook": (".xlsx", ".xlsm", ".xls", ".xlsb", ".ods"),
+    "jsonl": (".jsonl", ".ndjson"),
     "graphml": (".graphml",),
     "gexf": (".gexf",),
     "gml": (".gml",),
@@ -18,26 +21,48 @@ FORMATS = {
     "nquads": (".nq",),
     "jsonld": (".jsonld",),
 }
+FORMAT_OF = {ending: form for form, endings in FORMATS.items() for ending in endings}
 MAX_ROWS = 5_000_000
 MAX_TABLE_BYTES = 500_000_000
-MAX_OTHER_BYTES = 100_000_000  # these formats are parsed whole, into many times their size
+MAX_OTHER_BYTES = 100_000_000  # These formats are parsed whole, into many times their size.
 
-Progress = Callable[[str, int, int], None]  # a stage, how much of it is done, and of how much
+Progress = Callable[[str, int, int], None]  # It is given a stage, how much of it is done, and of how much.
+Spelling = Callable[[str, str | bool], str]  # It is given an option and a value, and returns what a user would type.
+
+
+def as_flag(option: str, value: str | bool) -> str:
+    """Spell an option for the command line, as in `--encoding cp1252` or `--no-quotes`."""
+    flag = option.replace("_", "-")
+    return f"--{flag} {value}" if isinstance(value, str) else f"--{'' if value else 'no-'}{flag}"
+
+
+def as_keyword(option: str, value: str | bool) -> str:
+    """Spell an option for a Python call, as in `encoding='cp1252'`."""
+    return f"{option}={value!r}"
 
 
 @dataclass(frozen=True)
-class Options:
-    """Each is the option of `kg graph import` with that name. Whatever is left out is read from the file."""
+class Dialect:
+    """How a table file is written. Whatever is left out is read from the file."""
 
     format: str | None = None
     encoding: str | None = None
     delimiter: str | None = None
+    quotes: bool | None = None
+    sheet: str | None = None
+    comments: bool = True  # Whether a line of delimited text that starts with "# " is skipped.
+    spell: Spelling = as_flag  # How an error message writes the option that would fix it.
+
+
+@dataclass(frozen=True)
+class Options(Dialect):
+    """The other options of `kg graph import`, under the same names."""
+
     header: bool | None = None
     columns: tuple[str, ...] = ()
-    quotes: bool | None = None
     labels: Path | None = None
     name_from: str | None = None
     relation_from: str | None = None
     inverse: Mapping[str, str] = field(default_factory=dict)
-    citation: str = "The user's own files"  # not their names: equal content must have an equal hash
+    citation: str = "The user's own files"  # File names are not used, since equal content must have an equal hash.
     licence: str = ""

@@ -18,6 +18,7 @@ from rdflib.term import Node as Term
 
 from graphstore.errors import InputError
 from graphstore.files.assembly import Assembly
+from graphstore.files.options import Dialect
 from graphstore.files.text import read_text
 from graphstore.hashing import content_hash
 
@@ -49,7 +50,9 @@ def _refuse_remote_contexts(path: Path, value: Any) -> None:
 
 
 def _parse(path: Path, form: str, encoding: str | None) -> set[Triple]:
-    data = path.read_bytes().lstrip() if form == "rdfxml" and not encoding else read_text(path, encoding)
+    data = (
+        path.read_bytes().lstrip() if form == "rdfxml" and not encoding else read_text(path, Dialect(encoding=encoding))
+    )
     if form == "jsonld":
         _refuse_remote_contexts(path, json.loads(data))
     dataset = rdflib.Dataset()

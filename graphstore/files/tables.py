@@ -1,104 +1,189 @@
-"""The rows of a TSV or CSV file as people save it: any common delimiter, titles, comments, gaps and padding."""
+"""Reads the rows of any table file: delimited text, Parquet, a workbook, a JSON array or JSON Lines."""
 
-import csv
-import re
-from collections import Counter
-from collections.abc import Iterable, Iterator
-from itertools import chain, islice
+import datetime
+import io
+import json
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import count
 from pathlib import Path
+from typing import Any
 
-from graphstore.errors import InputError
-from graphstore.files.options import Options
-from graphstore.files.text import opened
+from graphstore.errors import InputError, suggestion
+from graphstore.files.archives import unpacked
+from graphstore.files.delimited import Delimited
+from graphstore.files.jsontext import is_json_lines, json_document, json_lines
+from graphstore.files.options import Dialect
+from graphstore.files.text import format_of, read_bytes, uncompressed
 
-SAMPLE = 200  # lines from which the layout is read
-DELIMITERS = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "pipe": "|", "space": " "}
-HINT = re.compile(r'"?sep=(.)"?\s*')  # Excel's first line
-# A spreadsheet would run these as formulas. An apostrophe before one keeps it text, and is not part of it.
-FORMULA = re.compile(r"'*(?![-+]?[\d.]+$)[-=+@].")
-
-Row = tuple[int, list[str]]  # with its line number
-
-csv.field_size_limit(10_000_000)
+Row = tuple[int, Sequence[Any]]  # A row comes with its number in the file.
+IsHeader = Callable[[list[str]], object]
 
 
+@dataclass(frozen=True)
 class Table:
-    def __init__(self, path: Path, options: Options, header: "Table | None" = None) -> None:
-        """`header` is for Neo4j's data files, whose header is a file of its own."""
-        self.path, self.options = path, options
-        with opened(path, options.encoding) as file:
-            lines = list(islice(filter(str.strip, file), SAMPLE))
-        if any("\0" in line for line in lines):
-            raise InputError(f"{path} is not text. Unpack it, or save it as CSV.")
-        hint = HINT.fullmatch(lines[0]) if lines else None
-        given = header.delimiter if header else DELIMITERS.get(options.delimiter or "", options.delimiter)
-        self.delimiter: str = given or (hint[1] if hint else self._delimiter(lines))
-        self.quotes = options.quotes if options.quotes is not None else self.delimiter != "\t" or self._is_quoted()
-        self.sample = list(islice(self.rows(), SAMPLE))
+    name: str  # Messages call it this.
+    rows: Callable[[], Iterator[Row]]  # Each call starts again from the top.
+    columns: Sequence[str] | None = None  # These are given where the format itself names the columns.
+    unit: str = "row"  # Messages call a row this.
+    comments: Collection[int] = ()  # These lines were skipped.
 
-    def _delimiter(self, lines: list[str]) -> str:
-        """The one that splits most lines into the same number of cells."""
-        lines = [line for line in lines if not line.startswith("#")] or lines
+    def where(self, number: int) -> str:
+        return f"{self.name}, {self.unit} {number}"
 
-        def fit(delimiter: str) -> tuple[int, bool]:
-            widths = Counter(len(row) for row in csv.reader(lines, delimiter=delimiter) if len(row) > 1)
-            width, count = widths.most_common(1)[0] if widths else (0, 0)
-            return count, width > 2
 
-        if 2 * sum("\t" in line for line in lines) >= len(lines):
-            return "\t"
-        fits = {name: fit(DELIMITERS[name]) for name in ("tab", "comma", "semicolon", "pipe")}
-        best = [name for name in fits if fits[name] == max(fits.values())]
-        if 2 * fit(" ")[0] >= len(lines) > 2 * fits[best[0]][0] or not fits[best[0]][0]:
-            return " "
-        if len(best) > 1:
-            raise InputError(
-                f"{self.path}: either a {best[0]} or a {best[1]} could separate its columns. "
-                f"Say which, as in --delimiter {best[0]}."
-            )
-        return DELIMITERS[best[0]]
+def read_rows(
+    path: Path, dialect: Dialect | None = None, is_header: IsHeader = lambda cells: False
+) -> Iterator[tuple[str, list[Any]]]:
+    """Yield each row of a table file, compressed or not, as its place (such as "q.csv, line 3") and its cells.
 
-    def _is_quoted(self) -> bool:
-        """Spreadsheets quote a TSV's cells, and most programs do not. Only the first kind parses as quoted."""
-        with opened(self.path, self.options.encoding) as file:
-            rows = csv.reader(file, delimiter="\t", strict=True)
-            try:
-                for number, row in enumerate(rows, 1):
-                    if rows.line_num > number and any("\t" in cell and "\n" in cell for cell in row):
-                        return False  # two stray quotes, with rows between them
-            except csv.Error:
-                return False
-        return True
+    Parquet and JSON objects name their columns, and those names are yielded as the first row. Their cells keep their
+    types, lists and mappings included, and a missing one is None. Cells of delimited text and of workbooks are trimmed
+    text, and a row ends at its last filled cell. An unknown ending is read as delimited text.
 
-    def rows(self) -> Iterator[Row]:
-        """Trimmed, without the empty cells at their ends. Empty rows and comments are left out."""
-        with opened(self.path, self.options.encoding) as file:
-            first = file.readline().removeprefix("\ufeff")
-            lines: Iterable[str] = chain(["\n" if HINT.fullmatch(first) else first], file)
-            reader = csv.reader(
-                (line.replace("\xa0", " ") for line in lines),  # no-break spaces come with pasted text
-                delimiter=self.delimiter,
-                quoting=csv.QUOTE_MINIMAL if self.quotes else csv.QUOTE_NONE,
-                skipinitialspace=True,
-                strict=True,
-            )
-            line = 0
-            try:
-                for row in reader:
-                    start, line = line + 1, reader.line_num
-                    cells = [c[1:] if c[:1] == "'" and FORMULA.match(c) else c for c in map(str.strip, row)]
-                    while cells and not cells[-1]:
-                        cells.pop()
-                    if cells and not (cells[0][:1] == "#" and self._is_comment(cells)):
-                        yield start, cells
-            except csv.Error as error:
-                raise InputError(
-                    f"{self.path}, line {line + 1}: a quoted cell does not end properly ({error}). "
-                    "Mend it, or pass --no-quotes if quotation marks are part of the labels."
-                ) from error
+    `is_header` tells whether some cells are the caller's column names. It settles the delimiter, and which sheet of a
+    workbook is read. Failing that, the first sheet is read. Every fault is raised as an InputError.
+    """
+    with unpacked(path) as file:
+        if file.is_dir():
+            raise InputError(f"{path} is not one file. Name the file inside it that holds the table.")
+        tables = open_tables(file, dialect or Dialect(), is_header)
+        for table in (with_headers(tables, is_header) or tables)[:1]:
+            name = table.name.replace(str(file), str(path))
+            if table.columns is not None:
+                yield name, list(table.columns)
+            yield from ((f"{name}, {table.unit} {number}", list(cells)) for number, cells in table.rows())
 
-    def _is_comment(self, cells: list[str]) -> bool:
-        """A hashtag can be a label, so a row of several cells is a comment only with a space after its #."""
-        if self.delimiter == " ":
-            return cells[0] == "#" or len(cells) == 1
-        return len(cells) == 1 or (cells[0].startswith("# ") and self.delimiter != "\t")
+
+def open_tables(
+    path: Path, dialect: Dialect, is_header: IsHeader, prepare: Callable[[Any], Any] = lambda record: record
+) -> list[Table]:
+    """Return a file's one table, or a workbook's sheets. `prepare` is applied to each JSON record."""
+    match format_of(path, dialect):
+        case "parquet":
+            return [_parquet(path)]
+        case "workbook":
+            return _sheets(path, dialect)
+        case "json" | "jsonl" if is_json_lines(path, dialect):
+            return [tabulate(str(path), lambda: ((n, prepare(r)) for n, r in json_lines(path, dialect)), "line")]
+        case "json" | "jsonl" as form:
+            value = json_document(path, dialect)
+            records = [value] if form == "jsonl" and isinstance(value, dict) else records_in(value, is_header)
+            return [listed(str(path), list(map(prepare, records)))]
+    text = Delimited(path, dialect, is_header)
+    return [Table(str(path), text.rows, unit="line", comments=text.comments)]
+
+
+def with_headers(sheets: list[Table], is_header: IsHeader) -> list[Table]:
+    """Return those of several sheets that have a header near the top."""
+
+    def has_header(sheet: Table) -> bool:
+        return any(is_header(list(cells)) for _, (_, cells) in zip(range(20), sheet.rows(), strict=False))
+
+    return list(filter(has_header, sheets)) if len(sheets) > 1 else sheets
+
+
+def records_in(value: Any, is_header: IsHeader) -> list[Any]:
+    """Return the rows of a JSON value: an array, an object of columns as pandas writes, or a wrapped array."""
+    if not isinstance(value, dict):
+        return value if isinstance(value, list) else [value]
+    if value and is_header(list(value)) and all(isinstance(column, dict) for column in value.values()):
+        return [{name: column.get(row) for name, column in value.items()} for row in next(iter(value.values()))]
+    arrays = [each for each in value.values() if isinstance(each, list) and each and isinstance(each[0], dict)]
+    return arrays[0] if len(arrays) == 1 and not is_header(list(value)) else [value]
+
+
+def listed(name: str, records: Sequence[Any], unit: str = "record") -> Table:
+    return tabulate(name, lambda: enumerate(records, 1), unit)
+
+
+def tabulate(name: str, records: Callable[[], Iterable[tuple[int, Any]]], unit: str) -> Table:
+    """Make a table of numbered records. Objects give a column for every key, and arrays give unnamed columns."""
+    keys: dict[str, Any] = {}
+    kind = None
+    for number, record in records():
+        kind = kind or (dict if isinstance(record, dict) else list | tuple)
+        if not isinstance(record, kind):
+            raise InputError(f"{name}, {unit} {number} is {text(record)[:60]!r}. Make every row an object with keys.")
+        if isinstance(record, dict):
+            keys.update(record)
+    if kind is not dict:
+        return Table(name, lambda: iter(records()), unit=unit)
+    return Table(name, lambda: ((n, [*map(record.get, keys)]) for n, record in records() if record), list(keys), unit)
+
+
+def _parquet(path: Path) -> Table:
+    import pyarrow
+    from pyarrow import parquet
+
+    def refusal(error: Exception) -> InputError:
+        return InputError(f"Cannot read {path} as Parquet: {str(error).strip().rstrip('.')}. Write it again.")
+
+    def rows() -> Iterator[Row]:
+        numbers = count(1)
+        try:
+            for batch in file.iter_batches():
+                columns = (column.to_pylist(maps_as_pydicts="lossy") for column in batch.columns)
+                yield from ((next(numbers), cells) for cells in zip(*columns, strict=True))
+        except (pyarrow.ArrowException, OSError) as error:
+            raise refusal(error) from error
+
+    try:
+        file = parquet.ParquetFile(seekable(path))
+    except (pyarrow.ArrowException, OSError) as error:
+        raise refusal(error) from error
+    return Table(str(path), rows, file.schema_arrow.names)
+
+
+def seekable(path: Path) -> Path | io.BytesIO:
+    """Parquet and workbooks are read from the end, which a compressed stream cannot do."""
+    if path == uncompressed(path):
+        return path
+    with path.open("rb") as file:
+        if file.read(4) == b"PAR1":  # People add ".gz" to say that the columns inside are compressed.
+            return path
+    return io.BytesIO(read_bytes(path))
+
+
+def _sheets(path: Path, dialect: Dialect) -> list[Table]:
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    try:
+        with CalamineWorkbook.from_filelike(io.BytesIO(read_bytes(path))) as book:
+            if dialect.sheet and dialect.sheet not in book.sheet_names:
+                raise InputError(f"{path} has no sheet {dialect.sheet!r}. {suggestion('', book.sheet_names)}")
+            names = [dialect.sheet] if dialect.sheet else book.sheet_names
+            sheets = {name: book.get_sheet_by_name(name, load_merged_cells=False) for name in names}
+    except CalamineError as error:
+        raise InputError(f"Cannot read {path} as a workbook: {error}. Save it again, or save it as CSV.") from error
+    tables = []
+    for name, sheet in sheets.items():
+        rows = []
+        for number, row in enumerate(sheet.to_python(skip_empty_area=False), 1):
+            cells = [text(cell).replace("\xa0", " ") for cell in row]
+            while cells and not cells[-1]:
+                cells.pop()
+            if cells:
+                rows.append((number, cells))
+        if rows:
+            tables.append(Table(f"{path}, sheet {name}", rows.__iter__))
+    return tables
+
+
+def text(cell: Any) -> str:
+    """Write a cell of any type as a person would. A list's items are separated by "|"."""
+    if isinstance(cell, str):
+        return cell.strip()
+    if cell is None:
+        return ""
+    if isinstance(cell, float):  # Spreadsheets and pandas hold whole numbers as floats, and pandas a gap as NaN.
+        return "" if cell != cell else str(cell).removesuffix(".0")
+    if isinstance(cell, bool | Mapping):
+        return json.dumps(cell, ensure_ascii=False, default=text)
+    if isinstance(cell, bytes):
+        return cell.decode(errors="replace").strip()
+    if isinstance(cell, datetime.datetime):
+        return str(cell).removesuffix(" 00:00:00")
+    if isinstance(cell, Collection):
+        return "|".join(sorted(map(text, cell)) if isinstance(cell, set | frozenset) else map(text, cell))
+    return str(cell)

@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 from pydantic import Field
 
 from graphstore.errors import InputError
-from graphstore.files.options import Options
-from graphstore.files.tables import Table
+from graphstore.files.delimited import Delimited
+from graphstore.files.options import Dialect
 from graphstore.files.text import opened
 from graphstore.graph import Graph
 from graphstore.hashing import file_hash
@@ -142,7 +142,7 @@ def _column(key: str) -> str | None:
 
 
 def _json_records(path: Path, encoding: str | None) -> Iterator[tuple[int, dict[str, Any]]]:
-    with opened(path, encoding) as file:
+    with opened(path, Dialect(encoding=encoding)) as file:
         for number, line in enumerate(file, 1):
             if line.strip():
                 try:
@@ -158,12 +158,12 @@ def _json_records(path: Path, encoding: str | None) -> Iterator[tuple[int, dict[
 
 def _table_records(path: Path, encoding: str | None) -> Iterator[tuple[int, dict[str, Any]]]:
     """The header is the first row that names a question and an answer. What is above it is a title."""
-    with opened(path, encoding) as file:
+    with opened(path, Dialect(encoding=encoding)) as file:
         # The header settles the delimiter: questions are full of commas, and cells of "|".
         mark = next((mark for line in file for mark in "\t,;" if _is_header(line.split(mark))), None)
     if not mark:
         raise InputError(f"{path} has no header row with the columns question and answer.")
-    rows = Table(path, Options(encoding=encoding, delimiter=mark)).rows()
+    rows = Delimited(path, Dialect(encoding=encoding, delimiter=mark), _is_header).rows()
     header = next(cells for _, cells in rows if _is_header(cells))
     if len(named := list(filter(None, map(_column, header)))) > len(set(named)):
         raise InputError(f"{path}: two columns mean the same, among {', '.join(header)}. Keep one.")
