@@ -11,16 +11,23 @@ from numpy.random import Generator
 from graphstore.errors import InputError
 from graphstore.evidence import Evidence
 from graphstore.graph import Graph, Ints
+from graphstore.paths.rewiring import swap_tails
 from graphstore.records import COGNITION, EMPTY, MACHINE
 
 
 class Control(NamedTuple):
-    """A change to the whole graph before retrieval, or to each question's evidence after it."""
+    """A change to the whole graph before retrieval, or to each question's evidence after it.
+
+    One that has both changes the evidence of a retriever that hands on a subgraph, and the graph of one that searches.
+    """
 
     description: str
     graph: Callable[[Graph, Generator], Graph] | None = None
     evidence: Callable[[Evidence, Generator], Evidence] | None = None
     corrupts: bool = False  # it makes the graph false, where others only remove; the side-channel check needs one
+    rescores: bool = False  # it changes the evidence's edges, so the retriever must rank the nodes again
+    blind: bool = False  # it shows nothing of the graph, so no retriever runs
+    retired: bool = False  # only experiments that an earlier release froze may have it
     needs: Callable[[Graph], str | None] = lambda graph: None  # what this graph lacks for it to apply, in words
 
     @property
@@ -40,11 +47,15 @@ def randomized(graph: Graph, rng: Generator) -> Graph:
     return graph.with_triples(_shuffled(graph.triples, [2], rng))
 
 
-def rewired(evidence: Evidence, rng: Generator) -> Evidence:
-    """Keep the retrieved nodes and their degrees, and deal both ends of every edge out again.
+def rewired_graph(graph: Graph, rng: Generator) -> Graph:
+    return graph.with_triples(swap_tails(graph.triples, rng))
 
-    Swapping ends within a relation would not do: most of a neighbourhood is stars, which that leaves whole.
-    """
+
+def rewired_evidence(evidence: Evidence, rng: Generator) -> Evidence:
+    return evidence._replace(edges=swap_tails(evidence.edges, rng))
+
+
+def shuffled_ends(evidence: Evidence, rng: Generator) -> Evidence:
     return evidence._replace(edges=_shuffled(evidence.edges, [0, 2], rng))
 
 
@@ -71,7 +82,12 @@ def no_lenses(graph: Graph, rng: Generator) -> Graph:
 
 
 def no_graph(evidence: Evidence, rng: Generator) -> Evidence:
-    return Evidence(evidence.nodes[:0], 0, evidence.activation[:0], evidence.edges[:0])
+    """Show one and the same node for every question that names any, so that the channel is open and can train."""
+    return Evidence.of_nodes(np.zeros(min(evidence.linked, 1), dtype=np.int64))
+
+
+def closed(evidence: Evidence, rng: Generator) -> Evidence:
+    return Evidence.of_nodes(evidence.nodes[:0])
 
 
 def _needs_halves(graph: Graph) -> str | None:
@@ -82,11 +98,17 @@ def _needs_lenses(graph: Graph) -> str | None:
     return None if graph.lenses else "a graph with lens weights, such as the canonical one"
 
 
-INTACT = "none"
+INTACT, STRUCTURAL_NULL = "none", "rewired"
 CONTROLS = {
     INTACT: Control("The graph as it is."),
     "randomized": Control("The tails of all edges are dealt out again.", graph=randomized, corrupts=True),
-    "rewired": Control("The edges among the retrieved nodes are dealt out again.", evidence=rewired, corrupts=True),
+    STRUCTURAL_NULL: Control(
+        "Edges of one relation swap their tails, so that every node keeps its relations and their counts.",
+        graph=rewired_graph,
+        evidence=rewired_evidence,
+        corrupts=True,
+        rescores=True,
+    ),
     "shuffled-types": Control("The edges' relations are dealt out again.", graph=shuffled_types, corrupts=True),
     "random-types": Control("Each edge's relation is drawn uniformly.", graph=random_types, corrupts=True),
     "cognition-only": Control(
@@ -96,7 +118,11 @@ CONTROLS = {
         "Only the machine half keeps its edges.", graph=partial(only_half, MACHINE), needs=_needs_halves
     ),
     "no-lenses": Control("The lens weights are removed.", graph=no_lenses, needs=_needs_lenses),
-    "no-graph": Control("Nothing is retrieved.", evidence=no_graph),
+    "no-graph": Control(
+        "The arm trains as usual, on the same blank evidence for every question.", evidence=no_graph, blind=True
+    ),
+    "shuffled-ends": Control("What `rewired` was under method 1.", evidence=shuffled_ends, corrupts=True, retired=True),
+    "closed": Control("What `no-graph` was under method 1.", evidence=closed, blind=True, retired=True),
 }
 
 

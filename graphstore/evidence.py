@@ -1,19 +1,33 @@
 """What a retriever is asked, and what it hands on."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from graphstore.adjacency import Adjacency
 from graphstore.graph import Floats, Ints
+from graphstore.paths.adjacency import Adjacency, Route
+
+
+class Mention(NamedTuple):
+    """A name in a question, and the nodes that have it. A topic that the text does not name has an empty span."""
+
+    start: int
+    end: int
+    nodes: Sequence[int]
 
 
 class Query(NamedTuple):
-    """All that a retriever may know of a question. The answer is not in it."""
+    """All that a retriever may know of a question. It is never told which answer is right."""
 
     text: str
-    linked: tuple[int, ...]  # the nodes that the question names
+    mentions: Sequence[Mention]
     hidden: tuple[int, ...] = ()  # nodes whose edges to each other must not be used, since they are the answer
+    options: tuple[int, ...] = ()  # when more nodes tie than the evidence can hold, these are kept first
+
+    @property
+    def linked(self) -> tuple[int, ...]:
+        return tuple(dict.fromkeys(node for mention in self.mentions for node in mention.nodes))
 
 
 class Evidence(NamedTuple):
@@ -23,13 +37,26 @@ class Evidence(NamedTuple):
     linked: int  # how many of them the question named
     activation: Floats  # [n] how relevant the retriever finds each node
     edges: Ints  # [e, 3] of (head, relation, tail), with ends that index `nodes`; inverses are left out
+    answers: Ints | None = None  # from a retriever that proposes answers: all of them, the best first
+    routes: Sequence[Route] = ()  # and the path to them from each topic
 
     @classmethod
     def of_nodes(cls, nodes: Ints) -> "Evidence":
         """Make evidence of linked nodes alone, with no edges."""
         return cls(nodes, len(nodes), np.ones(len(nodes)), np.zeros((0, 3), dtype=np.int64))
 
-    def edges_along(self, path: list[int], relations: int) -> list[Ints]:
+    def ranked(self) -> "Evidence":
+        """Put the nodes that are not linked in order of activation."""
+        order = np.append(
+            np.arange(self.linked), self.linked + np.argsort(-self.activation[self.linked :], kind="stable")
+        )
+        edges = self.edges.copy()
+        edges[:, [0, 2]] = np.argsort(order)[edges[:, [0, 2]]]
+        return self._replace(
+            nodes=self.nodes[order], activation=self.activation[order], edges=edges[np.lexsort(edges.T[::-1])]
+        )
+
+    def edges_along(self, path: Sequence[int], relations: int) -> list[Ints]:
         """Return, for each hop, the rows of `edges` that a path of directed relations takes from the linked nodes."""
         adjacency = Adjacency(self.edges, len(self.nodes), relations)
-        return [np.sort(adjacency.fact[rows]) for rows in adjacency.follow(np.arange(self.linked), path)]
+        return [np.sort(adjacency.fact[rows]) for rows in adjacency.follow(Route(range(self.linked), path))]

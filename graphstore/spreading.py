@@ -7,15 +7,16 @@
   lenses apply, each at its mean weight among them.
 """
 
+import copy
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from graphstore.adjacency import Adjacency, ranges
 from graphstore.errors import InputError, suggestion
 from graphstore.evidence import Evidence
 from graphstore.graph import Floats, Graph, Ints
+from graphstore.paths.adjacency import Adjacency, ranges
 
 HOPS = 2
 DECAY = 0.8
@@ -29,21 +30,28 @@ class Hop(NamedTuple):
 
 class SpreadingActivation(Adjacency):
     def __init__(self, graph: Graph) -> None:
-        super().__init__(graph.triples, len(graph.nodes), len(graph.relations))
-        self.lenses, count, group = graph.lenses, len(graph.nodes), self.groups
-        self._inverse_starts = np.searchsorted(group, (2 * np.arange(count) + 1) * self.relations)
+        signs = np.array([-1.0 if relation.contradiction else 1.0 for relation in graph.relations])
+        self.lenses = graph.lenses
+        weights = np.zeros((len(graph.nodes), len(self.lenses)))
+        for column, lens in enumerate(self.lenses):
+            weights[:, column] = [node.lenses.get(lens, 0.0) for node in graph.nodes]
+        self._index(graph.triples, graph.confidence, signs, weights)
 
+    def within(self, evidence: Evidence) -> "SpreadingActivation":
+        """Return the same over a subgraph alone, whose nodes are numbered by their places in it."""
+        inner = copy.copy(self)
+        inner._index(evidence.edges, np.ones(len(evidence.edges)), self._signs, self._lens_weights[evidence.nodes])
+        return inner
+
+    def _index(self, triples: Ints, confidence: Floats, signs: Floats, lens_weights: Floats) -> None:
+        super().__init__(triples, len(lens_weights), len(signs))
+        self._signs, self._lens_weights, count, group = signs, lens_weights, self.nodes, self.groups
+        self._inverse_starts = np.searchsorted(group, (2 * np.arange(count) + 1) * self.relations)
         first = np.flatnonzero(np.diff(group, prepend=-1))
         fan_out = np.diff(first, append=len(group))
         kinds = np.bincount(self.edges[first, 0], minlength=count)
-        signs = np.array([-1.0 if relation.contradiction else 1.0 for relation in graph.relations])
-        strength = graph.confidence * signs[graph.triples[:, 1]]
-        self._strength = strength[self.fact]
+        self._strength = (confidence * signs[triples[:, 1]])[self.fact]
         self.shares = self._strength / (kinds[self.edges[:, 0]] * np.repeat(fan_out, fan_out))
-
-        self._lens_weights = np.zeros((count, len(self.lenses)))
-        for column, lens in enumerate(self.lenses):
-            self._lens_weights[:, column] = [node.lenses.get(lens, 0.0) for node in graph.nodes]
 
     def retrieve(
         self,

@@ -3,7 +3,7 @@
 import zlib
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -20,6 +20,7 @@ from kernel.specs.spec import FRESH_TINY, HASHED, Backbone, Features
 Model = TypeVar("Model", Backbone, Features)
 HASHED_WIDTH = 128
 BUILT_IN = "built-in"
+ANCHOR = "a"
 MODEL_SUFFIXES = (".json", ".safetensors", ".bin", ".model", ".txt")
 TOKENIZER_FILES = ("tokenizer.json", "tokenizer_config.json")
 EMBEDDER_FILES = ("modules.json", "1_Pooling/config.json", *TOKENIZER_FILES)
@@ -113,15 +114,43 @@ class Tokenizer:
 
     def __init__(self, backbone: Backbone) -> None:
         self.pretrained = None
+        self._first: dict[str, int] = {}
         if backbone.model != FRESH_TINY:
             self.pretrained = _cache_first(transformers.AutoTokenizer.from_pretrained, backbone, *TOKENIZER_FILES)
 
     def prompts(self, texts: Sequence[str]) -> list[list[int]]:
         return self._encode(texts, special=True)
 
+    def names(self, names: Sequence[str]) -> list[list[int]]:
+        """Return each name's tokens as they are after a prompt and a space."""
+        return self._continuations([f" {name}" for name in names])
+
     def answers(self, names: Sequence[str]) -> list[list[int]]:
         """The newline ends a name, so that "perl" does not win merely by being the start of "perl-base"."""
-        return self._encode([f" {name}\n" for name in names], special=False)
+        return [tokens + self.newline for tokens in self.names(names)]
+
+    @cached_property
+    def newline(self) -> list[int]:
+        return self._continuations(["\n"])[0]
+
+    @cached_property
+    def stops(self) -> list[int]:
+        """The tokens with which a model may end an answer."""
+        end = self.pretrained.eos_token_id if self.pretrained else None
+        return [self.newline[0], self.first_token("."), *([] if end is None else [end])]
+
+    def first_token(self, text: str) -> int:
+        if text not in self._first:
+            self._first[text] = self._continuations([text])[0][0]
+        return self._first[text]
+
+    def _continuations(self, texts: Sequence[str]) -> list[list[int]]:
+        """Tokenised alone, a text could gain a mark for the start of a word. So each follows a word that is dropped."""
+        anchor, *whole = self._encode([ANCHOR, *(ANCHOR + text for text in texts)], special=False)
+        return [
+            tokens[len(anchor) :] if tokens[: len(anchor)] == anchor else self._encode([text], special=False)[0]
+            for text, tokens in zip(texts, whole, strict=True)
+        ]
 
     def decode(self, tokens: list[int]) -> str:
         """The end of the text reads as the end of the line."""

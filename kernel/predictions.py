@@ -7,7 +7,8 @@ back from them. This module is quick to import.
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Literal, NamedTuple, Self
+from operator import eq
+from typing import Any, Literal, NamedTuple, Self
 
 NOT_FINITE = -1  # the choice that is stored for a question whose scores were not finite
 
@@ -20,10 +21,40 @@ class Row(NamedTuple):
     loss: float | None
     scores: list[float]
     text: str | None
+    detail: dict[str, Any] | None = None
 
 
-def _row(right: bool, scores: list[float], text: str, loss: float | None = None) -> Row:
-    return Row(0, int(not right) if all(map(math.isfinite, scores)) else NOT_FINITE, loss, scores, text)
+class Trace(NamedTuple):
+    """How far a question got on its way through the graph, which tells the cause of a wrong answer."""
+
+    linked: bool
+    retrieved: bool  # a right answer was among the evidence's nodes
+    top_is_right: bool | None  # of the nodes that a search or a mechanism ranked, if one did
+    routes: list[tuple[list[int], list[int], bool]]  # a search's paths: the start nodes, the relations and the bar
+
+
+class AnswerSet(NamedTuple):
+    """All the answers that were given to a question, counted against the accepted ones."""
+
+    first: list[str]  # up to twenty of them
+    given: int
+    right: int
+    accepted: int
+    any_named: bool  # some accepted answer stands among them, or anywhere in the text
+
+
+def _detail(item: int, **parts: Sequence[Trace | AnswerSet] | None) -> dict[str, Any] | None:
+    return {name: each[item]._asdict() for name, each in parts.items() if each} or None
+
+
+def _traces(rows: Sequence[Row]) -> list[Trace] | None:
+    return [Trace(**row.detail["trace"]) for row in rows if row.detail and "trace" in row.detail] or None
+
+
+def _row(
+    right: bool, scores: list[float], text: str, loss: float | None = None, detail: dict[str, Any] | None = None
+) -> Row:
+    return Row(0, int(not right) if all(map(math.isfinite, scores)) else NOT_FINITE, loss, scores, text, detail)
 
 
 def _losses(rows: Sequence[Row]) -> list[float] | None:
@@ -38,16 +69,21 @@ class Choices:
     answers: list[int]  # the right option, which the probe "edited" moves
     choices: list[int]
     losses: list[float] | None = None  # per token of the right answer
+    traces: list[Trace] | None = None
     kind: Literal["choices"] = "choices"
 
     def rows(self) -> Iterator[Row]:
         for item, answer in enumerate(self.answers):
             loss = self.losses[item] if self.losses else None
-            yield Row(answer, self.choices[item], loss, self.option_scores[item], None)
+            yield Row(
+                answer, self.choices[item], loss, self.option_scores[item], None, _detail(item, trace=self.traces)
+            )
 
     @classmethod
     def from_rows(cls, rows: Sequence[Row]) -> Self:
-        return cls([r.scores for r in rows], [r.answer for r in rows], [r.choice for r in rows], _losses(rows))
+        return cls(
+            [r.scores for r in rows], [r.answer for r in rows], [r.choice for r in rows], _losses(rows), _traces(rows)
+        )
 
 
 @dataclass(frozen=True)
@@ -58,16 +94,23 @@ class Generations:
     log_likelihoods: list[float]
     hits: list[bool]
     losses: list[float] | None = None  # per token of the first accepted answer
+    sets: list[AnswerSet] | None = None
+    traces: list[Trace] | None = None
     kind: Literal["generations"] = "generations"
 
     def rows(self) -> Iterator[Row]:
         for item, text in enumerate(self.texts):
-            yield _row(self.hits[item], [self.log_likelihoods[item]], text, self.losses[item] if self.losses else None)
+            loss, detail = (
+                self.losses[item] if self.losses else None,
+                _detail(item, answers=self.sets, trace=self.traces),
+            )
+            yield _row(self.hits[item], [self.log_likelihoods[item]], text, loss, detail)
 
     @classmethod
     def from_rows(cls, rows: Sequence[Row]) -> Self:
         texts, hits = [row.text or "" for row in rows], [row.choice == 0 for row in rows]
-        return cls(texts, [row.scores[0] for row in rows], hits, _losses(rows))
+        sets = [AnswerSet(**row.detail["answers"]) for row in rows if row.detail and "answers" in row.detail]
+        return cls(texts, [row.scores[0] for row in rows], hits, _losses(rows), sets or None, _traces(rows))
 
 
 @dataclass(frozen=True)
@@ -114,7 +157,9 @@ Predictions = Choices | Generations | Ranks | NodeSets
 
 
 def correct(predictions: Predictions) -> list[bool]:
-    return [row.answer == row.choice for row in predictions.rows()]
+    if isinstance(predictions, Choices):
+        return list(map(eq, predictions.answers, predictions.choices))
+    return [row.choice == 0 for row in predictions.rows()]
 
 
 def all_finite(predictions: Predictions) -> bool:

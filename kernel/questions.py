@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 Split = Literal["train", "dev", "test"]
+MOST_TRUE_NODES = 500  # that a generated question lists; more are found again by following its path
 
 
 class Question(NamedTuple):
@@ -20,6 +21,9 @@ class Question(NamedTuple):
     topics: list[int] = []  # noqa: RUF012  # the nodes to start from; if there are none, the text is linked
     free: bool = False  # the answer is generated, and `options` lists the accepted ones
     tags: list[str] = []  # noqa: RUF012  # for slicing results
+    mentions: list[tuple[int, int, list[int]]] = []  # noqa: RUF012  # where the text names each topic, and its nodes
+    unseen: bool = False  # no training question paired its path, or its wording, with any of its answers
+    is_linked: bool = False  # the task has looked for its topics, so that no mention means that it names no node
 
 
 def framed(question: str) -> str:

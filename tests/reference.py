@@ -14,7 +14,8 @@ from torch.nn.utils.rnn import pad_sequence
 from kernel import models
 from kernel.engine.channel import Channel
 from kernel.evidence.prompts import Prompting
-from kernel.evidence.views import EvidenceStore, View
+from kernel.evidence.store import EvidenceStore
+from kernel.evidence.views import View
 from kernel.mechanisms import mechanism_of
 from kernel.mechanisms.mechanism import AnswerPrefix, Context, Setting
 from kernel.training.loop import schedule
@@ -26,7 +27,8 @@ def pad(rows, value=-1, width=0):
 
 
 class Reference:
-    def __init__(self, order, run, model, device="cpu"):
+    def __init__(self, order, run, model, device="cpu", store=None):
+        """An arm whose retriever learns needs the `store` that holds it trained."""
         self.order, self.run, self.device = order, run, torch.device(device)
         self.arm = arm = order.spec.channel_of(run.arm)
         self.model = (copy.deepcopy(model) if arm.unfreeze else model).to(device).requires_grad_(False)
@@ -37,11 +39,13 @@ class Reference:
         self.first = min([*arm.layers, *arm.unfreeze], default=0)
 
         questions = [*order.train, *order.held_out]
-        view = View.of(arm, run.seed)
-        store, prompting = EvidenceStore(order.graph), Prompting.of(arm, run.seed)
-        seen, self.soft_tokens = store.see(view, questions) if arm.layers else [], prompting.soft_tokens
+        store, prompting = store or EvidenceStore(order.graph), Prompting.of(arm, run.seed)
+        seen, self.soft_tokens = [], prompting.soft_tokens
+        if arm.layers:
+            view = View.of(arm, run.seed)
+            seen = [*store.see_in_training(view, order.train), *store.see(view, order.held_out)]
         self.evidence = {id(q): one.evidence for q, one in zip(questions, seen, strict=False)}
-        prompts = self.tokenizer.prompts(prompting.prompts(store, questions))
+        prompts = self.tokenizer.prompts(prompting.prompts(store, questions, order.train)[0])
         prompts = [self.tokenizer.answers([""])[0][-1:] * self.soft_tokens + prompt for prompt in prompts]
         self.prompts = {id(q): prompt for q, prompt in zip(questions, prompts, strict=True)}
         self.names = self.tokenizer.answers([node.name for node in order.graph.nodes])
@@ -56,7 +60,8 @@ class Reference:
             head = self.model.get_output_embeddings().weight
             vectors = F.rms_norm(head - head.mean(0), head.shape[1:], eps=1e-8)
             sizes = len(order.graph.nodes), len(order.graph.relations), self.features.shape[1]
-            self.channel = Channel(arm, Setting(head.shape[1], *sizes, vectors), run.seed).to(device)
+            setting = Setting(head.shape[1], *sizes, vectors, lambda: store.encoder.model.token_codes)
+            self.channel = Channel(arm, setting, run.seed).to(device)
             self.weights = dict(self.channel.named_parameters())
             self.rates = {name: self.channel.rate(name) for name in self.weights}
         unfrozen = {index: self.layers[index] for index in arm.unfreeze}
@@ -116,7 +121,9 @@ class Reference:
                 if self.channel.mechanism.adapts:
                     signal = signal * (hidden / rms @ self.channel.downs[place])
                 gate = self.channel.gates[place] if self.arm.gate == "learned" else self.channel.gates[place].detach()
-                return (hidden + gate * rms * (signal @ self.channel.projections[place])).to(hidden.dtype), *rest
+                if self.channel.mechanism.projects:
+                    signal = signal @ self.channel.projections[place]
+                return (hidden + gate * rms * signal).to(hidden.dtype), *rest
 
             return hook
 
@@ -143,7 +150,7 @@ class Reference:
     def losses(self, questions):
         logits, labels, found = self.forward(questions, self.gold(questions))
         losses = {"loss": F.cross_entropy(logits.flatten(0, 1).float(), labels.flatten(), ignore_index=-1)}
-        if "node_scores" in found:
+        if self.channel and self.channel.mechanism.learns_node_scores():
             losses["node_loss"] = self.node_loss(questions, found["context"], found["node_scores"])
         return losses
 

@@ -1,4 +1,4 @@
-"""The interval for a difference between two arms, which counts both seeds and source entities.
+"""The interval for a difference between two arms, which counts both seeds and topic entities.
 
 Questions about one entity are not independent, so the entity is the unit. With `d` the seeds × entities
 matrix of differences, S × N, and its two-way mean squares, the half-width is
@@ -17,6 +17,7 @@ from scipy.special import stdtrit
 Floats = NDArray[np.float64]
 MOST_SEEDS = 30  # that advice will ask for
 GROWTH = (1, 1.5, 2, 3, 5, 10)  # of the questions, likewise
+LARGEST_SHARE = 0.04  # that one entity has in a comparison, or twice an equal share where that is more
 
 
 class Variation(NamedTuple):
@@ -51,16 +52,29 @@ class Interval(NamedTuple):
     floor: float  # of the half-width
 
 
-def by_entity(values: Floats, entities: Sequence[int]) -> Floats:
-    """From [seeds, questions] to [seeds, entities], with the same overall mean.
+def capped_weights(entities: Sequence[int]) -> Floats:
+    """Return a weight for each question. It is 1 unless the question's entity has more than its share of them.
+
+    The spread between entities says little about one that outweighs all the rest, so the interval would be too narrow.
+    """
+    _, group, counts = np.unique(entities, return_inverse=True, return_counts=True)
+    share, cap = max(LARGEST_SHARE, 2 / len(counts)), float(counts.max())
+    while cap > (allowed := share * np.minimum(counts, cap).sum()) * 1.001:
+        cap = allowed
+    return np.asarray(np.minimum(1, cap / counts)[group])
+
+
+def by_entity(values: Floats, entities: Sequence[int], weights: Floats | None = None) -> Floats:
+    """Turn [seeds, questions] into [seeds, entities], with the same mean over the questions' `weights`.
 
     Each entity's deviation from the mean is weighted by its share of the questions, so the difference that
     is tested is the one between the accuracies that are shown.
     """
-    _, group, counts = np.unique(entities, return_inverse=True, return_counts=True)
-    mean = values.mean(1, keepdims=True)
-    deviations = np.stack([np.bincount(group, row) for row in values - mean])
-    result: Floats = mean + deviations / counts.mean()
+    group = np.unique(entities, return_inverse=True)[1]
+    weights = np.ones(len(group)) if weights is None else weights
+    mean = np.average(values, 1, weights, keepdims=True)
+    deviations = np.stack([np.bincount(group, row * weights) for row in values - mean])
+    result: Floats = mean + deviations / np.bincount(group, weights).mean()
     return result
 
 
@@ -77,7 +91,7 @@ def interval(differences: Floats, alpha: float, floor: float = 0) -> Interval:
 
 
 def design_to_reach(found: Interval, half_width: float, alpha: float) -> tuple[int, float] | None:
-    """The fewest questions (as a multiple of the present ones), then seeds, that narrow the interval so far."""
+    """Return the fewest questions (as a multiple of the present ones), then seeds, that narrow the interval so far."""
     if not math.isfinite(found.high):
         return None
     variation = found.variation._replace(seeds=max(found.variation.seeds, 0))
@@ -89,7 +103,7 @@ def design_to_reach(found: Interval, half_width: float, alpha: float) -> tuple[i
 
 
 def detectable(seeds: int, entities: int, alpha: float, margin: float, power: float = 0.8) -> float:
-    """The smallest true gain in accuracy that is `supported` this often, given TYPICAL variation."""
+    """Return the smallest true gain in accuracy that is `supported` this often, given TYPICAL variation."""
     if seeds < 2 or entities < 2:
         return math.inf
     rng, draws = np.random.default_rng(0), 20_000
@@ -101,4 +115,4 @@ def detectable(seeds: int, entities: int, alpha: float, margin: float, power: fl
         stdtrit(seeds - 1, 1 - alpha) * np.sqrt(estimates / seeds),
         stdtrit(entities - 1, 1 - alpha) * math.sqrt(TYPICAL.entities / entities),
     )
-    return float(np.quantile(np.maximum(half, margin) - error, power))
+    return float(np.quantile(half + margin - error, power))

@@ -10,17 +10,20 @@ from itertools import combinations
 from statistics import fmean
 from typing import NamedTuple
 
-from graphstore.controls import CONTROLS, INTACT
+from graphstore.controls import CONTROLS, INTACT, STRUCTURAL_NULL
 from kernel.analysis.results import Result, Results
 from kernel.metrics import METRICS
 from kernel.questions import Question
+from kernel.retrievers import RETRIEVERS
 from kernel.specs.spec import Arm, Hypothesis, Spec
 from kernel.tasks import task_of
+from kernel.tasks.shortcuts import OF_A_SUBGRAPH
 from kernel.tasks.task import TEXT
 
 DEFAULT_MARGIN = Hypothesis(arm="").margin
 NEAR_PERFECT_LOSS = 0.1  # per token, over the last tenth of training
 COLLAPSED_SPREAD = 0.05  # of the graph vector's size
+FEWEST_CHANGED = 0.25  # of the answers, by a control
 ROUNDING = 1e-12  # so that a difference of exactly the margin reaches it
 
 
@@ -32,7 +35,7 @@ class Tripwire(NamedTuple):
 
 
 def alike(spec: Spec, *apart_from: str) -> dict[str, list[str]]:
-    """For each arm, those with its settings, itself included."""
+    """Return, for each arm, those with its settings, itself included."""
     groups: dict[str, list[str]] = defaultdict(list)
     keys = {name: arm.model_dump_json(exclude={"probes", "traits", *apart_from}) for name, arm in spec.arms.items()}
     for name, key in keys.items():
@@ -41,7 +44,7 @@ def alike(spec: Spec, *apart_from: str) -> dict[str, list[str]]:
 
 
 def corrupted_twins(spec: Spec) -> dict[str, list[str]]:
-    """For each arm that reads the intact graph, the arms that differ from it only by corrupting that."""
+    """Return, for each arm that reads the intact graph, the arms that differ from it only by corrupting that."""
     return {
         name: [twin for twin in twins if CONTROLS[spec.arms[twin].control].corrupts]
         for name, twins in alike(spec, "control").items()
@@ -50,7 +53,7 @@ def corrupted_twins(spec: Spec) -> dict[str, list[str]]:
 
 
 def oracles(spec: Spec) -> dict[str, list[str]]:
-    """For each arm, the oracles that test its channel. A control changes the evidence, and not the channel."""
+    """Return, for each arm, the oracles that test its channel. A control changes the evidence, not the channel."""
     twins, found = alike(spec, "control"), defaultdict(list)
     for name, arm in spec.arms.items():
         for twin in twins.get(arm.channel, ()):
@@ -58,10 +61,18 @@ def oracles(spec: Spec) -> dict[str, list[str]]:
     return found
 
 
+def witnesses(spec: Spec, target: str) -> set[str]:
+    """Return the other arms that an arm's tripwires compare it with."""
+    name = target.partition(":")[0]
+    if name not in (twins := corrupted_twins(spec)):
+        return set()
+    return {*twins[name], *(other for other, arm in spec.arms.items() if _untouched(arm))}
+
+
 def check(
     spec: Spec, results: Results, questions: Sequence[Question], shortcuts: Mapping[str, float]
 ) -> list[Tripwire]:
-    """What has fired so far. `questions` are the held-out ones, and `shortcuts` model-free scores on them."""
+    """Return what has fired so far. `questions` are the held-out ones, and `shortcuts` model-free scores on them."""
     return list(_Inspection(spec, results, questions, shortcuts).all())
 
 
@@ -93,25 +104,29 @@ class _Inspection:
                 yield from self._dead_channel(name)
             if name in self.twins:
                 yield from self._air(name)
-                yield from self._false_lift(name)
+                yield from self._weak_controls(name)
+                yield from self._side_channel(name)
+                yield from self._shortcut(name)
                 yield from self._collapsed(name)
 
     def _mean(self, target: str, metric: str = "accuracy") -> float:
-        """NaN, which fails every comparison, until each seed has a sound result."""
+        """Return NaN, which fails every comparison, until each seed has a sound result."""
         runs = self.results.get(target, ())
         if len(runs) < len(self.spec.seeds) or any(run.diverged for run in runs):
             return math.nan
         return fmean(run.metrics.get(metric, math.nan) for run in runs)
 
     def _margin(self, name: str) -> float:
-        """The smallest gain in accuracy that a hypothesis about this arm cares for."""
+        """Return the smallest gain in accuracy that a hypothesis about this arm cares for, or the default."""
         margins = [
             hypothesis.margin
             for hypothesis in self.spec.hypotheses.values()
             if METRICS[hypothesis.metric].is_proportion and hypothesis.versus
             if name in (hypothesis.arm.partition(":")[0], hypothesis.versus.partition(":")[0])
         ]
-        return min(margins, default=DEFAULT_MARGIN) - ROUNDING
+        return (
+            min(margins, default=DEFAULT_MARGIN) if self.spec.method == 1 else min([*margins, DEFAULT_MARGIN])
+        ) - ROUNDING
 
     def _diverged(self, name: str) -> Iterator[Tripwire]:
         for run in self.results.get(name, ()):
@@ -139,7 +154,7 @@ class _Inspection:
         yield from found.values()
 
     def _is_base(self, name: str, index: int) -> bool:
-        """Whether a run is the untouched model, which any number of arms may be."""
+        """Say whether a run is the untouched model, which any number of arms may be."""
         arm, run = self.spec.arms[name], self.results[name][index]
         if not arm.layers or arm.unfreeze or arm.text:
             return _untouched(arm)
@@ -178,21 +193,45 @@ class _Inspection:
             despite = f", with its gate at {gate:.3f}" if math.isfinite(gate) else ""
             yield Tripwire("air", name, "", f"It scores {on:.3f} with the graph on and {off:.3f} with it off{despite}.")
 
-    def _false_lift(self, name: str) -> Iterator[Tripwire]:
-        """An arm beats the base model, but so does something that lacks the graph's structure."""
-        arm, margin, on = self.spec.arms[name], self._margin(name), self._mean(name)
+    def _is_weak(self, twin: str) -> bool:
+        return self._mean(twin, "answers_changed") < FEWEST_CHANGED
+
+    def _weak_controls(self, name: str) -> Iterator[Tripwire]:
+        for twin in filter(self._is_weak, self.twins[name]):
+            changed = self._mean(twin, "answers_changed")
+            detail = f"The control of {twin} changes only {changed:.0%} of the answers, so a tie with it means nothing."
+            yield Tripwire("weak-control", name, twin, detail)
+
+    def _base(self, name: str) -> float:
+        arm = self.spec.arms[name]
         own_base = "off" in arm.probes and not (arm.unfreeze and arm.model in self.bases)
-        base = self._mean(f"{name}:off" if own_base else self.bases.get(arm.model, ""))
-        if not on - base >= margin:
+        return self._mean(f"{name}:off" if own_base else self.bases.get(arm.model, ""))
+
+    def _side_channel(self, name: str) -> Iterator[Tripwire]:
+        """An arm beats the base model, but so does something that lacks the graph's structure."""
+        margin, on, base = self._margin(name), self._mean(name), self._base(name)
+        nulls = [twin for twin in self.twins[name] if self.spec.arms[twin].control == STRUCTURAL_NULL]
+        if not on - base >= margin or any(not on - self._mean(twin) < margin for twin in nulls):
             return
         for twin in [*self.twins[name], f"{name}:swapped"]:
-            if on - (corrupted := self._mean(twin)) < margin:
+            if on - (corrupted := self._mean(twin)) < margin and not self._is_weak(twin):
                 detail = f"It lifts the base model from {base:.3f} to {on:.3f}, but {twin} reaches {corrupted:.3f}."
                 yield Tripwire("side-channel", name, twin, detail)
-        for shortcut, score in sorted(self.shortcuts.items(), key=lambda pair: -pair[1])[:1]:
-            if on - score < margin:
-                detail = f"It scores {on:.3f}, but with no model at all, {shortcut!r} scores {score:.3f}."
-                yield Tripwire("shortcut", name, "", detail)
+
+    def _shortcut(self, name: str) -> Iterator[Tripwire]:
+        """An arm or a probe that gains, or that a hypothesis favours, does no better than a method with no model."""
+        arm, margin = self.spec.arms[name], self._margin(name)
+        searches = bool(arm.retriever) and RETRIEVERS[arm.retriever].proposes_answers
+        open_to_it = {k: score for k, score in self.shortcuts.items() if not (searches and k in OF_A_SUBGRAPH)}
+        stated = {h.arm for h in self.spec.hypotheses.values() if h.test in ("greater", "not-worse")}
+        for probe in ["", *arm.probes] if open_to_it else ():
+            target, best = f"{name}:{probe}".rstrip(":"), max(open_to_it, key=open_to_it.__getitem__)
+            gains = not probe and self._mean(name) - self._base(name) >= margin
+            if (gains or (target in stated and self.spec.method > 1)) and self._mean(target) - open_to_it[
+                best
+            ] < margin:
+                detail = f"{target} scores {self._mean(target):.3f}, and with no model at all, {best!r} scores "
+                yield Tripwire("shortcut", name, probe, f"{detail}{open_to_it[best]:.3f}.")
 
     def _collapsed(self, name: str) -> Iterator[Tripwire]:
         if (spread := self._mean(name, "vector_spread")) < COLLAPSED_SPREAD:

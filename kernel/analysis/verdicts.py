@@ -2,21 +2,21 @@
 
 import math
 from collections.abc import Sequence
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
+from kernel import metrics
 from kernel.analysis import statistics, tripwires
 from kernel.analysis.results import Result, Results
 from kernel.analysis.tripwires import ROUNDING, Tripwire
+from kernel.analysis.words import POST_HOC, Word
 from kernel.metrics import METRICS
 from kernel.probes import PROBES
 from kernel.questions import Question
-from kernel.specs.spec import Hypothesis, Spec
+from kernel.specs.spec import METHOD, Hypothesis, Spec
 
 ALPHA = 0.05
-
-Word = Literal["supported", "refuted", "inconclusive", "invalid"]
 
 
 class Verdict(NamedTuple):
@@ -26,6 +26,7 @@ class Verdict(NamedTuple):
     high: float
     alpha: float  # each bound's one-sided error rate
     sentence: str
+    caveat: str | None = None  # why it cannot be taken at its word, such as "post hoc"
 
 
 def alpha_of(spec: Spec, name: str, look: int = 1) -> float:
@@ -34,21 +35,18 @@ def alpha_of(spec: Spec, name: str, look: int = 1) -> float:
     return math.ldexp(ALPHA / sharing, 1 - look)
 
 
-def _targets(hypothesis: Hypothesis) -> list[str]:
-    return [target for target in (hypothesis.arm, hypothesis.versus) if target]
-
-
 def _oracles(spec: Spec, hypothesis: Hypothesis) -> set[str]:
-    """Those that test a channel which the hypothesis goes through."""
+    """Return the oracles that test a channel which the hypothesis goes through."""
     of_arm = tripwires.oracles(spec)
-    parts = [target.partition(":") for target in _targets(hypothesis)]
+    parts = [target.partition(":") for target in hypothesis.targets]
     through = [arm for arm, _, probe in parts if not (probe and PROBES[probe].bypasses_channel)]
     return {oracle for arm in through for oracle in of_arm.get(arm, ())}
 
 
 def arms_needed(spec: Spec, hypothesis: Hypothesis) -> set[str]:
-    """Its own, and those whose tripwires could make it invalid."""
-    return {target.partition(":")[0] for target in _targets(hypothesis)} | _oracles(spec, hypothesis)
+    """Return the hypothesis's own arms, and those whose tripwires could undercut it or make it invalid."""
+    needed = {target.partition(":")[0] for target in hypothesis.targets} | _oracles(spec, hypothesis)
+    return needed | tripwires.witnesses(spec, hypothesis.arm) if spec.method > 1 else needed
 
 
 def decide(
@@ -58,55 +56,108 @@ def decide(
     questions: Sequence[Question],
     fired: Sequence[Tripwire] = (),
     look: int = 1,
+    seen_in: Sequence[str] = (),
 ) -> Verdict:
-    """`results` must hold every run of the `arms_needed`, and `fired` the tripwires that they set off."""
+    """`results` must hold every run of the `arms_needed`, and `fired` the tripwires that they set off.
+
+    `seen_in` names the earlier experiments that make the hypothesis post hoc.
+    """
     hypothesis, alpha = spec.hypotheses[name], alpha_of(spec, name, look)
-    for target in _targets(hypothesis):
-        if count := sum(result.diverged for result in results[target]):
-            sentence = f"{target} diverged in {count} of {len(spec.seeds)} seeds, so its scores mean nothing."
-            return Verdict("invalid", math.nan, math.nan, math.nan, alpha, sentence)
-    advice = ""
-    if hypothesis.bound is None:
-        verdict, advice = _compare(hypothesis, results, questions, alpha)
-    else:
-        verdict = _at_most(hypothesis, hypothesis.bound, results[hypothesis.arm], alpha)
-    for wire in fired:
-        if wire.name == "identical-arms" and {wire.arm, wire.subject} == set(_targets(hypothesis)):
-            verdict, advice = verdict._replace(verdict="invalid"), ", but the two have bit-equal scores"
-            break
-        if wire.name == "dead-channel" and wire.subject in _oracles(spec, hypothesis) and _null(hypothesis, verdict):
-            advice = f", but even the right answer does not get through the channel of {wire.arm}"
-            verdict = verdict._replace(verdict="invalid")
+    verdict = _tested(spec, hypothesis, results, questions, fired, alpha)
     again = f"On look {look}, with bounds widened to {alpha:.2%}, " if look > 1 and hypothesis.versus else ""
-    return verdict._replace(sentence=f"{again}{verdict.sentence}{advice}.")
+    caveats, sentences = [], [f"{again}{verdict.sentence}."]
+    if seen_in:
+        caveats.append(POST_HOC)
+        sentences.append(f"It was stated after {', '.join(seen_in)} had scored the same arms on these test entities.")
+    if verdict.verdict == "supported" and spec.method > 1 and (wires := _undercutting(spec, hypothesis, fired)):
+        caveats.append(f"undercut by {' and '.join(dict.fromkeys(wire.name for wire in wires))}")
+        sentences += [wire.detail for wire in wires]
+    return verdict._replace(sentence=" ".join(sentences), caveat=" and ".join(caveats) or None)
+
+
+def _tested(
+    spec: Spec,
+    hypothesis: Hypothesis,
+    results: Results,
+    questions: Sequence[Question],
+    fired: Sequence[Tripwire],
+    alpha: float,
+) -> Verdict:
+    for target in hypothesis.targets:
+        if count := sum(result.diverged for result in results[target]):
+            sentence = f"{target} diverged in {count} of {len(spec.seeds)} seeds, so its scores mean nothing"
+            return Verdict("invalid", math.nan, math.nan, math.nan, alpha, sentence)
+    if hypothesis.bound is None:
+        verdict, advice = _compare(hypothesis, results, questions, alpha, spec.method)
+    else:
+        verdict, advice = _at_most(hypothesis, hypothesis.bound, results[hypothesis.arm], alpha), ""
+    if reason := _why_invalid(spec, hypothesis, verdict, fired):
+        return verdict._replace(verdict="invalid", sentence=f"{verdict.sentence}, but {reason}")
+    return verdict._replace(sentence=verdict.sentence + advice)
+
+
+def _why_invalid(spec: Spec, hypothesis: Hypothesis, verdict: Verdict, fired: Sequence[Tripwire]) -> str | None:
+    arms, is_null = {target.partition(":")[0] for target in hypothesis.targets}, _null(hypothesis, verdict)
+    for wire in fired:
+        if wire.name == "identical-arms" and {wire.arm, wire.subject} == set(hypothesis.targets):
+            return "the two have bit-equal scores"
+    for wire in fired if is_null else ():
+        if wire.name == "dead-channel" and wire.subject in _oracles(spec, hypothesis):
+            return f"even the right answer does not get through the channel of {wire.arm}"
+        if wire.name == "weak-control" and {wire.arm, wire.subject} == arms:
+            return f"the control of {wire.subject} changes too few answers to show a difference"
+    return None
+
+
+def _undercutting(spec: Spec, hypothesis: Hypothesis, fired: Sequence[Tripwire]) -> list[Tripwire]:
+    """Return the tripwires that show another cause than the graph's structure for the score of the favoured arm."""
+    name, _, probe = hypothesis.arm.partition(":")
+    if hypothesis.test not in ("greater", "not-worse"):
+        return []
+    names = set() if probe and PROBES[probe].bypasses_channel else {"air", "collapsed", "memorised", "side-channel"}
+    if hypothesis.versus.partition(":")[0] in tripwires.corrupted_twins(spec).get(name, ()):
+        names.discard("side-channel")  # that another control ties does not weaken what this one shows
+    return [
+        wire
+        for wire in fired
+        if wire.arm == name and (wire.name in names or (wire.name == "shortcut" and wire.subject == probe))
+    ]
 
 
 def _compare(
-    hypothesis: Hypothesis, results: Results, questions: Sequence[Question], alpha: float
+    hypothesis: Hypothesis, results: Results, questions: Sequence[Question], alpha: float, method: int
 ) -> tuple[Verdict, str]:
-    metric = METRICS[hypothesis.metric]
+    metric, entities = metrics.under(method)[hypothesis.metric], [question.entity for question in questions]
     ours, theirs = (
         np.array([metric.values(result.predictions(), questions) for result in results[target]])
-        for target in _targets(hypothesis)
+        for target in hypothesis.targets
     )
     gains = ours - theirs if metric.higher_is_better else theirs - ours
     floor = metric.least_half_width(results[hypothesis.arm][0].predictions(), questions, alpha)
-    found = statistics.interval(statistics.by_entity(gains, [question.entity for question in questions]), alpha, floor)
+    weights = statistics.capped_weights(entities) if method > 1 else np.ones(len(entities))
+    found = statistics.interval(statistics.by_entity(gains, entities, weights), alpha, floor)
     size = f"{'better' if found.difference > 0 else 'worse'} by {abs(found.difference):.3f}"
     sentence = (
-        f"{hypothesis.arm} has {metric.title} {ours.mean():.3f} against {theirs.mean():.3f} for "
+        f"{hypothesis.arm} has {metric.title_for(questions)} {ours.mean():.3f} against {theirs.mean():.3f} for "
         f"{hypothesis.versus}: {size if found.difference else 'no difference'} "
         f"(interval {found.low:+.3f} to {found.high:+.3f}, margin {hypothesis.margin:g})"
     )
-    word = word_for(hypothesis, found)
+    if capped := len({entity for entity, weight in zip(entities, weights, strict=True) if weight < 1}):
+        sentence += f", with less weight for {capped} of the {found.entities} topic entities, which have many questions"
+    word = word_for(hypothesis, found, method)
     advice = _advice(hypothesis, found, len(questions)) if word == "inconclusive" else ""
+    if hypothesis.test == "greater" and found.low > 0 and word != "supported" and method > 1:
+        advice = f". The gain is real, {'and may' if advice else 'but does not'} reach the margin{advice}"
     return Verdict(word, found.difference, found.low, found.high, alpha, sentence), advice
 
 
-def word_for(hypothesis: Hypothesis, found: statistics.Interval) -> Word:
+def word_for(hypothesis: Hypothesis, found: statistics.Interval, method: int = METHOD) -> Word:
     margin, low, high = hypothesis.margin, found.low, found.high
+    if hypothesis.test == "greater" and 0 < low <= high < margin and method > 1:
+        return "below-margin"
+    reaches = (low if method > 1 else found.difference) >= margin - ROUNDING
     supported, refuted = {
-        "greater": (low > 0 and found.difference >= margin - ROUNDING, high < margin),
+        "greater": (low > 0 and reaches, high < margin),
         "not-worse": (low > -margin, high < -margin),
         "equivalent": (-margin < low and high < margin, low > margin or high < -margin),
     }[hypothesis.test]
@@ -114,10 +165,10 @@ def word_for(hypothesis: Hypothesis, found: statistics.Interval) -> Word:
 
 
 def _advice(hypothesis: Hypothesis, found: statistics.Interval, questions: int) -> str:
-    """What it would take for the interval to clear the nearest line, on the next look."""
+    """Say what it would take for the interval to clear the nearest line, on the next look."""
     margin, difference = hypothesis.margin, found.difference
     room = {
-        "greater": difference if difference >= margin - ROUNDING else margin - difference,
+        "greater": abs(difference - margin),
         "not-worse": abs(difference + margin),
         "equivalent": abs(margin - abs(difference)),
     }[hypothesis.test]
@@ -140,7 +191,7 @@ def _at_most(hypothesis: Hypothesis, bound: float, results: Sequence[Result], al
 
 
 def _null(hypothesis: Hypothesis, verdict: Verdict) -> bool:
-    """Whether a channel that carries nothing would explain the result."""
+    """Say whether a channel that carries nothing, or a control that changes nothing, would explain the result."""
     return {
         "greater": verdict.verdict != "supported",
         "not-worse": verdict.verdict != "refuted" and verdict.low <= 0,

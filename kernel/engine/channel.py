@@ -13,7 +13,7 @@ PROJECTION_RATE = 0.3
 ADAPTER_RATE = 3.0
 
 
-def inject(hidden: Tensor, signal: Tensor, gate: Tensor, projection: Tensor, down: Tensor | None) -> Tensor:
+def inject(hidden: Tensor, signal: Tensor, gate: Tensor, projection: Tensor | None, down: Tensor | None) -> Tensor:
     """h' = h + gate · rms(h) · projection(signal). An adapter first multiplies the signal by down(h / rms(h)).
 
     Scaling by the hidden state's RMS gives a gate one meaning at every layer and in every model.
@@ -22,7 +22,7 @@ def inject(hidden: Tensor, signal: Tensor, gate: Tensor, projection: Tensor, dow
     rms = state.square().mean(-1, keepdim=True).clamp(min=1e-12).sqrt()
     if down is not None:
         signal = signal * (state / rms @ down)
-    addition = signal.to(hidden.dtype) @ projection.to(hidden.dtype)
+    addition = signal if projection is None else signal.to(hidden.dtype) @ projection.to(hidden.dtype)
     return torch.addcmul(state, gate[..., None, None] * rms, addition).to(hidden.dtype)
 
 
@@ -38,15 +38,15 @@ class Channel(nn.Module):
         self.learns_gates = arm.gate == "learned"
         self.gates = nn.Parameter(torch.full([layers], 0.0 if arm.gate == "learned" else arm.gate))
         # Never zero, since a zero gate on a zero projection would never move.
-        if width == model_width:
+        if self.mechanism.projects and width == model_width:
             self.projections = nn.Parameter(torch.eye(width).repeat(layers, 1, 1))
-        else:
+        elif self.mechanism.projects:
             self.projections = nn.Parameter(torch.randn(layers, width, model_width) * width**-0.5)
         if self.mechanism.adapts:
             self.downs = nn.Parameter(torch.randn(layers, model_width, width) * model_width**-0.5)
 
     def forward(self, context: Context, answer: AnswerPrefix | None = None) -> MechanismOutput:
-        """With an answer, the output include "signal" [B, A, width] and "prompt_signal" [B, P − 1, width]."""
+        """With an answer, the output includes "signal" [B, A, width] and "prompt_signal" [B, P − 1, width]."""
         output: MechanismOutput = self.mechanism(context)
         if answer is None:
             return output

@@ -1,45 +1,96 @@
-"""What work costs, in floating-point operations: for the time left, and for whether compiling pays."""
+"""What work costs, in floating-point operations: for the forecast, the time left, and whether compiling pays."""
+
+from collections.abc import Sequence
+from importlib.util import find_spec
+from statistics import fmean
+from typing import NamedTuple
 
 import torch
-from torch.utils._triton import has_triton
 
-from kernel.engine.frozen.cache import Cache
+from kernel.engine.frozen.backbone import Backbone
 from kernel.engine.pack import first_layer, has_live_prompt
+from kernel.evidence.prompts import Prompting
+from kernel.models import Tokenizer
+from kernel.probes import PROBES
+from kernel.questions import Question
 from kernel.specs.spec import Arm
 
+SAMPLE = 200  # questions to tokenise
 WARMUP_QUESTION = 5e7  # takes about as long as this many operations in the model
+SEARCH_QUESTION = 3e8
 
-# Measured on an H100. A slower card gains more from each step, so the rule errs towards not compiling.
+# These were measured on an H100. A slower card gains more from each step, so the rule errs towards not compiling.
 COMPILE_SECONDS = 10
 SAVED_PER_LAYER = 3e-4  # seconds of small kernels, in each step
 SAVED_PER_OPERATION = 2e-15
 
 
-def of_pass(arm: Arm, depth: int, layer_cost: float, head_cost: float, prefix: float, slots: float) -> float:
-    """The forward pass of a question with so many tokens, given what a token costs in a layer and in the head."""
-    live = slots + has_live_prompt(arm) * prefix
-    return live * (depth - first_layer(arm, depth)) * layer_cost + slots * head_cost
+class Lengths(NamedTuple):
+    """The tokens of an average question."""
+
+    prompt: float
+    answer: float
+    options: float  # of all that are scored
+    generated: float
+
+    @classmethod
+    def of(cls, tokenizer: Tokenizer, questions: Sequence[Question]) -> "Lengths":
+        sample = questions[:: max(1, len(questions) // SAMPLE)]
+        options = tokenizer.answers([option for q in sample for option in (q.options[:1] if q.free else q.options)])
+        prompt, answer = fmean(map(len, tokenizer.prompts([q.text for q in sample]))), fmean(map(len, options))
+        return cls(prompt, answer, answer * len(options) / len(sample), answer * sample[0].free)
+
+    def prompted(self, prompting: Prompting) -> float:
+        """A fact is about as long as three names."""
+        asked = self.prompt + (prompting.text.facts if prompting.text else 0) * 3 * self.answer
+        return prompting.soft_tokens + asked + prompting.examples * (asked + self.answer)
 
 
-def of_question(arm: Arm, cache: Cache) -> float:
-    """The forward pass of an average question."""
-    backbone = cache.backbone
-    prefix, slots = (lengths.float().mean().item() for lengths in (cache.prefix_lengths, cache.slot_counts))
-    return of_pass(arm, backbone.depth, backbone.layer_cost, 2 * backbone.head.weight.numel(), prefix, slots)
+class Costs(NamedTuple):
+    depth: int
+    layer: float  # operations for a token in one layer
+    head: float
+    lengths: Lengths
+
+    @classmethod
+    def of(cls, backbone: Backbone, tokenizer: Tokenizer, questions: Sequence[Question]) -> "Costs":
+        return cls(
+            backbone.depth, backbone.layer_cost, 2 * backbone.head.weight.numel(), Lengths.of(tokenizer, questions)
+        )
+
+    def of_reading(self, prompting: Prompting, layers: int, *, every_option: bool) -> float:
+        """Return the cost of filling the cache for one question. Its worked examples are shared with the others."""
+        answers = self.lengths.options if every_option else self.lengths.answer
+        return (self.lengths.prompted(prompting._replace(examples=0)) + answers) * layers * self.layer
+
+    def of_pass(self, arm: Arm, slots: float) -> float:
+        """Return the cost of the forward pass of one question with so many answer tokens."""
+        live = slots + has_live_prompt(arm) * self.lengths.prompted(Prompting.of(arm, 0))
+        return live * (self.depth - first_layer(arm, self.depth)) * self.layer + slots * self.head
+
+    def of_scoring(self, arm: Arm) -> float:
+        return self.of_pass(arm, self.lengths.options) + self.lengths.generated * (self.depth * self.layer + self.head)
+
+    def of_step(self, arm: Arm, runs: int, *, warmup: bool) -> tuple[str, float]:
+        """Return the kind of work that a pack's step is, and how much of it."""
+        if warmup:
+            return "warmup", runs * arm.traits.warmup_batch_size * WARMUP_QUESTION
+        return "train", runs * arm.train.batch_size * 2 * self.of_pass(arm, self.lengths.answer)
 
 
-def of_step(arm: Arm, cache: Cache, runs: int, *, warmup: bool) -> tuple[str, float]:
-    """The kind of work, and how much of it a pack's step is."""
-    if warmup:
-        return "warmup", runs * arm.traits.warmup_batch_size * WARMUP_QUESTION
-    return "train", runs * arm.train.batch_size * 2 * of_question(arm, cache)
+def of_retriever_step(arm: Arm) -> float:
+    return arm.traits.warmup_batch_size * SEARCH_QUESTION
 
 
-def compiling_pays(arm: Arm, cache: Cache, runs: int) -> bool:
-    """Decided from the whole pack's plan and not from a clock, so that a resumed pack rounds the same way."""
-    backbone = cache.backbone
-    if backbone.device.type != "cuda" or not has_triton() or torch.cuda.get_device_capability() < (8, 0):
+def passes(arm: Arm) -> int:
+    """Return how often a run goes through the held-out questions."""
+    return 1 + sum(PROBES[probe].changes_evidence or (probe == "off" and bool(arm.unfreeze)) for probe in arm.probes)
+
+
+def compiling_pays(arm: Arm, costs: Costs, device: torch.device, runs: int) -> bool:
+    """Decide from the whole pack's plan and not from a clock, so that a resumed pack rounds in the same way."""
+    if device.type != "cuda" or not find_spec("triton") or torch.cuda.get_device_capability() < (8, 0):
         return False
-    layers = backbone.depth - first_layer(arm, backbone.depth)
-    saved = layers * SAVED_PER_LAYER + of_step(arm, cache, runs, warmup=False)[1] * SAVED_PER_OPERATION
+    layers = costs.depth - first_layer(arm, costs.depth)
+    saved = layers * SAVED_PER_LAYER + costs.of_step(arm, runs, warmup=False)[1] * SAVED_PER_OPERATION
     return bool(arm.train.steps * saved > COMPILE_SECONDS)

@@ -13,7 +13,7 @@ from torch.utils._pytree import tree_map
 from kernel.engine import unfrozen
 from kernel.engine.channel import Channel, inject
 from kernel.engine.frozen.attention import AttentionInputs
-from kernel.engine.frozen.backbone import Backbone, call_layer
+from kernel.engine.frozen.backbone import Arguments, Backbone, call_layer
 from kernel.engine.frozen.batches import Batch, Budget
 from kernel.engine.frozen.cache import Cache, Needs, take
 from kernel.engine.frozen.losses import cross_entropy, token_losses
@@ -40,9 +40,17 @@ def has_live_prompt(arm: Arm) -> bool:
     return bool(arm.unfreeze) or (arm.positions == "all" and bool(arm.layers))
 
 
-def needs_of(arms: Sequence[Arm], depth: int) -> Needs:
+def trains_in_model(arm: Arm) -> bool:
+    """Say whether the arm takes steps through the model. One that does not may still train its retriever."""
+    return bool(arm.layers or arm.unfreeze)
+
+
+def needs_of(arms: Sequence[Arm], depth: int, *, generates: bool = False) -> Needs:
+    """A generated token starts from the first layer, so it needs the prompt's keys and values in all of them."""
     cached = [first_layer(arm, depth) for arm in arms if not has_live_prompt(arm)]
-    return Needs({first_layer(arm, depth) for arm in arms}, set(range(min(cached, default=depth), depth)))
+    return Needs(
+        {first_layer(arm, depth) for arm in arms}, set(range(0 if generates else min(cached, default=depth), depth))
+    )
 
 
 class Kernels(NamedTuple):
@@ -118,40 +126,66 @@ class PackedRuns:
         return {name: found[None] for name, found in call(*tree_map(lambda t: t[0], (own, inputs))).items()}
 
     def slots(
-        self, weights: Weights, cache: Cache, batch: Batch, output: MechanismOutput, kernels: Kernels = EAGER
+        self,
+        weights: Weights,
+        cache: Cache,
+        batch: Batch,
+        output: MechanismOutput,
+        kernels: Kernels = EAGER,
+        record: list[Tensor] | None = None,
     ) -> Tensor:
-        """The last layer's output where an answer token is predicted: [runs, budget.slots, D]."""
-        backbone, arm, tokens = self.backbone, self.arm, cache.tokens[batch.stream]
-        embedded, arguments = backbone.enter(tokens, cache.positions[batch.stream])
-        first, hidden = (0, embedded) if cache.continued else (self.first, take(cache.hidden[self.first], batch.stream))
-        bias = backbone.bias(batch.visible)
+        """Return the last layer's output where an answer token is predicted, [runs, budget.slots, D].
+
+        `record` receives each layer's keys and values for the tokens that were not cached.
+        """
+        tokens, bias, signal = cache.tokens[batch.stream], self.backbone.bias(batch.visible), output.get("signal")
+        arguments = self.backbone.enter(tokens, cache.positions[batch.stream])[1]
+        if signal is not None:
+            if self.live_prompt:
+                before = output["prompt_signal"]
+                signal = torch.cat([before if self.arm.positions == "all" else torch.zeros_like(before), signal], 2)
+            signal = batch.layout.collect(signal.flatten(0, 2))
+
+        def attending(layer: int) -> AttentionInputs:
+            cached = None if self.live_prompt else take(cache.kv_cache[layer], batch.places.prefix.flatten(0, 1))
+            return AttentionInputs(bias, batch.layout, cached, record)
+
+        hidden = take(cache.hidden[self.first], batch.stream)
+        hidden = self.through_layers(weights, tokens, hidden, arguments, signal, attending, self.first, kernels)
+        return hidden[:, : batch.slot_layout.to_stream.shape[1]]
+
+    def through_layers(
+        self,
+        weights: Weights,
+        tokens: Tensor,
+        hidden: Tensor,
+        arguments: list[Arguments],
+        signal: Tensor | None,
+        attending: Callable[[int], AttentionInputs],
+        first: int,
+        kernels: Kernels = EAGER,
+    ) -> Tensor:
+        """Take a stream [runs, T, D] from the layer `first` to the last, injecting `signal` [runs, T, width]."""
+        backbone, arm = self.backbone, self.arm
         if arm.whole_model:
             hidden = unfrozen.embed(backbone, weights, tokens, hidden)
-        injections = self._injections(weights, batch, output) if output else {}
+        injections = {} if signal is None else self._injections(weights)
         for layer in range(first, backbone.depth):
             if layer in injections:
-                hidden = kernels.inject(hidden, *injections[layer])
-            cached = None if self.live_prompt else take(cache.kv_cache[layer], batch.places.prefix.flatten(0, 1))
-            module, given = backbone.layers[layer], (arguments[layer], AttentionInputs(bias, batch.layout, cached))
+                hidden = kernels.inject(hidden, signal, *injections[layer])
+            module, given = backbone.layers[layer], (arguments[layer], attending(layer))
             if layer in arm.unfreeze:
                 hidden = unfrozen.run_layer(kernels.unfrozen_layer, module, weights, layer, hidden, *given)
             else:
                 hidden = kernels.layer(module, hidden, *given)
-        return hidden[:, : batch.slot_layout.to_stream.shape[1]]
+        return hidden
 
-    def _injections(
-        self, weights: Weights, batch: Batch, output: MechanismOutput
-    ) -> dict[int, tuple[Tensor | None, ...]]:
-        """The arguments of `inject` at each injected layer."""
-        signal = output["signal"]
-        if self.live_prompt:
-            before = output["prompt_signal"]
-            signal = torch.cat([before if self.arm.positions == "all" else torch.zeros_like(before), signal], 2)
-        signal = batch.layout.collect(signal.flatten(0, 2))
+    def _injections(self, weights: Weights) -> dict[int, list[Tensor | None]]:
+        """Return the gate, projection and adapter of each injected layer."""
         gates = weights["gates"] if self.arm.gate == "learned" else weights["gates"].detach()
-        downs = weights["downs"].unbind(1) if "downs" in weights else [None] * len(self.arm.layers)
-        each = zip(self.arm.layers, gates.unbind(1), weights["projections"].unbind(1), downs, strict=True)
-        return {layer: (signal, *own) for layer, *own in each}
+        absent = [None] * len(self.arm.layers)
+        parts = [weights[name].unbind(1) if name in weights else absent for name in ("projections", "downs")]
+        return {layer: own for layer, *own in zip(self.arm.layers, gates.unbind(1), *parts, strict=True)}
 
     def logits(self, weights: Weights, hidden: Tensor) -> Tensor:
         return unfrozen.logits(self.backbone, weights, hidden) if self.arm.whole_model else self.backbone.logits(hidden)
@@ -175,7 +209,7 @@ class PackedRuns:
             else:
                 each = kernels.token_losses(self.backbone, hidden.flatten(0, 1), labels.flatten())
             sums["loss"] = each.view_as(labels).sum(1)
-        if "node_scores" in output:
+        if self.channel and self.channel.mechanism.learns_node_scores():
             each = F.binary_cross_entropy_with_logits(output["node_scores"], subgraphs.true.float(), reduction="none")
             sums["node_loss"] = (each * (subgraphs.nodes >= 0)).sum((1, 2))
         logged = {name: value for name, value in output.items() if name.startswith("log/")}

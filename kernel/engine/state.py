@@ -37,3 +37,8 @@ def restore_run(saved: dict[str, torch.Tensor], rows: int | slice, pack: PackedR
 def _buffers(pack: PackedRuns) -> dict[str, torch.Tensor]:
     """A user's mechanism may keep running statistics."""
     return dict(pack.channel.named_buffers("buffers")) if pack.channel else {}
+
+
+def has_steps(saved: dict[str, torch.Tensor]) -> bool:
+    """A checkpoint from before the first step holds only the retrievers."""
+    return "place" in saved

@@ -51,7 +51,7 @@ class PackStage:
         arm, cache, self.device = pack.arm, inputs.cache, pack.backbone.device
         self.steps, size = arm.train.steps, arm.train.batch_size
         if warmup:
-            self.steps, size = arm.traits.warmup_steps, arm.traits.warmup_batch_size
+            self.steps, size = arm.traits.own_warmup_steps, arm.traits.warmup_batch_size
         lengths = cache.slot_counts * (cache.prefix_lengths.max() + 1) + cache.prefix_lengths
         self.schedule = torch.stack([schedule(lengths, seed, self.steps, size) for seed in seeds], 1)
         self.done = 0
@@ -72,7 +72,7 @@ class PackStage:
         self.decays = warmup or arm.train.schedule == "linear"
 
         self.loss_names = [] if warmup else ["loss"]
-        if pack.channel and pack.channel.mechanism.scores_nodes:
+        if pack.channel and pack.channel.mechanism.learns_node_scores():
             self.loss_names.append("node_loss")
         self.logged = self._logged_names() if pack.channel else []
         gates = [f"gate/{layer}" for layer in arm.layers]

@@ -1,7 +1,7 @@
 """The evidence of a pack's runs as tensors on the device, so that a step only has to index them."""
 
 import copy
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -9,10 +9,11 @@ import torch
 from torch import Tensor
 
 from graphstore.graph import Graph
+from graphstore.paths.adjacency import among
 from kernel import models
 from kernel.engine.frozen.trees import padded
-from kernel.evidence.views import EvidenceStore, Shown, View
-from kernel.questions import Question
+from kernel.evidence.store import EvidenceStore
+from kernel.evidence.views import Shown, View
 from kernel.specs.spec import Features
 
 
@@ -30,21 +31,25 @@ class SubgraphTable:
     """What each run sees of each question. Runs with the same view share it."""
 
     def __init__(
-        self, store: EvidenceStore, views: Sequence[View], questions: Sequence[Question], device: torch.device
+        self, store: EvidenceStore, shown: Mapping[View, list[Shown]], views: Sequence[View], device: torch.device
     ) -> None:
-        distinct = list(dict.fromkeys(views))
-        seen = [store.see(view, questions) for view in distinct]
-        self.seen: list[list[Shown]] = [seen[distinct.index(view)] for view in views]
+        """`views` has each run's view."""
+        distinct = list(shown)
+        self.shown = [shown[view] for view in views]
         self.view_of_run = torch.tensor([distinct.index(view) for view in views], device=device)
 
-        evidence = [one.evidence for each in seen for one in each]
+        evidence = [one.evidence for each in shown.values() for one in each]
         nodes = padded((e.nodes for e in evidence), at_least=(max(view.retrieval.limit for view in views),))
         activation = np.zeros(nodes.shape, dtype=np.float32)
         activation[nodes >= 0] = np.concatenate([e.activation for e in evidence])
         linked = np.arange(nodes.shape[1]) < np.array([e.linked for e in evidence])[:, None]
         edges = padded((e.edges for e in evidence), at_least=(1, 3)).astype(np.int32)
-        true_nodes = np.tile(padded((q.true_nodes for q in questions), at_least=(1,)), (len(distinct), 1))
-        true = (nodes[:, :, None] == true_nodes[:, None]).any(-1) & (nodes >= 0)
+        true = np.zeros(nodes.shape, dtype=bool)
+        by_question = true.reshape(len(distinct), -1, nodes.shape[1]).swapaxes(0, 1)
+        for row, own, one in zip(
+            by_question, nodes.reshape(len(distinct), -1, nodes.shape[1]).swapaxes(0, 1), self.shown[0], strict=True
+        ):
+            row[:] = among(own, store.true_nodes(one.question))
         self.stored = SubgraphBatch(
             *(
                 torch.from_numpy(part).unflatten(0, (len(distinct), -1)).to(device)
@@ -62,7 +67,7 @@ class SubgraphTable:
 
 
 class NodeTable:
-    """The names and features of the nodes that some exhibit holds."""
+    """The names and features of the nodes that some table holds."""
 
     def __init__(
         self,

@@ -1,29 +1,37 @@
-"""A work order from start to finish: for each model, read the questions once, then one pack after another."""
+"""A work order from start to finish: for each model, one pack after another, sharing all the work that they can."""
 
 from collections import defaultdict
 from collections.abc import Callable
+from functools import partial
+from pathlib import Path
 
-from kernel.engine import costs
+from torch import Tensor
+
+from kernel.engine import costs, state
+from kernel.engine.answering import answering_for
 from kernel.engine.encoding import EncodedSplit, LanguageModel
-from kernel.engine.pack import needs_of
+from kernel.engine.frozen.cache import Needs
+from kernel.engine.pack import needs_of, trains_in_model
+from kernel.engine.retriever_training import RetrieverTraining, views_of
 from kernel.engine.scoring.evaluator import UNTOUCHED, Evaluator
+from kernel.engine.scoring.runs import Prompted, RunScorer
+from kernel.engine.text_encoder import FrozenEncoder
 from kernel.engine.training import Training
 from kernel.evidence.prompts import Prompting
-from kernel.evidence.views import EvidenceStore
-from kernel.orders import Emit, Finished, Pack, WorkOrder
-from kernel.probes import EVIDENCE_PROBES
+from kernel.evidence.store import EvidenceStore
+from kernel.orders import Checkpointed, Emit, Pack, WorkOrder
 from kernel.specs.spec import Arm, Backbone
 from kernel.tasks import task_of
-from kernel.training import hardware
+from kernel.training import checkpoints, hardware
 from kernel.training.loop import Job
 
 PLAIN = Prompting()
 
 
 def run(order: WorkOrder, emit: Emit, stopping: Callable[[], bool] = lambda: False) -> None:
-    """Carry out the order. Once `stopping()` is true, checkpoint and return."""
+    """Carry out the order. Once `stopping()` is true, save a checkpoint and return."""
     hardware.prepare_process()
-    job, store = Job.of(order, emit, stopping), EvidenceStore(order.graph)
+    job = Job.of(order, emit, stopping)
     by_model: dict[Backbone, list[Pack]] = defaultdict(list)
     for pack in order.packs:
         by_model[order.spec.backbone_of(pack.runs[0].arm)].append(pack)
@@ -32,85 +40,126 @@ def run(order: WorkOrder, emit: Emit, stopping: Callable[[], bool] = lambda: Fal
         begun += sum(len(pack.runs) for pack in packs)
         job.progress.unplanned = total / begun - 1  # a model's work is known only once it is loaded
         if not stopping():
-            Sweep(job, store, backbone, packs).run()
+            Sweep(job, backbone, packs).run()
 
 
 class Sweep:
     """The packs that share a model."""
 
-    def __init__(self, job: Job, store: EvidenceStore, backbone: Backbone, packs: list[Pack]) -> None:
-        self.job, self.store, self.spec, self.packs = job, store, job.order.spec, packs
+    def __init__(self, job: Job, backbone: Backbone, packs: list[Pack]) -> None:
+        order = job.order
+        self.job, self.spec, self.packs, self.task = job, order.spec, packs, task_of(order.spec.task)
         job.progress.announce("loading the model")
-        device = hardware.choose_device(job.order.device)
-        self.model = LanguageModel(backbone, device)
+        self.model = LanguageModel(backbone, hardware.choose_device(order.device))
         job.emit(self.model.started)
-
-        arms: dict[Prompting, list[Arm]] = defaultdict(list)
+        self.store = EvidenceStore(self.task.visible(order.graph), FrozenEncoder(self.model))
+        self.retrievers = RetrieverTraining(job, self.store)
+        self.answering = answering_for(self.task, order.graph, order.train, self.model.tokenizer)
+        self.costs = costs.Costs.of(self.model.backbone, self.model.tokenizer, order.held_out)
+        self._train: dict[Prompting, EncodedSplit] = {}
+        self._held_out: dict[Prompting, Prompted] = {}
+        self._readers: dict[Prompting, list[Arm]] = defaultdict(list)
         for pack in packs:
-            for prompting in self._promptings(pack):
-                arms[prompting].append(self._arm(pack))
-        self.train: dict[Prompting, EncodedSplit] = {}
-        self.evaluators: dict[Prompting, Evaluator] = {}
-        for prompting, each in arms.items():
-            self._read(prompting, each)
-        for pack in packs:
-            self._plan(pack)
+            for prompting in dict.fromkeys(self._promptings(pack)):
+                self._readers[prompting].append(self._arm(pack))
+        self._plan()
 
     def _arm(self, pack: Pack) -> Arm:
         return self.spec.channel_of(pack.runs[0].arm)
 
     def _promptings(self, pack: Pack) -> list[Prompting]:
-        """The pack's own, then the one for its graph path closed."""
+        """Return the pack's own way of prompting, then the one for its graph path closed."""
         own = Prompting.of(self._arm(pack), pack.runs[0].seed)
-        return [own, PLAIN if self._arm(pack).traits.trains else own]
+        return [own, PLAIN if self._arm(pack).traits.injects else own]
 
-    def _read(self, prompting: Prompting, arms: list[Arm]) -> None:
-        order, store, progress = self.job.order, self.store, self.job.progress
-        probed, depth = task_of(self.spec.task).linear_probe, self.model.backbone.depth
-        trained = [arm for arm in arms if arm.traits.trains] + [UNTOUCHED] * probed
-        if trained:
-            needs = needs_of(trained, depth)
-            self.train[prompting] = EncodedSplit.of(
-                self.model, store, prompting, order.train, needs, progress, every_option=False
+    def _training_needs(self, prompting: Prompting) -> Needs | None:
+        arms = [*filter(trains_in_model, self._readers[prompting]), *[UNTOUCHED] * self.task.linear_probe]
+        return needs_of(arms, self.model.backbone.depth) if arms else None
+
+    def _plan(self) -> None:
+        order, planned = self.job.order, self.job.progress.planned
+        for prompting in self._readers:
+            planned["cache"] += len(order.held_out) * self.costs.of_reading(
+                prompting, self.model.backbone.depth, every_option=True
             )
-        needs = needs_of([*arms, UNTOUCHED], depth)
-        held_out = EncodedSplit.of(self.model, store, prompting, order.held_out, needs, progress, every_option=True)
-        self.evaluators[prompting] = Evaluator(order.graph, held_out, self.train[prompting] if probed else None)
-
-    def _plan(self, pack: Pack) -> None:
-        arm, own, planned = self._arm(pack), self._promptings(pack)[0], self.job.progress.planned
-        if not arm.traits.trains:
-            return
-        for warmup, steps in ((True, arm.traits.warmup_steps), (False, arm.train.steps)):
-            if steps:
-                kind, cost = costs.of_step(arm, self.train[own].unfilled, len(pack.runs), warmup=warmup)
+            if needs := self._training_needs(prompting):
+                planned["cache"] += len(order.train) * self.costs.of_reading(
+                    prompting, needs.layers, every_option=False
+                )
+        views = {view: pack.runs[row].arm for pack in self.packs for row, view in views_of(self.spec, pack).items()}
+        for arm in map(self.spec.arms.__getitem__, views.values()):
+            planned["retriever"] += arm.traits.warmup_steps * costs.of_retriever_step(arm)
+        for pack in (pack for pack in self.packs if trains_in_model(self._arm(pack))):
+            arm = self._arm(pack)
+            for warmup, steps in ((True, arm.traits.own_warmup_steps), (False, arm.train.steps)):
+                kind, cost = self.costs.of_step(arm, len(pack.runs), warmup=warmup)
                 planned[kind] += steps * cost
-        held_out, again = self.evaluators[own].held_out, {*EVIDENCE_PROBES, *["off"] * bool(arm.unfreeze)}
-        for run in pack.runs:
-            passes = 1 + self.job.order.progress_checks + len(again & set(self.spec.arms[run.arm].probes))
-            planned["score"] += passes * len(held_out.questions) * costs.of_question(arm, held_out.unfilled)
+            passes = sum(costs.passes(self.spec.arms[run.arm]) + order.progress_checks for run in pack.runs)
+            planned["score"] += passes * len(order.held_out) * self.costs.of_scoring(arm)
+
+    def _training_split(self, prompting: Prompting) -> EncodedSplit:
+        if prompting not in self._train:
+            needs, questions = self._training_needs(prompting), self.job.order.train
+            assert needs is not None
+            prompts, _ = prompting.prompts(self.store, questions, questions)
+            cost = len(questions) * self.costs.of_reading(prompting, needs.layers, every_option=False)
+            self._train[prompting] = EncodedSplit(
+                self.model, prompts, questions, needs, prompting.soft_tokens, self.job.progress, cost
+            )
+        return self._train[prompting]
+
+    def _prompted(self, prompting: Prompting) -> Prompted:
+        if prompting not in self._held_out:
+            order, arms, depth = self.job.order, self._readers[prompting], self.model.backbone.depth
+            prompts, shown = prompting.prompts(self.store, order.held_out, order.train)
+            generates = order.held_out[0].free or any("generated" in arm.probes for arm in self.spec.arms.values())
+            evaluator = Evaluator(
+                self.model,
+                prompts,
+                order.held_out,
+                needs_of([*arms, UNTOUCHED], depth, generates=generates),
+                self.answering,
+                soft_tokens=prompting.soft_tokens,
+                probe_on=self._training_split(prompting) if self.task.linear_probe else None,
+                reused=any(map(trains_in_model, arms)),
+                advance=self.job.progress.counter("cache", self.costs.of_reading(prompting, depth, every_option=True)),
+            )
+            self._held_out[prompting] = Prompted(evaluator, shown)
+        return self._held_out[prompting]
 
     def training(self, pack: Pack) -> Training:
         own, closed = self._promptings(pack)
-        return Training(self.job, self.store, pack, self.train[own], self.evaluators[own], self.evaluators[closed])
+        splits = self._training_split(own), self._prompted(own), self._prompted(closed).evaluator
+        return Training(self.job, self.store, self.costs, pack, *splits, partial(self._checkpoint, pack))
 
     def run(self) -> None:
         for number, pack in enumerate(self.packs, 1):
-            if self.job.stopping():
+            saved = checkpoints.load(Path(pack.checkpoint)) if pack.checkpoint else {}
+            if self.job.stopping() or not self.retrievers.train(pack, saved, partial(self._checkpoint, pack)):
                 return
-            if self._arm(pack).traits.trains:
-                self.training(pack).run()
+            if views_of(self.spec, pack) and not state.has_steps(saved):
+                self._checkpoint(pack)
+            if trains_in_model(self._arm(pack)):
+                self.training(pack).run(saved)
             else:
                 self._score_untrained(pack)
-            for prompting in self.evaluators.keys() - {
+            for prompting in self._held_out.keys() - {
                 p for later in self.packs[number:] for p in self._promptings(later)
             }:
-                del self.evaluators[prompting]
-                self.train.pop(prompting, None)
+                del self._held_out[prompting]
+                self._train.pop(prompting, None)
+
+    def _checkpoint(
+        self, pack: Pack, tensors: dict[str, Tensor] | None = None, warmup_step: int = 0, step: int = 0
+    ) -> None:
+        if folder := self.job.order.checkpoints:
+            path = checkpoints.write(Path(folder), pack.id, self.retrievers.state(pack) | (tensors or {}))
+            if (views := views_of(self.spec, pack)) and self.retrievers.is_complete(pack):
+                warmup_step = max(warmup_step, self.spec.arms[pack.runs[min(views)].arm].traits.warmup_steps)
+            self.job.emit(Checkpointed(pack.id, str(path), warmup_step, step))
 
     def _score_untrained(self, pack: Pack) -> None:
         self.job.progress.announce(f"scoring {pack.runs[0].arm}", pack.id)
-        evaluator = self.evaluators[self._promptings(pack)[0]]
-        attempt = evaluator.untouched()
+        prompted = self._prompted(self._promptings(pack)[0])
         for run in pack.runs:
-            self.job.emit(Finished(run.id, {"": evaluator.judge(attempt, run.seed)}, evaluator.metrics(attempt)))
+            self.job.emit(RunScorer(self.store, self.spec.arms[run.arm], run, prompted).untrained())

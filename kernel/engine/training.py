@@ -1,142 +1,133 @@
 """One pack from its first weights to its runs' scores, with checkpoints on the way."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
-from pathlib import Path
 from statistics import fmean
 
+from torch import Tensor
+
+from graphstore.graph import Graph
 from kernel.engine import costs, state, unfrozen
 from kernel.engine.encoding import EncodedSplit, LanguageModel
 from kernel.engine.pack import Inputs, PackedRuns
 from kernel.engine.scoring.evaluator import Evaluator
 from kernel.engine.scoring.passes import RunModel
+from kernel.engine.scoring.runs import Prompted, RunScorer
 from kernel.engine.stepping import PackStage
 from kernel.engine.subgraphs import NodeTable, SubgraphTable
-from kernel.evidence.views import EvidenceStore, View
+from kernel.evidence.store import EvidenceStore
+from kernel.evidence.views import Shown, View
 from kernel.mechanisms import mechanism_of
 from kernel.mechanisms.mechanism import Setting
-from kernel.orders import Checkpointed, Finished, Pack, Run
-from kernel.predictions import Predictions, correct
-from kernel.probes import EVIDENCE_PROBES, NODE_PROBES
+from kernel.orders import Pack
+from kernel.predictions import correct
+from kernel.probes import EVIDENCE_PROBES
 from kernel.questions import Question
 from kernel.specs.spec import Arm, Features
-from kernel.training import checkpoints, loop
+from kernel.training import loop
 from kernel.training.loop import Job
 
 
 def assemble(
     model: LanguageModel,
-    store: EvidenceStore,
+    graph: Graph,
     arm: Arm,
     seeds: Sequence[int],
     features: Features,
     evidence: Sequence[SubgraphTable],
 ) -> PackedRuns:
     """Untrained runs that know the names and features of the nodes in `evidence`."""
-    backbone, graph, mechanism = model.backbone, store.graph, mechanism_of(arm)
+    backbone, mechanism = model.backbone, mechanism_of(arm)
     if mechanism is None:
         return PackedRuns(backbone, arm, seeds)
     table = NodeTable(graph, evidence, model.tokenizer, features if mechanism.reads_features else None, backbone.device)
     sizes = len(graph.nodes), len(graph.relations), table.features.shape[1]
-    return PackedRuns(backbone, arm, seeds, (Setting(backbone.width, *sizes, model.token_vectors), table))
+    return PackedRuns(
+        backbone, arm, seeds, (Setting(backbone.width, *sizes, model.token_vectors, lambda: model.token_codes), table)
+    )
 
 
 class Training:
     def __init__(
-        self, job: Job, store: EvidenceStore, pack: Pack, train: EncodedSplit, evaluator: Evaluator, plain: Evaluator
+        self,
+        job: Job,
+        store: EvidenceStore,
+        work: costs.Costs,
+        pack: Pack,
+        train: EncodedSplit,
+        held_out: Prompted,
+        plain: Evaluator,
+        save: Callable[[dict[str, Tensor], int, int], None],
     ) -> None:
-        """`plain` has the bare questions, for when the graph path is closed."""
-        self.job, self.store = job, store
-        self.order, self.progress, self.emit, self.stopping = job
-        self.pack, self.evaluator, self.plain, spec = pack, evaluator, plain, job.order.spec
-        self.arm, self.names = spec.channel_of(pack.runs[0].arm), ", ".join(dict.fromkeys(r.arm for r in pack.runs))
-        self.progress.announce(f"retrieving for {self.names}", pack.id)
+        """`plain` has the bare questions, for when the graph path is closed. `save` takes the tensors and the steps."""
+        self.job, self.store, self.costs, self.pack, self.plain, self.save = job, store, work, pack, plain, save
+        self.spec, self.held_out, self.device = job.order.spec, held_out, train.model.backbone.device
+        self.arm = self.spec.channel_of(pack.runs[0].arm)
+        self.names = ", ".join(dict.fromkeys(run.arm for run in pack.runs))
+        job.progress.announce(f"retrieving for {self.names}", pack.id)
         if not pack.checkpoint:
             unfrozen.check_room(train.model.backbone, self.arm, len(pack.runs))
-        probes = {probe for run in pack.runs for probe in spec.arms[run.arm].probes if probe in EVIDENCE_PROBES}
-        self.seen = {probe: self._evidence(evaluator.questions, probe) for probe in ["", *sorted(probes)]}
-        self.inputs = Inputs(train.cache, self._evidence(train.questions))
-        evidence = [each for each in (self.inputs.evidence, *self.seen.values()) if each]
+        probes = {probe for run in pack.runs for probe in self.spec.arms[run.arm].probes if probe in EVIDENCE_PROBES}
+        self.tables = {p: self._table(store.see, held_out.evaluator.questions, p) for p in ["", *sorted(probes)]}
+        trained_on = self._table(store.see_in_training, train.questions)
+        self.inputs = Inputs(train.cache, trained_on)
+        tables = [each for each in (trained_on, *self.tables.values()) if each]
         seeds = [run.seed for run in pack.runs]
-        rates = [spec.arms[run.arm].train.learning_rate for run in pack.runs]
-        self.runs = assemble(train.model, self.store, self.arm, seeds, spec.features, evidence)
-        warmups = [True, False] if self.arm.traits.warmup_steps else [False]
+        rates = [self.spec.arms[run.arm].train.learning_rate for run in pack.runs]
+        self.runs = assemble(train.model, store.graph, self.arm, seeds, self.spec.features, tables)
+        warmups = [True, False] if self.arm.traits.own_warmup_steps else [False]
         self.stages = [PackStage(self.runs, self.inputs, seeds, rates, warmup=warmup) for warmup in warmups]
 
-    def _evidence(self, questions: Sequence[Question], probe: str = "") -> SubgraphTable | None:
-        arms = [(self.order.spec.arms[run.arm], run.seed) for run in self.pack.runs]
+    def _table(
+        self, see: Callable[[View, Sequence[Question]], list[Shown]], questions: Sequence[Question], probe: str = ""
+    ) -> SubgraphTable | None:
+        if not self.arm.traits.injects:
+            return None
+        arms = [(self.spec.arms[run.arm], run.seed) for run in self.pack.runs]
         views = [View.of(arm, seed, probe if probe in arm.probes else "") for arm, seed in arms]
-        return (
-            SubgraphTable(self.store, views, questions, self.evaluator.model.backbone.device)
-            if self.arm.layers
-            else None
-        )
+        shown = {view: see(view, questions) for view in dict.fromkeys(views)}
+        return SubgraphTable(self.store, shown, views, self.device)
 
-    def run(self) -> None:
-        self._resume()
-        self._train_stages()
-        if self.stopping():
-            return
+    def run(self, saved: dict[str, Tensor]) -> None:
+        """`saved` is the pack's checkpoint, and may be empty."""
+        for stage in self.stages if state.has_steps(saved) else ():
+            state.restore(saved, stage)
+        for stage in self.stages:
+            self.job.progress.announce(f"{'warming up' if stage.warmup else 'training'} {self.names}", self.pack.id)
+            self._train(stage)
+            if self.job.stopping():
+                return
+        if not self.arm.train.steps:
+            self._checkpoint(self.stages[-1])  # the last checkpoint is also where a run's weights are kept
         summaries = [self.stages[-1].summary(index) for index in range(len(self.pack.runs))]
         self.stages = []  # the optimiser's memory is better spent on scoring
-        self.progress.announce(f"scoring {self.names}", self.pack.id)
-        for index, run in enumerate(self.pack.runs):
-            if self.stopping():
+        self.job.progress.announce(f"scoring {self.names}", self.pack.id)
+        for index, summary in enumerate(summaries):
+            if self.job.stopping():
                 return
-            self._score(index, run, summaries[index])
-
-    def _resume(self) -> None:
-        if self.pack.checkpoint:
-            saved = checkpoints.load(Path(self.pack.checkpoint))
-            for stage in self.stages:
-                state.restore(saved, stage)
-
-    def _train_stages(self) -> None:
-        for stage in self.stages:
-            self.progress.announce(f"{'warming up' if stage.warmup else 'training'} {self.names}", self.pack.id)
-            self._train(stage)
-            if self.stopping():
-                return
-        if not self.arm.train.steps and not self.pack.checkpoint:
-            self._checkpoint(self.stages[-1])  # the last checkpoint is also where a run's weights are kept
+            finished = self._scorer(index).trained(self._model(index), self.tables, self.inputs.evidence, self.plain)
+            self.job.emit(replace(finished, metrics=finished.metrics | summary))
 
     def _train(self, stage: PackStage) -> None:
-        ids, cache = [run.id for run in self.pack.runs], self.inputs.cache
-        if not stage.warmup and costs.compiling_pays(self.arm, cache, len(ids)):
+        ids = [run.id for run in self.pack.runs]
+        if not stage.warmup and costs.compiling_pays(self.arm, self.costs, self.device, len(ids)):
             stage.kernels = stage.kernels.compiled()
-        dev = loop.DevScore("dev/accuracy", lambda: [self._accuracy(*each) for each in enumerate(self.pack.runs)])
-        work = costs.of_step(self.arm, cache, len(ids), warmup=stage.warmup)
+        dev = loop.DevScore("dev/accuracy", lambda: list(map(self._accuracy, range(len(ids)))))
+        work = self.costs.of_step(self.arm, len(ids), warmup=stage.warmup)
         loop.train(self.job, stage, ids, work, partial(self._checkpoint, stage), None if stage.warmup else dev)
 
     def _checkpoint(self, stage: PackStage) -> None:
-        if self.order.checkpoints:
-            path = checkpoints.write(Path(self.order.checkpoints), self.pack.id, state.of(stage))
-            steps = (stage.done, 0) if stage.warmup else (self.arm.traits.warmup_steps, stage.done)
-            self.emit(Checkpointed(self.pack.id, str(path), *steps))
+        self.save(
+            state.of(stage), *((stage.done, 0) if stage.warmup else (self.arm.traits.own_warmup_steps, stage.done))
+        )
 
-    def _candidate(self, index: int) -> RunModel:
-        cost = costs.of_question(self.arm, self.evaluator.held_out.unfilled)
-        return RunModel(self.runs, index, self.progress.counter("score", cost))
+    def _model(self, index: int) -> RunModel:
+        return RunModel(self.runs, index, self.job.progress.counter("score", self.costs.of_scoring(self.arm)))
 
-    def _accuracy(self, index: int, run: Run) -> float:
-        attempt = self.evaluator.attempt(self._candidate(index), self.seen[""], self.inputs.evidence)
-        scores = self.evaluator.judge(attempt, run.seed)
-        return fmean(correct(scores))
+    def _scorer(self, index: int) -> RunScorer:
+        run = self.pack.runs[index]
+        return RunScorer(self.store, self.spec.arms[run.arm], run, self.held_out)
 
-    def _score(self, index: int, run: Run, summary: dict[str, float]) -> None:
-        evaluator, run_model, trained_on = self.evaluator, self._candidate(index), self.inputs.evidence
-        own = evaluator.attempt(run_model, self.seen[""], trained_on)
-        scores: dict[str, Predictions] = {"": evaluator.judge(own, run.seed)}
-        for probe in self.order.spec.arms[run.arm].probes:
-            seen = self.seen.get(probe, self.seen[""])
-            if probe == "off":
-                closed = self.plain.attempt(run_model) if self.arm.unfreeze else self.plain.untouched()
-                scores[probe] = self.plain.judge(closed, run.seed)
-            elif probe == "generated":
-                scores[probe] = evaluator.generated(run_model, seen)
-            elif seen and probe in NODE_PROBES:
-                scores[probe] = evaluator.judge(evaluator.rival(probe, run_model, seen, own), run.seed)
-            elif seen:
-                answers = [one.answer for one in seen.seen[index]]
-                scores[probe] = evaluator.judge(evaluator.attempt(run_model, seen, trained_on), run.seed, answers)
-        self.emit(Finished(run.id, scores, evaluator.metrics(own) | summary))
+    def _accuracy(self, index: int) -> float:
+        return fmean(correct(self._scorer(index).own(self._model(index), self.tables[""], self.inputs.evidence)[1]))

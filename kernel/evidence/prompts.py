@@ -5,15 +5,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from graphstore.evidence import Evidence, Query
+from graphstore.evidence import Evidence, Mention, Query
 from graphstore.graph import Graph, Ints, with_inverses
 from graphstore.linking import folded
 from kernel.evidence.policies import POLICIES, Mask
-from kernel.evidence.views import EvidenceStore, View
+from kernel.evidence.store import EvidenceStore
+from kernel.evidence.views import Shown, View
 from kernel.questions import Question
 from kernel.specs.spec import Arm, Text
 
 IRRELEVANT_TRIES = 20
+MOST_EXAMPLE_ANSWERS = 4
 
 
 class Prompting(NamedTuple):
@@ -22,27 +24,40 @@ class Prompting(NamedTuple):
     text: Text | None = None
     view: View | None = None
     soft_tokens: int = 0
+    examples: int = 0
 
     @classmethod
     def of(cls, arm: Arm, seed: int) -> "Prompting":
-        if arm.text is None:
-            return cls(soft_tokens=arm.traits.soft_tokens)
-        view = View.of(arm, seed)
-        return cls(
-            arm.text, view._replace(seed=seed) if arm.text.style == "irrelevant" else view, arm.traits.soft_tokens
-        )
+        view = None
+        if arm.text:
+            view = View.of(arm, seed)._replace(edges=True)
+            view = view._replace(seed=seed) if arm.text.style == "irrelevant" else view
+        return cls(arm.text, view, arm.traits.soft_tokens, arm.examples)
 
-    def prompts(self, store: EvidenceStore, questions: Sequence[Question]) -> list[str]:
-        if self.text is None or self.view is None:
-            return [question.text for question in questions]
-        seen = store.see(self.view, questions)
-        prompts = []
-        for (evidence, _), question in zip(seen, questions, strict=True):
-            facts = choose_facts(evidence, self.text, named_in(question.text, store.graph) if self.text.asked else None)
-            if self.text.style == "irrelevant":
-                facts = self._elsewhere(store, self.text, evidence, len(facts), self.view)
-            prompts.append(spell_out(store.graph, facts, self.text.style) + question.text)
-        return prompts
+    def prompts(
+        self, store: EvidenceStore, questions: Sequence[Question], train: Sequence[Question] = ()
+    ) -> tuple[list[str], list[Shown] | None]:
+        """Return each question's prompt, and any evidence that it spells out. Worked examples come from `train`."""
+        examples = list(train[:: max(1, len(train) // max(1, self.examples))][: self.examples])
+        asked, shown = [question.text for question in (*examples, *questions)], None
+        if self.text and self.view:
+            shown = store.see(self.view, [*examples, *questions])
+            asked = [self.facts(store, *each) + text for each, text in zip(shown, asked, strict=True)]
+        worked = [f"{text} {_listed(example)}\n\n" for text, example in zip(asked, examples, strict=False)]
+        # A training question is not its own example.
+        prompts = [
+            "".join(text for text, example in zip(worked, examples, strict=True) if example is not question) + own
+            for own, question in zip(asked[len(examples) :], questions, strict=True)
+        ]
+        return prompts, shown and shown[len(examples) :]
+
+    def facts(self, store: EvidenceStore, evidence: Evidence, question: Question) -> str:
+        assert self.text is not None
+        assert self.view is not None
+        facts = choose_facts(evidence, self.text, named_in(question.text, store.graph) if self.text.asked else None)
+        if self.text.style == "irrelevant":
+            facts = self._elsewhere(store, self.text, evidence, len(facts), self.view)
+        return spell_out(store.graph, facts, self.text.style)
 
     @staticmethod
     def _elsewhere(store: EvidenceStore, text: Text, evidence: Evidence, wanted: int, view: View) -> Ints:
@@ -50,12 +65,16 @@ class Prompting(NamedTuple):
         rng, facts = np.random.default_rng([view.seed, *evidence.nodes[: evidence.linked]]), evidence.edges[:0]
         for node in rng.integers(len(store.graph.nodes), size=IRRELEVANT_TRIES).tolist():
             if len(facts) < wanted:
-                [around] = store.retriever(View(view.retrieval)).retrieve(
-                    [Query(store.graph.nodes[node].name, (node,))]
+                [around] = store.retriever(view.as_trained if view.learns else View(view.retrieval)).retrieve(
+                    [Query(store.graph.nodes[node].name, [Mention(0, 0, [node])])]
                 )
                 found = choose_facts(around, text)
                 facts = np.concatenate([facts, found[~np.isin(found[:, [0, 2]], evidence.nodes).any(1)]])
         return facts[:wanted]
+
+
+def _listed(question: Question) -> str:
+    return ", ".join(question.options[:MOST_EXAMPLE_ANSWERS]) if question.free else question.options[question.answer]
 
 
 def named_in(question: str, graph: Graph) -> Mask:
@@ -66,6 +85,9 @@ def named_in(question: str, graph: Graph) -> Mask:
 
 def choose_facts(evidence: Evidence, text: Text, named: Mask | None = None) -> Ints:
     """The policy's edges as the graph's own triples, those between the most active nodes first."""
+    if evidence.answers is not None:  # a search's edges are its paths, in order, and need no policy
+        head, relation, tail = evidence.edges[: text.facts].T
+        return np.stack([evidence.nodes[head], relation, evidence.nodes[tail]], axis=1)
     sources = np.arange(evidence.linked)
     candidates = np.arange(evidence.linked, len(evidence.nodes))[: text.candidates]
     # A question may follow an edge either way, so an edge is kept if it or its inverse is.

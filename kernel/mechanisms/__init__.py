@@ -6,11 +6,13 @@ from kernel.mechanisms.core import Core
 from kernel.mechanisms.mechanism import Mechanism
 from kernel.mechanisms.pooled import Pooled
 from kernel.mechanisms.soft_prompt import SoftPrompt
+from kernel.mechanisms.subgraph_core import SubgraphCore
 from kernel.specs.spec import Arm
 
 MECHANISMS: dict[str, type[Mechanism]] = {
     "pooled": Pooled,
     "core": Core,
+    "subgraph-core": SubgraphCore,
     "soft-prompt": SoftPrompt,
     "adapter": Adapter,
 }

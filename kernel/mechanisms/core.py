@@ -1,79 +1,49 @@
-"""A small structural core reasons, and the frozen model is its interface.
+"""The core: a search finds the answer in the graph, and the frozen model says its name.
 
-    p_k     = softmax(query_k(question)): which relation hop k follows, or whether it stays put
-    s_0     = 1 at the linked nodes, 0 elsewhere
-    s_k(v)  = p_k[stay] · s_{k-1}(v) + Σ over edges (u, r, v) of p_k[r] · s_{k-1}(u)
-    z(v)    = a · log s_hops(v) + b
-    signal  = Σ over nodes v whose name agrees with the tokens read so far of w(v) · E[v's next token]
+    signal = amplitude · code[the next token of the best-scored node whose name agrees with the tokens so far]
 
-- A node's state is one number, a soft count of the paths that reach it. Vector states with a learned update
-  fit the training paths as well, but carry over far worse to relation pairs that they never saw.
-- w is sigmoid(z) over its maximum, so that several true answers do not dilute each other.
-- There are no parameters per node, so all that the core knows of one comes from the edges.
+The search is the arm's retriever (`kernel.retrievers.search`), and is trained first. What is trained through the model
+is only how strongly to write: the gate, and an amplitude for a name's first token and for its later ones.
+
+- A token's code is its output embedding, whitened over the vocabulary. The plain embedding also raises every token that
+  resembles it, so rare tokens, as in long or odd names, lost to their common neighbours.
+- There is no projection. One that is trained learns the training answers' tokens, and bends the codes of all others.
 """
 
 from typing import ClassVar
 
 import torch
-from pydantic import Field
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from kernel.mechanisms.mechanism import AnswerPrefix, Context, Mechanism, MechanismOutput, Messages, Setting, one_hot
-from kernel.mechanisms.question import Queries
+from kernel.mechanisms.mechanism import AnswerPrefix, Context, Mechanism, MechanismOutput, Setting
 from kernel.specs.settings import Settings
-from kernel.specs.spec import ArmTraits
 
-UNREACHED = 1e-6
+AMPLITUDE = 32.0  # so that a gate of about a half outweighs what the later layers add
 
 
 class Core(Mechanism):
+    retriever = "search"
     scores_nodes = True
-    rates: ClassVar = {"queries": 1.0, "": 5.0}
+    takes_answers = True
+    projects = False
+    rates: ClassVar = {"": 20.0}
 
-    class Options(Settings):
-        hops: int = Field(default=2, ge=1, le=8)
-        """The longest path that it can follow."""
-        warmup_steps: int = Field(default=400, ge=0, le=10_000_000)
-        """Steps that train the core alone on the training answers, with no pass through the model."""
-        warmup_batch_size: int = Field(default=32, ge=1, le=4096)
-        """Questions per warm-up step."""
-
-    @classmethod
-    def traits(cls, options: Options) -> ArmTraits:
-        return ArmTraits(
-            reads_graph=True, warmup_steps=options.warmup_steps, warmup_batch_size=options.warmup_batch_size
-        )
-
-    def __init__(self, options: Options, setting: Setting) -> None:
+    def __init__(self, options: Settings, setting: Setting) -> None:
         super().__init__(options, setting)
-        self.width, self.relations = setting.model_width, setting.relations
-        self.token_vectors = setting.token_vectors
-        self.queries = Queries(options.hops, self.width, 2 * self.relations + 1)
-        self.slope, self.offset = nn.Parameter(torch.tensor(1.0)), nn.Parameter(torch.tensor(2.0))
+        self.width, self.codes = setting.model_width, setting.token_codes()
+        self.log_amplitudes = nn.Parameter(torch.zeros(2))
 
     def forward(self, context: Context) -> MechanismOutput:
-        edges = Messages(context, self.relations)
-        choices = self.queries(context).softmax(-1).mT  # [B, R + 1, hops]
-        state = context.linked[..., None].float()  # [B, N, 1]
-        for follow, stay in zip(
-            edges.by_relation(choices[:, :-1]).split(1, -1), choices[:, -1:].split(1, -1), strict=True
-        ):
-            state = edges.deliver(edges.from_senders(state) * follow) + stay * state
-        scores = self.slope * (state[..., 0] + UNREACHED).log() + self.offset
-        return {"node_scores": scores.masked_fill(context.nodes < 0, -1e4), "hops": choices.mT}
+        scores = (context.activation * 0.999).logit()
+        return {"node_scores": scores.masked_fill(context.activation <= 0, -1e4)}
 
     def readout(self, output: MechanismOutput, answer: AnswerPrefix) -> Tensor:
-        likely = F.logsigmoid(output["node_scores"])
-        strength = (likely - likely.amax(-1, keepdim=True)).exp()  # [B, N]
-        read, names = answer.read[:, :, None], answer.names[:, None]
-        agrees = ((read == names) | (read < 0)).all(-1) & (names[..., 0] >= 0)  # [B, A, N]
-        place = one_hot((answer.read >= 0).sum(-1), names.shape[-1])  # [B, A, K]
-        weights = (strength[:, None] * agrees)[..., None] * place[:, :, None]  # [B, A, N, K]
-        # A token that several names share counts once.
-        tokens = answer.names.mT  # [B, K, N]
-        same = (tokens[..., None] == tokens[..., None, :]).float()
-        shared = torch.einsum("bank,bknm->bamk", weights, same)
-        weights = weights / shared.clamp(min=1)
-        spelt = F.embedding(answer.names.clamp(min=0), self.token_vectors)  # [B, N, K, D]
-        return (weights.flatten(2).to(spelt.dtype) @ spelt.flatten(1, 2)).float()
+        scores = output["node_scores"][:, None].masked_fill(~answer.agreeing(), -1e4)  # [B, A, N]
+        best, node = scores.max(-1)
+        place = (answer.read >= 0).sum(-1)  # [B, A]
+        length = answer.names.shape[-1]
+        token = answer.names.flatten(1).gather(1, node * length + place.clamp(max=length - 1))
+        amplitude = torch.where(place > 0, self.log_amplitudes[1], self.log_amplitudes[0]).exp() * AMPLITUDE
+        code = F.embedding(token.clamp(min=0), self.codes).float()
+        return code * (amplitude * (best > -1e4) * (token >= 0))[..., None]

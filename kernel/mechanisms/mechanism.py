@@ -8,6 +8,7 @@ Shapes: B questions, P prompt tokens, A answer positions, K tokens in a name, N 
 R directed relations, D the model's width.
 """
 
+from collections.abc import Callable
 from typing import Any, ClassVar, NamedTuple
 
 import torch
@@ -26,6 +27,7 @@ class Setting(NamedTuple):
     relations: int  # without inverses
     feature_width: int
     token_vectors: Tensor  # [vocabulary, D]: the output embeddings, centred, with an RMS of 1
+    token_codes: Callable[[], Tensor]  # the same, whitened so that each picks out its own token alone
 
 
 class Context(NamedTuple):
@@ -46,13 +48,22 @@ class AnswerPrefix(NamedTuple):
     read: Tensor  # [B, A, K] the tokens so far, then -1
     names: Tensor  # [B, N, K] each node's name as an answer, then -1
 
+    def agreeing(self) -> Tensor:
+        """Say which nodes' names begin with the tokens so far, [B, A, N]."""
+        read, names = self.read[:, :, None], self.names[:, None]
+        return ((read == names) | (read < 0)).all(-1) & (names[..., 0] >= 0)
+
 
 MechanismOutput = dict[str, Tensor]
 
 
 class Mechanism(nn.Module):
     scores_nodes: ClassVar[bool] = False
-    """Whether `forward` gives "node_scores" [B, N]: logits that a node is an answer, which are supervised."""
+    """Whether `forward` gives "node_scores" [B, N]: logits that a node is an answer."""
+    takes_answers: ClassVar[bool] = False
+    """Whether those scores come from a retriever that proposes answers. Otherwise they are supervised."""
+    projects: ClassVar[bool] = True
+    """Whether the signal goes through a learned projection. Without one, it must have the model's width."""
     reads_features: ClassVar[bool] = False
     adapts: ClassVar[bool] = False
     """Whether the signal scales a low-rank reading of each hidden state, rather than being added itself."""
@@ -70,6 +81,10 @@ class Mechanism(nn.Module):
 
     def __init__(self, options: Settings, setting: Setting) -> None:
         super().__init__()
+
+    @classmethod
+    def learns_node_scores(cls) -> bool:
+        return cls.scores_nodes and not cls.takes_answers
 
     @classmethod
     def takes(cls, key: str) -> bool:

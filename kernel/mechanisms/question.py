@@ -1,4 +1,4 @@
-"""EncodedSplit the question: attention over its hidden states."""
+"""Reading the question: attention over its hidden states."""
 
 from torch import Tensor, nn
 from torch.nn import functional as F

@@ -12,11 +12,13 @@ from kernel.metrics.metric import Metric, Questions
 from kernel.predictions import Predictions, correct
 
 MAIN = "accuracy"  # the key of every task's main score
+UNSEEN = "unseen_accuracy"  # on the questions whose pair of path and answer no training question had
 
 METRICS = {
     MAIN: accuracy.ACCURACY,
     "balanced_accuracy": accuracy.BALANCED_ACCURACY,
-    "f1": text.WORD_F1,
+    "hit": text.HIT,
+    "f1": text.SET_F1,
     "micro_f1": node_sets.MICRO_F1,
     "set_em": node_sets.SET_EM,
     "mrr": ranking.MRR,
@@ -34,12 +36,19 @@ METRICS = {
 }
 
 
-def compute(predictions: Predictions, questions: Questions) -> dict[str, float]:
+def under(method: int) -> dict[str, Metric]:
+    """Return the metrics as a method defines them, so that what was stored under an earlier one keeps its meaning."""
+    return METRICS if method > 1 else METRICS | {"f1": text.WORD_F1}
+
+
+def compute(predictions: Predictions, questions: Questions, method: int) -> dict[str, float]:
     """Compute every metric that applies. The accuracy on the questions that have a tag is "accuracy/TAG"."""
-    means = {name: metric.mean(predictions, questions) for name, metric in METRICS.items()}
+    means = {name: metric.mean(predictions, questions) for name, metric in under(method).items()}
     tagged = defaultdict(list)
     for question, right in zip(questions, correct(predictions), strict=True):
         for tag in set(question.tags):
             tagged[tag].append(right)
     by_tag = {f"{MAIN}/{tag}": fmean(each) for tag, each in sorted(tagged.items())}
+    if unseen := [right for question, right in zip(questions, correct(predictions), strict=True) if question.unseen]:
+        means[UNSEEN] = fmean(unseen)
     return {name: mean for name, mean in means.items() if mean is not None} | by_tag

@@ -13,6 +13,7 @@ ACCURACY = Metric(
     reads=(Choices, Generations, Ranks, NodeSets),
     per_question=lambda predictions, questions: list(map(float, correct(predictions))),
     headline=True,
+    free_title="Hits@1",
 )
 LOSS = Metric(
     "loss",

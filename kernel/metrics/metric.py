@@ -35,6 +35,10 @@ class Metric:
     least_half_width: Callable[[Any, Questions, float], float] = unseen_disagreement
     headline: bool = False  # whether every view shows it, even when no hypothesis names it
     measures_channel: bool = False  # it describes the channel and not the answers, so it can only be bounded
+    free_title: str = ""  # its name for questions without options, if the literature has another
+
+    def title_for(self, questions: Questions) -> str:
+        return self.free_title if self.free_title and questions[0].free else self.title
 
     @property
     def is_proportion(self) -> bool:

@@ -3,10 +3,11 @@
 from graphstore.errors import InputError, suggestion
 from kernel import models
 from kernel.metrics import METRICS
+from kernel.metrics.metric import Metric
 from kernel.probes import PROBES
 from kernel.resolution.arms import resolve_arms
 from kernel.specs.settings import choice, parse
-from kernel.specs.spec import FRESH_TINY, HASHED, Arm, Backbone, Features, Hypothesis, Spec, Train
+from kernel.specs.spec import FRESH_TINY, HASHED, METHOD, Arm, Backbone, Features, Hypothesis, Spec, Train
 from kernel.specs.specfiles import Written
 from kernel.systems import system_of
 from kernel.tasks import task_of
@@ -36,6 +37,8 @@ def resolve(written: Written) -> Spec:
         if "hypotheses" in sections:
             parts["hypotheses"] = _hypotheses(sections["hypotheses"])
     spec = parse(Spec, written | parts, "", also_known=["profiles"])
+    if spec.method != METHOD:
+        raise InputError(f"method = {spec.method} is only for experiments that an earlier release froze. Remove it.")
     _check_size(spec)
     spec = spec.model_copy(update={"arms": _with_probes(spec)})
     return _pinned(spec)
@@ -51,11 +54,21 @@ def _hypotheses(tables: Written) -> dict[str, Hypothesis]:
             raise InputError(f"{where}: the test {hypothesis.test!r} needs `{needs}`, and takes no `{drops}`.")
         if metric.measures_channel and not bounded:
             raise InputError(f'{where}: the metric "{hypothesis.metric}" is only for test = "at-most".')
+        _check_in_range(hypothesis, metric, where)
         if hypothesis.arm == hypothesis.versus:
             raise InputError(f"{where} compares {hypothesis.arm!r} with itself. Change `versus`.")
     if tables and "primary" not in tables[first := next(iter(tables))]:
         result[first] = result[first].model_copy(update={"primary": True})
     return result
+
+
+def _check_in_range(hypothesis: Hypothesis, metric: Metric, where: str) -> None:
+    """A margin or a bound that spans the metric's whole range would settle the verdict before any run."""
+    (least, most), key = metric.range, "margin" if hypothesis.bound is None else "bound"
+    value = hypothesis.margin if hypothesis.bound is None else hypothesis.bound
+    if not least <= value < most:
+        points = f" For {value:g} points, write {value / 100:g}." if most == 1 and 1 <= value < 100 else ""
+        raise InputError(f"{where}.{key} = {value:g}, but {metric.title} runs from {least:g} to {most:g}.{points}")
 
 
 def _check_size(spec: Spec) -> None:

@@ -1,21 +1,38 @@
 """What a retriever is given, and what it must give back."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, ClassVar, NamedTuple, Protocol
 
+import numpy as np
+from numpy.random import Generator
 from pydantic import Field
 
 from graphstore.evidence import Evidence, Query
-from graphstore.graph import Graph
+from graphstore.graph import Graph, Ints
 from kernel.specs.settings import Settings
+
+if TYPE_CHECKING:
+    import torch
+    from torch import Tensor
+
+    from kernel.training.modules import ModuleStage
 
 
 class Retriever(ABC):
     """Turns questions and a graph into evidence. An arm's control has changed the graph before it gets here."""
 
+    proposes_answers: ClassVar[bool] = False
+    """Whether its evidence has `answers`, and each node's activation is the probability that it is one."""
+
     class Options(Settings):
         retrieved_nodes: int = Field(default=32, ge=2, le=256)
         """The most nodes in a question's evidence. The default is the task's."""
+
+        @classmethod
+        def from_task(cls, nodes: int, hops: int) -> dict[str, int]:
+            """Return the defaults that follow from the task."""
+            return {"retrieved_nodes": nodes}
 
     def __init__(self, graph: Graph, options: Options) -> None:
         self.graph, self.options = graph, options
@@ -23,3 +40,47 @@ class Retriever(ABC):
     @abstractmethod
     def retrieve(self, queries: Sequence[Query]) -> list[Evidence]:
         """Return each query's evidence, which must not depend on the other queries."""
+
+    def retrieve_nodes(self, queries: Sequence[Query]) -> list[Evidence]:
+        """The same, for a reader that has no use for edges. A retriever may then leave them out."""
+        return self.retrieve(queries)
+
+    def rescored(self, evidence: Evidence, rng: Generator) -> Evidence:
+        """Rank the nodes of evidence whose edges a control has changed, keeping nothing that the old edges gave."""
+        return (
+            evidence._replace(activation=rng.random(len(evidence.nodes)))
+            .ranked()
+            ._replace(activation=np.ones(len(evidence.nodes)))
+        )
+
+
+class TokenStates(NamedTuple):
+    embeddings: "Tensor"  # [T, D]
+    hidden: "Tensor"  # [T, D] entering the middle layer
+
+
+class TextEncoder(Protocol):
+    """The arm's frozen language model, as a reader of texts."""
+
+    device: "torch.device"
+
+    def encode(self, texts: Iterable[str]) -> Mapping[str, TokenStates]: ...
+
+
+class LearnedRetriever(Retriever):
+    """A retriever that each run trains on its own graph, with answers as the only labels, before its other steps."""
+
+    class Options(Retriever.Options):
+        warmup_steps: int = Field(default=400, ge=0, le=10_000_000)
+        """Steps that train the retriever alone, on the training answers."""
+        warmup_batch_size: int = Field(default=32, ge=1, le=4096)
+        """Questions in each of those steps."""
+
+    @abstractmethod
+    def stage(
+        self, encoder: TextEncoder, queries: Sequence[Query], answers: Sequence[Ints], seed: int
+    ) -> "ModuleStage":
+        """Return the steps that train it. Its `module` then holds the weights that `restore` takes."""
+
+    @abstractmethod
+    def restore(self, encoder: TextEncoder, weights: "dict[str, Tensor]") -> None: ...

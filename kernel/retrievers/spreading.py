@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+from numpy.random import Generator
 from pydantic import Field
 
 from graphstore.evidence import Evidence, Query
@@ -13,7 +15,11 @@ from kernel.retrievers.retriever import Retriever
 class Spreading(Retriever):
     class Options(Retriever.Options):
         hops: int = Field(default=HOPS, ge=1, le=8)
-        """How far activation spreads from the linked nodes."""
+        """How far activation spreads from the linked nodes. A task that asks for more hops raises the default."""
+
+        @classmethod
+        def from_task(cls, nodes: int, hops: int) -> dict[str, int]:
+            return {"retrieved_nodes": nodes, "hops": hops}
 
     options: Options
 
@@ -27,3 +33,10 @@ class Spreading(Retriever):
         for linked, hidden in {(query.linked, query.hidden) for query in queries} - self._found.keys():
             self._found[linked, hidden] = self._activation.retrieve(linked, limit, hops=hops, hidden=hidden)
         return [self._found[query.linked, query.hidden] for query in queries]
+
+    def rescored(self, evidence: Evidence, rng: Generator) -> Evidence:
+        shuffled, count = super().rescored(evidence, rng), len(evidence.nodes)
+        lit = self._activation.within(shuffled).retrieve(range(evidence.linked), count, hops=self.options.hops)
+        activation = np.zeros(count)
+        activation[lit.nodes] = lit.activation
+        return shuffled._replace(activation=activation).ranked()

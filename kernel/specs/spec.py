@@ -13,6 +13,8 @@ from kernel.specs.settings import Settings
 FRESH_TINY = "fresh-tiny"  # a small, seeded, untrained backbone that needs no download
 HASHED = "hashed"  # node features from character n-grams, which need none either
 
+METHOD = 2  # numbers the rules for controls, splits and verdicts, which change only with a release
+
 Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]{0,99}$")]
 Layer = Annotated[int, Field(ge=0)]
 Precision = Literal["bf16", "fp16", "fp32"]
@@ -73,7 +75,9 @@ class ArmTraits(Settings):
     injects_graph: bool = False  # whether what it adds comes from the graph
     trains: bool = False
     reads_graph: bool = False  # whether what it computes can depend on the graph
-    warmup_steps: int = 0  # steps that train a part of it alone, before those of [train]
+    reads_edges: bool = True  # false if it uses only the evidence's nodes
+    warmup_steps: int = 0  # steps that train its retriever or its mechanism alone, before those of [train]
+    own_warmup_steps: int = 0  # those of them that train the mechanism
     warmup_batch_size: int = 0
     soft_tokens: int = 0  # places that it keeps for itself at the start of each prompt
     supervision: str = ""  # the labels that it trains on, in words
@@ -91,7 +95,7 @@ class Arm(Settings):
     system: str = ""
     """What answers the questions. The default is the first system that answers the task's kind of question."""
     mechanism: str
-    """none, pooled, core, soft-prompt, text, adapter, oracle, or your own as "FILE.py:CLASS"."""
+    """none, core, subgraph-core, pooled, soft-prompt, text, adapter, oracle, or your own as "FILE.py:CLASS"."""
     control: str = "none"
     """How the graph is corrupted first."""
     retriever: str = ""
@@ -116,6 +120,8 @@ class Arm(Settings):
     """Of that model."""
     text: Text | None = None
     """Evidence as text before the question. With mechanism = "text" its keys stand directly in the arm."""
+    examples: int = Field(default=0, ge=0, le=64)
+    """Training questions that stand before each question with their answers, as worked examples."""
     source: str = ""
     """The code of your own mechanism, filled in from its file."""
     packs: bool = True
@@ -143,11 +149,15 @@ class Hypothesis(Settings):
     metric: str = "accuracy"
     """What the arms are compared by."""
     margin: float = Field(default=0.05, gt=0)
-    """The smallest difference that matters."""
+    """The smallest difference that matters. "greater" is supported when the whole interval is above it."""
     bound: float | None = None
     """For "at-most": no seed may exceed it."""
     primary: bool = False
     """Primary hypotheses share the 5% error rate. By default only the first is."""
+
+    @property
+    def targets(self) -> list[str]:
+        return [target for target in (self.arm, self.versus) if target]
 
 
 class Spec(Settings):
@@ -168,11 +178,13 @@ class Spec(Settings):
     arms: dict[Name, Arm] = Field(min_length=1)
     hypotheses: dict[Name, Hypothesis] = Field(default_factory=dict)
     traits: TaskTraits = TaskTraits()
+    method: int = METHOD
+    """The rules that its verdicts follow. Every new spec has the newest."""
 
     @classmethod
     def from_stored(cls, stored: dict[str, Any]) -> "Spec":
         """Read a frozen spec as the database holds it."""
-        return cls.model_validate(versions.completed(stored))
+        return cls.model_validate(versions.in_todays_names(versions.completed(stored)))
 
     def settings(self) -> dict[str, Any]:
         """Return the spec as plain data, without the traits that follow from it."""

@@ -1,16 +1,16 @@
 """Specs as written: a user's TOML file or a built-in one, with a profile applied."""
 
 import tomllib
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from graphstore.errors import InputError, suggestion
-from graphstore.hashing import file_hash
+from kernel.specs import datafiles
 
 Written = dict[str, Any]
 BUILTIN = Path(__file__).parents[1] / "builtin"
 LARGEST_FILE = 1_000_000  # bytes
-LARGEST_QUESTIONS = 200_000_000
 
 
 def builtin() -> dict[str, Path]:
@@ -42,11 +42,12 @@ def read(path: Path, profile: str | None = None) -> Written:
 def _with_sources(written: Written, folder: Path) -> Written:
     """The files that a spec names are part of it: a mechanism by its source, and questions by their hash."""
     task = written.get("task")
-    if isinstance(task, dict) and isinstance(task.get("path"), str):
-        file = (folder / Path(task["path"]).expanduser()).resolve()
-        task["path"] = str(file)
-        if file.is_file() and file.stat().st_size <= LARGEST_QUESTIONS:
-            task.setdefault("sha256", file_hash(file))
+    if isinstance(task, dict) and isinstance(path := task.get("path"), str | dict):
+        named = {"": path} if isinstance(path, str) else path
+        found = {key: str((folder / Path(str(each)).expanduser()).resolve()) for key, each in named.items()}
+        task["path"] = found[""] if isinstance(path, str) else found
+        with suppress(InputError, OSError):  # the task says what is wrong, if it is ever asked for its questions
+            task.setdefault("sha256", datafiles.hash_of(datafiles.files_of(task["path"])))
     arms = written.get("arms")
     for name, arm in arms.items() if isinstance(arms, dict) else ():
         if isinstance(arm, dict) and ".py:" in str(arm.get("mechanism")) and not arm.get("source"):

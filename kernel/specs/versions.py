@@ -26,7 +26,11 @@ def completed(stored: Stored) -> Stored:
         "caveat": caveats.get(kind, ""),
         "makes_graph": kind == "evidence-toy" or bool(stored["task"].get("test_graph")),
     }
-    return stored | {"traits": traits, "arms": {name: _arm(stored, arm) for name, arm in stored["arms"].items()}}
+    return stored | {
+        "traits": traits,
+        "method": 1,
+        "arms": {name: _arm(stored, arm) for name, arm in stored["arms"].items()},
+    }
 
 
 def _arm(stored: Stored, arm: Stored) -> Stored:
@@ -42,12 +46,32 @@ def _arm(stored: Stored, arm: Stored) -> Stored:
         "injects": bool(arm["layers"]),
         "reads_graph": bool(arm["text"]) or (sees and bool(options.get("graph", True))),
         "warmup_steps": options["warmup_steps"] if mechanism == "core" else 0,
+        "own_warmup_steps": options["warmup_steps"] if mechanism == "core" else 0,
+        "reads_edges": True,
         "warmup_batch_size": options["warmup_batch_size"] if mechanism == "core" else 0,
         "soft_tokens": options["tokens"] if mechanism == "soft-prompt" else 0,
         "supervision": ", and ".join(["the answer's tokens"] * tokens + ["which nodes are answers"] * nodes),
     }
     retrieval = {"retrieved_nodes": stored["task"]["retrieved_nodes"], "hops": 2} if sees else {}
-    return arm | {"system": system, "retriever": "spreading" * sees, "retrieval": retrieval, "traits": traits}
+    return arm | {
+        "system": system,
+        "retriever": "spreading" * sees,
+        "retrieval": retrieval,
+        "examples": 0,
+        "traits": traits,
+    }
+
+
+def in_todays_names(spec: Stored) -> Stored:
+    """Under method 1, some names meant what other names mean now, and some of today's settings had other values."""
+    if spec["method"] > 1:
+        return spec
+    renamed = {"core": "subgraph-core", "rewired": "shuffled-ends", "no-graph": "closed"}
+    arms = {
+        name: arm | {key: renamed.get(arm[key], arm[key]) for key in ("mechanism", "control")}
+        for name, arm in spec["arms"].items()
+    }
+    return spec | {"arms": arms, "task": {"decoding": "open", "held_out_edges": "visible"} | spec["task"]}
 
 
 def without_traits(spec: Stored) -> Stored:

@@ -61,6 +61,17 @@ class Reply(TypedDict):
     path: list[list[str]]
 
 
+class FinishedRun(NamedTuple):
+    """What the ledger keeps of a run, from which its system can load it."""
+
+    spec: Spec
+    graph: Graph
+    train: Sequence[Question]
+    arm: str
+    seed: int
+    weights: tuple[Path, int] | None  # its pack's last checkpoint and its row there, if it trained
+
+
 class TrainedRun(Protocol):
     """A finished run, loaded to answer questions that are typed in."""
 
@@ -128,11 +139,9 @@ class System(ABC):
     def run(self, order: WorkOrder, emit: Emit, stopping: Callable[[], bool]) -> None:
         """Train and score the order's packs. Once `stopping()` is true, save a checkpoint and return."""
 
-    def load(
-        self, spec: Spec, graph: Graph, arm: str, seed: int, weights: tuple[Path, int] | None, device: str
-    ) -> TrainedRun:
-        """Load a finished run. `weights` is its pack's last checkpoint and its row there, if it trained."""
-        raise InputError(f"{arm} is an arm of the system {spec.arms[arm].system}, which has no language model to ask.")
+    def load(self, run: FinishedRun, device: str) -> TrainedRun:
+        system = run.spec.arms[run.arm].system
+        raise InputError(f"{run.arm} is an arm of the system {system}, which has no language model to ask.")
 
     def artifacts(
         self, spec: Spec, recorded: Mapping[str, Any], curve: Callable[[int, str], list[float]]

@@ -2,11 +2,11 @@
 
 from kernel.specs.settings import choice, parse
 from kernel.specs.specfiles import Written
-from kernel.tasks.facts import FactQA
-from kernel.tasks.files import QuestionFile
+from kernel.tasks.files.task import QuestionFile
+from kernel.tasks.generated.facts import FactQA
+from kernel.tasks.generated.multi_hop import MultiHop, TwoHop
+from kernel.tasks.generated.relations import RelationPrediction, RelationProbe
 from kernel.tasks.links import LinkPrediction
-from kernel.tasks.multi_hop import MultiHop, TwoHop
-from kernel.tasks.relations import RelationPrediction, RelationProbe
 from kernel.tasks.task import Task
 from kernel.tasks.toy import EvidenceToy
 

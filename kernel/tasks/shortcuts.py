@@ -1,65 +1,123 @@
-"""What a question set gives away with no model at all, and what exact traversal scores on it."""
+"""What a question set gives away to methods that follow no path and use no model."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from difflib import SequenceMatcher
-
-import numpy as np
+from functools import cached_property, lru_cache
 
 from graphstore.evidence import Evidence
 from graphstore.graph import Graph
+from graphstore.paths.adjacency import ANY, Adjacency, Route, distinct
 from graphstore.spreading import SpreadingActivation
-from kernel.questions import Question, Split
-from kernel.tasks.walking import Walker
+from kernel.questions import Question
 
-TRAVERSAL = "exact traversal"  # the ceiling, listed with the shortcuts but not one of them
+TABLE = "commonest answer to such a question"
+ACTIVATION = "highest activation"
+NEAREST, TOUCHED = "nearest node of the usual type", "touched by the last relation"
+PARTS = ("first relation alone", "last relation alone", "all but the last relation", "all but the first relation")
+OF_A_SUBGRAPH = frozenset({ACTIVATION, NEAREST, TOUCHED, *PARTS})  # these read what spreading activation retrieved
+MOST_COUNTED = 50  # answers of one training question
 
 Rankings = dict[str, Sequence[float]]
 
 
-def shortcut_scores(
-    graph: Graph, retriever: SpreadingActivation, splits: dict[Split, list[Question]], limit: int
-) -> dict[Split, dict[str, float]]:
-    """Each shortcut's accuracy on dev and on test."""
-
-    def kinds(question: Question) -> tuple[str, ...]:
-        return tuple(graph.nodes[node].kind for node in question.hidden)
-
-    frequency = Counter(question.options[question.answer] for question in splits["train"])
-    by_kinds = Counter((kinds(question), question.options[question.answer]) for question in splits["train"])
-    degree = np.bincount(graph.triples[:, [0, 2]].ravel(), minlength=len(graph.nodes))
-    scores: dict[Split, dict[str, float]] = {"dev": defaultdict(float), "test": defaultdict(float)}
-    for split, credit in scores.items():
-        for question in splits[split]:
-            rankings: Rankings = {"most frequent answer": [frequency[name] for name in question.options]}
-            if question.hidden:
-                rankings["kinds of the two nodes"] = [by_kinds[kinds(question), name] for name in question.options]
-            if question.option_nodes:
-                rankings["highest degree"] = [degree[node] if node >= 0 else 0 for node in question.option_nodes]
-            if question.option_nodes and question.entity >= 0:
-                rankings |= _around(graph, retriever.retrieve([question.entity], limit), question)
-            for name, ranking in rankings.items():
-                best = max(ranking)  # a tie earns what breaking it at random would
-                credit[name] += bool(ranking[question.answer] == best) / ranking.count(best)
-    return {split: {name: total / len(splits[split]) for name, total in scores[split].items()} for split in scores}
+def template_of(graph: Graph, question: Question) -> Hashable:
+    """Return what a question asks, without whom it asks about: its path, or else its words with the topics left out."""
+    if question.path or question.hidden:
+        return tuple(question.path), tuple(graph.nodes[node].kind for node in question.hidden)
+    text = question.text
+    for start, end, _ in sorted(question.mentions, reverse=True):
+        text = text[:start] + text[end:]
+    return text.casefold()
 
 
-def _around(graph: Graph, evidence: Evidence, question: Question) -> Rankings:
-    source, path, options = question.entity, tuple(question.path), question.option_nodes
-    activation = dict(zip(evidence.nodes.tolist(), evidence.activation.tolist(), strict=True))
-    rankings: Rankings = {
-        "name overlap": [SequenceMatcher(None, graph.nodes[source].name, name).ratio() for name in question.options],
-        "highest activation": [activation.get(node, 0.0) for node in options],
-    }
-    if not path:
-        return rankings
-    parts = {TRAVERSAL: slice(None)}
-    if len(path) > 1:
-        parts |= {"first relation alone": slice(1), "last relation alone": slice(-1, None)}
-    if len(path) > 2:
-        parts |= {"all but the last relation": slice(-1), "all but the first relation": slice(1, None)}
-    ends = Walker.within(evidence, len(graph.relations)).paths(source, len(path))
-    for name, part in parts.items():
-        reached = set().union(*(nodes for other, nodes in ends.items() if other[part] == path[part]))
-        rankings[name] = [node in reached for node in options]
-    return rankings
+def _answers(question: Question) -> list[str]:
+    return question.options[:MOST_COUNTED] if question.free else [question.options[question.answer]]
+
+
+class Shortcuts:
+    """Each shortcut ranks a question's options, or names one free answer. Some are fitted on the training questions."""
+
+    def __init__(self, graph: Graph, train: Sequence[Question], nodes: int, hops: int) -> None:
+        """Those that read a subgraph get one of so many `nodes`, within so many `hops`."""
+        self.graph, self.adjacency, self._limits = graph, Adjacency.of(graph), (nodes, hops)
+        self.around = lru_cache(4096)(self._around)
+        self._type_of = lru_cache(2**16)(self._type)
+        self.frequency = Counter(answer for question in train for answer in _answers(question))
+        self.table: dict[Hashable, Counter[str]] = defaultdict(Counter)
+        self.types: dict[Hashable, Counter[Hashable]] = defaultdict(Counter)
+        for question in train:
+            template = template_of(graph, question)
+            self.table[template].update(_answers(question))
+            self.types[template].update(map(self._type_of, question.option_nodes[question.answer :][:1]))
+
+    @cached_property
+    def _spreading(self) -> SpreadingActivation:
+        return SpreadingActivation(self.graph)
+
+    def _around(self, linked: tuple[int, ...]) -> tuple[Evidence, Adjacency]:
+        evidence = self._spreading.retrieve(linked, self._limits[0], hops=self._limits[1])
+        return evidence, Adjacency(evidence.edges, len(evidence.nodes), len(self.graph.relations))
+
+    def evidence(self, question: Question) -> Evidence:
+        return self.around(tuple(question.topics or [question.entity] * (question.entity >= 0)))[0]
+
+    def _type(self, node: int) -> Hashable:
+        """A node's type is its kind, and the relations that touch it."""
+        if node < 0:
+            return None
+        relations = self.adjacency.edges[self.adjacency.starts[node] : self.adjacency.starts[node + 1], 1]
+        return self.graph.nodes[node].kind, distinct(relations).tobytes()
+
+    def is_unseen(self, question: Question) -> bool:
+        """Say whether no training question of the same template had any of this one's answers."""
+        return self.table[template_of(self.graph, question)].keys().isdisjoint(_answers(question))
+
+    def credits(self, question: Question) -> dict[str, float]:
+        """Return each shortcut's chance of answering a question rightly. A tie earns what a random choice would."""
+        if question.free:
+            return {name: float(answer in question.options) for name, answer in self._free_answers(question).items()}
+        rankings = self._rankings(question)
+        return {name: bool(r[question.answer] == max(r)) / r.count(max(r)) for name, r in rankings.items()}
+
+    def _free_answers(self, question: Question) -> dict[str, str | None]:
+        evidence, table = self.evidence(question), self.table[template_of(self.graph, question)] or self.frequency
+        types, others = self.types[template_of(self.graph, question)], evidence.nodes[evidence.linked :].tolist()
+        typical = max(others, key=lambda node: types[self._type_of(node)], default=None)
+        return {
+            "most frequent answer": self._commonest,
+            TABLE: max(table, key=table.__getitem__, default=None),
+            ACTIVATION: self.graph.nodes[others[0]].name if others else None,
+            NEAREST: None if typical is None else self.graph.nodes[typical].name,
+        }
+
+    @cached_property
+    def _commonest(self) -> str | None:
+        return max(self.frequency, key=self.frequency.__getitem__, default=None)
+
+    def _rankings(self, question: Question) -> Rankings:
+        template, nodes, starts = template_of(self.graph, question), question.option_nodes, self.adjacency.starts
+        rankings: Rankings = {
+            "most frequent answer": [self.frequency[name] for name in question.options],
+            "kinds of the two nodes" if question.hidden else TABLE: [
+                self.table[template][name] for name in question.options
+            ],
+        }
+        if nodes:
+            rankings["highest degree"] = [starts[node + 1] - starts[node] if node >= 0 else 0 for node in nodes]
+            rankings["usual type of answer"] = [self.types[template][self._type_of(node)] for node in nodes]
+        if nodes and question.entity >= 0:
+            evidence, name = self.evidence(question), self.graph.nodes[question.entity].name
+            activation = dict(zip(evidence.nodes.tolist(), evidence.activation.tolist(), strict=True))
+            rankings["name overlap"] = [SequenceMatcher(None, name, option).ratio() for option in question.options]
+            rankings[ACTIVATION] = [activation.get(node, 0.0) for node in nodes]
+        return rankings | (self._by_part_of_the_path(question) if question.path else {})
+
+    def _by_part_of_the_path(self, question: Question) -> Rankings:
+        (evidence, inside), path = self.around((question.entity,)), question.path
+        blank = [ANY] * (len(path) - 1)
+        parts = [[path[0], *blank], [*blank, path[-1]], [*path[:-1], ANY], [ANY, *path[1:]]][: 2 * len(blank)]
+        reached = {name: inside.ends(Route([0], part)) for name, part in zip(PARTS, parts, strict=False)}
+        reached[TOUCHED] = inside.tails[inside.edges[:, 1] == path[-1]]
+        members = {name: set(evidence.nodes[places].tolist()) for name, places in reached.items()}
+        return {name: [node in each for node in question.option_nodes] for name, each in members.items()}

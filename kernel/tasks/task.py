@@ -1,18 +1,20 @@
 """What every task has in common. A task makes questions and splits them, and knows nothing of who answers."""
 
 from abc import abstractmethod
-from collections.abc import Callable
-from typing import Any, ClassVar, NamedTuple
+from collections.abc import Callable, Sequence
+from typing import Any, ClassVar, Literal, NamedTuple
 
 from pydantic import Field
 
 from graphstore.errors import InputError
 from graphstore.graph import Graph
+from graphstore.spreading import HOPS
 from kernel.questions import Question, Split
 from kernel.specs.settings import Settings
 from kernel.specs.spec import TaskTraits
 
 TEXT = "text"  # the form of questions that are sentences, and whose answers are names
+NAMES_SHARE = 0.98
 
 
 class QuestionSet(NamedTuple):
@@ -21,9 +23,10 @@ class QuestionSet(NamedTuple):
 
 
 class TooFewQuestions(InputError):
-    def __init__(self, message: str, available: int) -> None:
-        super().__init__(message)
-        self.available = available
+    def __init__(self, finding: str, advice: str | None, train: int, held_out: int) -> None:
+        """Without `advice`, asking for the `train` and `held_out` questions that the graph gives is the remedy."""
+        super().__init__(f"{finding} {advice or 'Lower task.train_items and task.eval_items, or use a larger graph.'}")
+        self.finding, self.advice, self.train, self.held_out = finding, advice, train, held_out
 
 
 class Task(Settings):
@@ -36,7 +39,33 @@ class Task(Settings):
     seed: int = Field(default=0, ge=0)
     """Draws the questions and splits, which all arms and seeds share."""
     retrieved_nodes: int = Field(default=32, ge=2, le=256)
-    """The most nodes that retrieval hands to a mechanism."""
+    """The most nodes that retrieval hands to a mechanism, unless its arm says otherwise."""
+    decoding: Literal["auto", "names", "open"] = "auto"
+    """Whether free answers are held to the graph's names. "auto" holds them where 98% of training answers are nodes."""
+    held_out_edges: Literal["hidden", "visible"] = "hidden"
+    """Whether questions and retrieval may use the edges that an imported benchmark keeps for validation and testing."""
+
+    @property
+    def path_hops(self) -> int:
+        """The most hops that its questions are known to take."""
+        return 1
+
+    @property
+    def retrieval_hops(self) -> int:
+        """How far a subgraph is retrieved, unless an arm says otherwise."""
+        return max(HOPS, self.path_hops)
+
+    def holds_to_names(self, train: Sequence[Question]) -> bool:
+        if self.decoding != "auto":
+            return self.decoding == "names"
+        return sum(bool(question.true_nodes) for question in train) >= NAMES_SHARE * len(train)
+
+    def visible(self, graph: Graph) -> Graph:
+        """Return the graph that questions are drawn from and that retrievers read."""
+        if self.held_out_edges == "visible":
+            return graph
+        hidden = graph.in_split("valid") | graph.in_split("test")
+        return graph.keeping(~hidden) if hidden.any() else graph
 
     def graph_from(self, name: str, load: Callable[[str], Graph]) -> Graph:
         """The graph to freeze, given the spec's name for it."""

@@ -4,7 +4,6 @@ import transformers
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers, trainers
 
 from kernel.engine import sweep
-from kernel.evidence.views import EvidenceStore
 from kernel.tasks import task_of
 from kernel.training.loop import Job
 from tests.kernel.outcomes import Outcome
@@ -53,7 +52,9 @@ def training():
 
     def prepare(order, pack=None):
         pack, job = pack or order.packs[0], Job.of(order, lambda event: None, lambda: False)
-        return sweep.Sweep(job, EvidenceStore(order.graph), order.spec.backbone, [pack]).training(pack)
+        packs = sweep.Sweep(job, order.spec.backbone, [pack])
+        packs.retrievers.train(pack, {}, save=lambda: None)
+        return packs.training(pack)
 
     return prepare
 

@@ -14,7 +14,7 @@ class Outcome:
     def figures(self, run):
         """As the ledger would store them."""
         finished, order = self.finished[run], self.order
-        return metrics.compute(finished.predictions[""], order.held_out) | finished.metrics
+        return metrics.compute(finished.predictions[""], order.held_out, order.spec.method) | finished.metrics
 
     def take(self, event):
         match orders.decode(orders.encode(event)):

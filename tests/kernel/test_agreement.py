@@ -1,6 +1,7 @@
 """The engine against the plain loop, in fp32."""
 
 from contextlib import nullcontext
+from dataclasses import replace
 
 import pytest
 import torch
@@ -12,15 +13,17 @@ from kernel.engine.frozen import attention
 from kernel.engine.frozen.backbone import Backbone
 from kernel.engine.frozen.batches import Batch, Budget
 from kernel.engine.scoring import generation
+from kernel.engine.scoring.evaluator import Answering
 from kernel.engine.scoring.passes import RunModel
 from tests.reference import Reference, pad
 from tests.samples import sample_spec, work_order
 
-CORE = {"mechanism": "core", "warmup_steps": 0}
+CORE = {"mechanism": "subgraph-core", "warmup_steps": 0}
 ARMS = {
     "pooled-answer": {"mechanism": "pooled", "layers": [1, 3]},
     "pooled-all": {"mechanism": "pooled", "positions": "all", "layers": [0, 2], "control": "randomized"},
     "core-answer": CORE | {"layers": [1, 2], "control": "rewired"},
+    "search-core": {"mechanism": "core", "warmup_steps": 4, "layers": [1, 3]},
     "core-all": CORE | {"positions": "all"},
     "core-unfrozen": CORE | {"unfreeze": [1, 2]},
     "pooled-all-unfrozen": {"mechanism": "pooled", "positions": "all", "unfreeze": [2], "gate": 0.3},
@@ -34,8 +37,8 @@ ARMS = {
 }
 
 
-def reference_for(order, run):
-    return Reference(order, run, models.load_model(order.spec.backbone, torch.float32), order.device)
+def reference_for(order, run, store=None):
+    return Reference(order, run, models.load_model(order.spec.backbone, torch.float32), order.device, store)
 
 
 @pytest.mark.parametrize("shape", ["llama", "qwen2", "gpt2"])
@@ -45,14 +48,14 @@ def test_losses_and_gradients_match_the_plain_loop(training, model_folder, monke
         monkeypatch.setattr(attention, "SHORTEST_BLOCK", 2)  # so that even a row of answer tokens has several blocks
     written = sample_spec(backbone={"model": model_folder(shape)}, features={"model": "hashed"}, arms={"a": ARMS[arm]})
     order = work_order(written | {"seeds": [0, 1]}, device=device)
-    [stage] = training(order).stages
-    runs = stage.pack
+    ours = training(order)
+    [stage], runs = ours.stages, ours.runs
     if runs.channel:
         runs.named(runs.weights)["gates"].fill_(0.3)  # closed gates would hide the mechanism's gradients
     gradients, losses = stage.gradient(stage.schedule[0].to(device))
 
     for index, run in enumerate(order.packs[0].runs):
-        plain = reference_for(order, run)
+        plain = reference_for(order, run, ours.store)
         if plain.channel:
             plain.channel.gates.data.fill_(0.3)
         expected = torch.stack(list(plain.losses(plain.batches(1, 4)[0]).values()))
@@ -67,7 +70,7 @@ def test_losses_and_gradients_match_the_plain_loop(training, model_folder, monke
 @pytest.mark.parametrize(
     "arm",
     [
-        {"mechanism": "core", "warmup_steps": 5, "warmup_batch_size": 4},
+        {"mechanism": "subgraph-core", "warmup_steps": 5, "warmup_batch_size": 4},
         {"mechanism": "pooled", "positions": "all", "schedule": "linear"},
         {"mechanism": "pooled", "unfreeze": [2], "gate": 0.5},
     ],
@@ -84,16 +87,18 @@ def test_a_whole_run_matches_the_plain_loop(carry_out, arm, device):
 
 
 @pytest.mark.parametrize(
-    "arm", ["core-answer", "core-all", "core-unfrozen", "soft-prompt", "adapter-on-text", "whole-model"]
+    "arm", ["search-core", "core-answer", "core-all", "core-unfrozen", "soft-prompt", "adapter-on-text", "whole-model"]
 )
 def test_generation_is_the_plain_loops_greedy_decoding(training, model_folder, monkeypatch, arm, device):
-    monkeypatch.setitem(generation.PROMPTS_AT_ONCE, device, 2)
+    monkeypatch.setitem(generation.PROMPT_TOKENS_AT_ONCE, device, 50)
     arms = {"a": ARMS[arm] | {"gate": 0.7}}
     written = sample_spec(backbone={"model": model_folder("qwen2")}, features={"model": "hashed"}, arms=arms)
     order = work_order(written | {"seeds": [0]}, device=device)
-    ours, plain = training(order), reference_for(order, order.packs[0].runs[0])
-    prompts = [item.prompt for item in ours.evaluator.held_out.items[:3]]
-    found = generation.generate(RunModel(ours.runs), plain.tokenizer, prompts, ours.seen[""], 4)
+    order = replace(order, held_out=[question._replace(free=True) for question in order.held_out[:3]])
+    ours = training(order)
+    plain, evaluator = reference_for(order, order.packs[0].runs[0], ours.store), ours.held_out.evaluator
+    evaluator.answering = Answering(most_tokens=4)
+    found = evaluator.outputs(RunModel(ours.runs), ours.tables[""]).generated
     for question, generated in zip(order.held_out, found, strict=False):
         said, likelihood = [], 0
         while len(said) < 4 and "\n" not in plain.tokenizer.decode(said):
@@ -102,6 +107,7 @@ def test_generation_is_the_plain_loops_greedy_decoding(training, model_folder, m
         assert generated == (
             plain.tokenizer.decode(said).partition("\n")[0].strip(),
             pytest.approx(likelihood, abs=1e-3),
+            None,
         )
 
 

@@ -11,14 +11,16 @@ from torch.testing import assert_close
 from graphstore.errors import InputError
 from kernel import models
 from kernel.engine.scoring import node_probes
+from kernel.engine.scoring.evaluator import SPARE_TOKENS
 from kernel.evidence.prompts import Prompting
-from kernel.evidence.views import EvidenceStore
-from kernel.metrics import text
+from kernel.evidence.store import EvidenceStore
 from kernel.specs import specfiles
+from kernel.specs.specfiles import merged
 from tests.reference import Reference
 from tests.samples import sample_spec, work_order
 
 OPEN_CORE = {"mechanism": "core", "gate": 1.0, "warmup_steps": 2, "steps": 1}
+CORES = ["core", "subgraph-core"]
 MINE = """
 from torch import nn
 
@@ -44,8 +46,9 @@ def one_seed(**overrides):
     return sample_spec(**overrides) | {"seeds": [0]}
 
 
-def test_the_core_learns_paths_from_the_real_graph_and_not_from_a_rewired_one(carry_out, model_folder):
-    core = {"mechanism": "core", "layers": [0], "steps": 0, "warmup_steps": 250, "learning_rate": 0.003}
+@pytest.mark.parametrize(("mechanism", "steps"), [("core", 60), ("subgraph-core", 250)])
+def test_a_core_learns_paths_from_the_real_graph_and_not_from_a_rewired_one(carry_out, model_folder, mechanism, steps):
+    core = {"mechanism": mechanism, "layers": [0], "steps": 0, "warmup_steps": steps, "learning_rate": 0.003}
     arms = {"core": core, "rewired": {"like": "core", "control": "rewired"}}
     task = {"kind": "fact-qa", "train_items": 400, "eval_items": 60}
     written = one_seed(arms=arms, task=task, backbone={"model": model_folder("llama")})
@@ -54,8 +57,8 @@ def test_the_core_learns_paths_from_the_real_graph_and_not_from_a_rewired_one(ca
     assert accuracy(real) - accuracy(rewired) > 0.2
 
 
-def test_the_cores_scores_do_not_change_with_the_gold_label_or_the_options(carry_out):
-    order = work_order(one_seed(arms={"core": OPEN_CORE}))
+def test_the_subgraph_cores_scores_do_not_change_with_the_gold_label_or_the_options(carry_out):
+    order = work_order(one_seed(arms={"core": OPEN_CORE | {"mechanism": "subgraph-core"}}))
     changed = [
         q._replace(
             options=q.options[:0:-1], option_nodes=q.option_nodes[:0:-1], answer=0, true_nodes=[], path=q.path[::-1]
@@ -67,10 +70,26 @@ def test_the_cores_scores_do_not_change_with_the_gold_label_or_the_options(carry
         assert_close(torch.tensor(after[probe].option_scores), torch.tensor(before[probe].option_scores)[:, 1:].flip(1))
 
 
-@pytest.mark.parametrize("arm", [OPEN_CORE, {"mechanism": "pooled", "gate": 1.0, "positions": "all"}])
+@pytest.mark.parametrize("options", ["hidden", "shown"])
+def test_the_cores_answers_do_not_change_with_the_gold_label(carry_out, options):
+    order = work_order(one_seed(arms={"core": OPEN_CORE}))
+    honest = [q._replace(free=options == "hidden", answer=0) for q in order.held_out]
+    changed = [q._replace(answer=0 if q.free else 3, true_nodes=[5], path=q.path[::-1]) for q in honest]
+    if options == "hidden":
+        changed = [q._replace(options=q.options[:1], option_nodes=q.option_nodes[::-1]) for q in changed]
+    before, after = (carry_out(replace(order, held_out=h)).finished[0].predictions for h in (honest, changed))
+    for probe in ("", "alone"):
+        said = [[(row.text, row.scores) for row in each[probe].rows()] for each in (before, after)]
+        assert said[0] == said[1]
+
+
+@pytest.mark.parametrize(
+    "arm",
+    [OPEN_CORE, OPEN_CORE | {"mechanism": "subgraph-core"}, {"mechanism": "pooled", "gate": 1.0, "positions": "all"}],
+)
 def test_text_that_names_no_node_is_as_likely_as_without_the_graph(carry_out, arm):
     order = work_order(one_seed(arms={"a": arm}))
-    ordinary = order.held_out[0]._replace(text="It was raining, so we stayed in and")
+    ordinary = order.held_out[0]._replace(text="It was raining, so we stayed in and", mentions=[])
     scores = carry_out(replace(order, held_out=[ordinary, order.held_out[1]])).finished[0].predictions
     assert scores[""].option_scores[0] == pytest.approx(scores["off"].option_scores[0], abs=1e-4)
     assert scores[""].option_scores[1] != pytest.approx(scores["off"].option_scores[1], abs=0.1)
@@ -94,7 +113,7 @@ def test_text_styles_hold_the_same_facts_and_irrelevant_text_holds_none_of_them(
     order = work_order(one_seed(arms=arms))
     store, question = EvidenceStore(order.graph), order.held_out[0]
     structured, flat, irrelevant = (
-        Prompting.of(arm, 0).prompts(store, [question])[0].removesuffix(question.text).splitlines()
+        Prompting.of(arm, 0).prompts(store, [question])[0][0].removesuffix(question.text).splitlines()
         for arm in order.spec.arms.values()
     )
     assert len(flat) == len(irrelevant) == 6
@@ -105,18 +124,20 @@ def test_text_styles_hold_the_same_facts_and_irrelevant_text_holds_none_of_them(
 
 
 def test_asked_text_holds_the_named_relations_in_the_named_direction():
-    order = work_order(one_seed(arms={"text": {"mechanism": "text", "facts": 999, "asked": True}}))
+    order = work_order(
+        one_seed(arms={"text": {"mechanism": "text", "facts": 999, "asked": True}}, task={"answerable_only": True})
+    )
     store, prompting = EvidenceStore(order.graph), Prompting.of(order.spec.arms["text"], 0)
     for question in order.held_out:
-        facts = [line.rstrip(".").split() for line in prompting.prompts(store, [question])[0].splitlines()[:-2]]
+        facts = [line.rstrip(".").split() for line in prompting.prompts(store, [question])[0][0].splitlines()[:-2]]
         path, reached = [order.graph.wordings[r] for r in question.path], {order.graph.nodes[question.entity].name}
         assert {relation for _, relation, _ in facts} == set(path)
         for wording in path:
             reached = {tail for head, relation, tail in facts if head in reached and relation == wording}
         assert question.options[question.answer] in reached
-    unnamed = question._replace(text=f'What of "{order.graph.nodes[question.entity].name}"?')
+    unnamed = question._replace(text=f'What of "{order.graph.nodes[question.entity].name}"?', mentions=[])
     everything = prompting._replace(text=prompting.text.model_copy(update={"asked": False}))
-    assert prompting.prompts(store, [unnamed]) == everything.prompts(store, [unnamed])
+    assert prompting.prompts(store, [unnamed])[0] == everything.prompts(store, [unnamed])[0]
 
 
 @pytest.mark.parametrize("text", [{"facts": 9, "evidence": "steiner"}, {"facts": 40}])  # several to a row, or one
@@ -132,9 +153,9 @@ def test_a_text_arm_scores_as_the_plain_model_does_on_its_prompts(carry_out, tex
 
 def test_generation_is_the_plain_models_greedy_decoding(carry_out, model_folder):
     written = one_seed(arms={"base": {"mechanism": "none"}}, backbone={"model": model_folder("llama")})
-    order = work_order(written)
+    order = work_order(merged(written, {"task": {"decoding": "open"}}))
     model, tokenizer = models.load_model(order.spec.backbone, torch.float32), models.Tokenizer(order.spec.backbone)
-    expected, most = [], len(tokenizer.answers(["a long accepted answer"])[0]) + 2
+    expected, most = [], len(tokenizer.answers(["a long accepted answer"])[0]) + SPARE_TOKENS
     for prompt in tokenizer.prompts([question.text for question in order.held_out[:3]]):
         tokens = model.generate(torch.tensor([prompt]), max_new_tokens=most, do_sample=False, eos_token_id=None)
         expected.append(tokenizer.decode(tokens[0, len(prompt) :].tolist()).partition("\n")[0].strip())
@@ -142,23 +163,20 @@ def test_generation_is_the_plain_models_greedy_decoding(carry_out, model_folder)
     assert carry_out(replace(order, held_out=free)).finished[0].predictions[""].texts == expected
 
 
-def test_free_answers_match_whatever_their_case_or_closing_punctuation():
-    assert text.is_hit("New  York.", ["Paris", "new york"])
-    assert not text.is_hit("g", ["g++"])
-    assert text.f1("the New York", ["new york city", "paris"]) == pytest.approx(2 / 3)
-
-
 def test_the_copy_distribution_follows_the_names_that_agree_so_far():
-    names = torch.tensor([[[1, 2], [1, 3], [-1, -1]]])
-    tokens, untouched = torch.tensor([[[1, 2], [4, 2]]]), torch.full((1, 2, 2), 0.5).log()
-    scores = torch.tensor([[0.6, 0.2, 0.9]]).logit()
+    names, untouched = [([1, 2], 0.6), ([1, 3], 0.2)], torch.full((2, 2), 0.5).log()
     expected = [[0.9 + 0.05, 0.9 * 0.75 + 0.05], [0.05, 0.5]]
-    assert_close(node_probes.mixed(scores, names, tokens, untouched).exp()[0], torch.tensor(expected))
+    assert_close(node_probes.mix(names, [[1, 2], [4, 2]], untouched).exp(), torch.tensor(expected))
 
 
-def test_every_probe_is_scored(carry_out):
+@pytest.mark.parametrize("mechanism", CORES)
+def test_every_probe_is_scored(carry_out, mechanism):
     probes = ["swapped", "edited", "distracted", "pasted", "mixed", "generated"]
-    scores = carry_out(work_order(one_seed(arms={"core": OPEN_CORE | {"probes": probes}}))).finished[0].predictions
+    scores = (
+        carry_out(work_order(one_seed(arms={"core": OPEN_CORE | {"mechanism": mechanism, "probes": probes}})))
+        .finished[0]
+        .predictions
+    )
     assert set(scores) == {"", "off", "alone", *probes}
     assert len({str(list(each.rows())) for each in scores.values()}) == len(scores)
     assert scores["edited"].answers != scores[""].answers == scores["distracted"].answers

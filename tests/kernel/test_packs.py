@@ -21,7 +21,7 @@ from kernel.orders import Pack, Progress
 from kernel.training import checkpoints, progress
 from tests.samples import sample_spec, work_order
 
-CORE = {"mechanism": "core", "warmup_steps": 3, "warmup_batch_size": 4}
+CORE = {"mechanism": "subgraph-core", "warmup_steps": 3, "warmup_batch_size": 4}
 MIXED = {"a": CORE, "b": {"like": "a", "control": "rewired", "learning_rate": 0.003}}
 
 
@@ -53,7 +53,7 @@ def test_a_run_is_the_same_alone_and_in_a_pack(carry_out, training, extra, devic
 
 @pytest.mark.parametrize("precision", ["fp32", "bf16", "fp16"])
 def test_the_same_seed_and_pack_give_identical_metrics(carry_out, precision, device):
-    arms = {"core": CORE, "pooled": {"mechanism": "pooled", "positions": "all"}}
+    arms = {"core": CORE, "search": CORE | {"mechanism": "core"}, "pooled": {"mechanism": "pooled", "positions": "all"}}
     order = work_order(sample_spec(arms=arms, backbone={"precision": precision}), device=device)
     first, second = carry_out(order), carry_out(order)
     assert (first.curves, first.finished) == (second.curves, second.finished)
@@ -179,9 +179,11 @@ def test_a_cache_that_would_crowd_the_disk_is_refused_as_a_full_disk(carry_out, 
     assert trainer.failure(raised.value).message.startswith(trainer.FULL_DISK)
 
 
-@pytest.mark.parametrize("curve", ["warmup/node_loss", "loss"])
-def test_a_stopped_pack_resumes_to_the_result_that_it_would_have_had(carry_out, tmp_path, curve, device):
-    written = sample_spec(arms=MIXED | {"a": CORE | {"warmup_steps": 9, "steps": 9}})
+@pytest.mark.parametrize(
+    ("mechanism", "curve"), [("subgraph-core", "warmup/node_loss"), ("subgraph-core", "loss"), ("core", "loss")]
+)
+def test_a_stopped_pack_resumes_to_the_result_that_it_would_have_had(carry_out, tmp_path, mechanism, curve, device):
+    written = sample_spec(arms=MIXED | {"a": CORE | {"mechanism": mechanism, "warmup_steps": 9, "steps": 9}})
     order = work_order(written, device=device, checkpoints=str(tmp_path))
     before = carry_out(order, stopping=lambda outcome: curve in outcome.curves[0])
     assert not before.finished
@@ -191,6 +193,18 @@ def test_a_stopped_pack_resumes_to_the_result_that_it_would_have_had(carry_out, 
     assert after.finished == undisturbed.finished
     for name, whole in undisturbed.curves[5].items():
         assert before.curves[5][name] + after.curves[5][name] == whole
+
+
+def test_a_pack_that_stops_between_searches_keeps_those_that_are_trained(carry_out, tmp_path):
+    order = work_order(sample_spec(), checkpoints=str(tmp_path))
+    order = replace(order, packs=order.packs[1:])
+    first, _, third = (run.id for run in order.packs[0].runs[:3])
+    before = carry_out(order, stopping=lambda outcome: bool(outcome.curves.get(third)))
+    after = carry_out(replace(order, packs=[order.packs[0]._replace(checkpoint=before.checkpoints[-1].path)]))
+    undisturbed = carry_out(order)
+    assert before.checkpoints[-1].warmup_step == 0  # so the ledger drops the curves, and they are reported again
+    assert (after.finished, after.curves) == (undisturbed.finished, undisturbed.curves)
+    assert len(after.curves[first]["warmup/path_loss"]) == 3
 
 
 def test_scoring_dev_on_the_way_changes_no_result(carry_out, device):

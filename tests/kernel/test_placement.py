@@ -11,10 +11,11 @@ from kernel.probes import PROBES
 from tests.kernel.pretend_gpu import pretend_gpu
 from tests.samples import sample_spec, work_order
 
-CORE = {"mechanism": "core", "warmup_steps": 3, "warmup_batch_size": 4, "gate": 0.5}
+CORE = {"mechanism": "subgraph-core", "warmup_steps": 3, "warmup_batch_size": 4, "gate": 0.5}
 UNFROZEN = {"mechanism": "pooled", "positions": "all", "unfreeze": [2]}
 SWEEPS = {
     "probes": {"arms": {"a": CORE | {"probes": list(PROBES)}}},
+    "search": {"arms": {"a": CORE | {"mechanism": "core", "probes": list(PROBES)}}},
     "unfrozen": {"arms": {"a": UNFROZEN | {"probes": ["generated"]}, "b": {"mechanism": "none", "whole_model": True}}},
     "prompts": {"arms": {"a": {"mechanism": "soft-prompt"}, "b": {"mechanism": "adapter", "text": {"facts": 3}}}},
     "linear-probe": {"arms": {"a": {"mechanism": "pooled"}}, "task": {"kind": "relation-probe"}},
@@ -68,10 +69,12 @@ def test_a_small_card_reads_and_scores_fewer_questions_at_once(carry_out, monkey
 def test_scoring_gets_the_memory_of_the_optimiser(training, monkeypatch):
     with pretend_gpu() as card:
         pack = training(work_order(sample_spec(arms={"a": UNFROZEN}, train={"steps": 1}), device="cuda"))
+        pack.held_out.evaluator.untouched()
         before, scoring = card.used, []
-        monkeypatch.setattr(pack, "_score", lambda *run: scoring.append(card.used))
-        pack.run()
-    assert before - max(scoring) > 1.9 * pack.runs.weights.nbytes
+        model = pack._model
+        monkeypatch.setattr(pack, "_model", lambda run: (scoring.append(card.used), model(run))[1])
+        pack.run({})
+    assert before - scoring[0] > 1.9 * pack.runs.weights.nbytes
 
 
 @pytest.mark.parametrize(

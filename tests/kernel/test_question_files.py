@@ -67,12 +67,13 @@ def test_other_ways_of_saving_give_the_same_questions(read, content, name):
     assert read(content, name) == read(as_table(ROWS))
 
 
-def test_given_splits_and_topics_are_kept_and_their_overlap_reported(read):
+def test_given_splits_and_topics_are_kept_and_a_test_question_leaves_training(read):
     rows = [row | {"split": ["Train", "valid", "TEST"][i // 8], "topic": NAMES[100]} for i, row in enumerate(ROWS)]
     found = read(as_table([*rows, rows[0] | {"split": "test"}]))
-    assert [len(split) for split in found.splits.values()] == [8, 8, 9]
+    assert [len(split) for split in found.splits.values()] == [7, 8, 9]
     assert {tuple(q.topics) for q in found.splits["test"]} == {(100,)}
-    assert found.summary["file"]["overlap"]["train and test"] == {"questions": 1, "sources": 1}
+    assert found.summary["file"]["overlap"]["train and test"] == {"questions": 0, "sources": 1}
+    assert found.summary["file"]["repeats_dropped"] == 1
 
 
 @pytest.mark.parametrize(

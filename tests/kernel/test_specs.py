@@ -15,8 +15,8 @@ def test_defaults_are_filled_in_and_the_frozen_form_resolves_to_itself():
     assert spec.seeds == [0, 1, 2]
     assert spec.features.model == "hashed"
     assert (spec.arms["core"].layers, spec.arms["core"].probes) == ([2], ["off", "alone"])
-    assert spec.arms["core-rewired"].options == spec.arms["core"].options
-    assert spec.arms["core"].options["hops"] == 2
+    assert spec.arms["core-rewired"].retrieval == spec.arms["core"].retrieval
+    assert (spec.arms["core"].retriever, spec.arms["core"].retrieval["hops"]) == ("search", 4)
     assert spec.hypotheses["H1"].primary
     assert resolve(spec.model_dump(exclude_none=True)) == spec
 
@@ -75,6 +75,11 @@ def test_a_profile_is_a_separate_experiment(tmp_path):
         ({"hypotheses": {"H": {"arm": "core", "versus": "base:off"}}}, "'base' has no probe 'off'"),
         ({"hypotheses": {"H": {"arm": "core", "test": "at-most"}}}, "needs `bound`"),
         ({"hypotheses": {"H": {"arm": "core", "versus": "core"}}}, "with itself"),
+        ({"hypotheses": {"H": {"arm": "core", "versus": "base", "margin": 5.0}}}, "For 5 points, write 0.05"),
+        ({"hypotheses": {"H": {"arm": "core", "test": "at-most", "bound": 1.0}}}, "accuracy runs from 0 to 1"),
+        ({"method": 1}, "only for experiments that an earlier release froze"),
+        ({"arms": {"a": CORE | {"control": "closed"}}}, "control = 'closed' is unknown"),
+        ({"arms": {"a": CORE | {"retriever": "spreading"}}}, 'use mechanism = "subgraph-core"'),
         ({"backbone": {"model": "./no such folder"}}, "cannot find './no such folder'"),
     ],
 )

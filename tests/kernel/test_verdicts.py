@@ -13,7 +13,7 @@ from kernel.analysis.results import Result
 from kernel.analysis.tripwires import Tripwire
 from kernel.predictions import Choices, Generations
 from kernel.questions import Question
-from kernel.specs.spec import Arm, Hypothesis, Spec
+from kernel.specs.spec import METHOD, Arm, Hypothesis, Spec
 from tests.simulation import GREATER, NO_MARGIN, interval_of, intervals, share_supported, simulated
 
 CLASSES = ["w", "x", "y", "z"]
@@ -76,10 +76,37 @@ def test_counting_related_questions_as_independent_would_break_that():
     assert share_supported(found) > 0.05
 
 
-def test_a_ten_point_effect_is_found_four_times_in_five():
-    found = intervals(2000, gain=0.1, seed_sd=0.015)
-    assert np.mean([each.difference for each in found]) == pytest.approx(0.1, abs=0.002)
+def test_an_effect_ten_points_above_the_margin_is_found_four_times_in_five():
+    found = intervals(2000, gain=0.15, seed_sd=0.015)
+    assert np.mean([each.difference for each in found]) == pytest.approx(0.15, abs=0.002)
     assert share_supported(found) >= 0.8
+
+
+def test_a_claim_of_size_that_is_just_false_is_supported_at_most_once_in_twenty():
+    found, fifty_points = intervals(2000, gain=0.48), GREATER.model_copy(update={"margin": 0.5})
+    assert share_supported(found, fifty_points) <= 0.05
+    assert np.mean([verdicts.word_for(fifty_points, each, method=1) == "supported" for each in found]) > 0.1
+
+
+@pytest.mark.parametrize("counts", [[100] + [1] * 200, [100, 100] + [2] * 50, 200 // np.arange(1, 101)], ids=len)
+def test_entities_with_many_questions_do_not_raise_false_support(counts):
+    rng, entities = np.random.default_rng(0), np.repeat(np.arange(len(counts)), counts)
+    weights, above_zero = {"capped": statistics.capped_weights(entities), "plain": None}, Counter()
+    for _ in range(1500):
+        a, b = (rng.random((3, len(entities))) < rng.random(len(counts))[entities] for _ in "ab")
+        for name, each in weights.items():
+            above_zero[name] += statistics.interval(statistics.by_entity(1.0 * a - b, entities, each), 0.05).low > 0
+    assert above_zero["capped"] <= 0.05 * 1500 < above_zero["plain"]
+
+
+def test_a_verdict_says_when_it_gave_an_entity_less_weight():
+    questions = [question._replace(entity=max(0, question.entity - 99)) for question in questions_of([0] * 300)]
+    results = {"a": runs_of(first(1, 300)), "b": runs_of(first(0.5, 300))}
+    assert (
+        "less weight for 1 of the 201 topic entities"
+        in verdicts.decide(spec_of(GREATER), "H1", results, questions).sentence
+    )
+    assert "less weight" not in decide(GREATER, first(1), first(0.5)).sentence
 
 
 def test_the_detectable_effect_is_found_about_four_times_in_five():
@@ -105,9 +132,10 @@ def test_the_original_study_s_figures_are_not_supported(overlap):
 @pytest.mark.parametrize(
     ("test", "ours", "word"),
     [
-        ("greater", 0.55, "supported"),  # exactly the margin
-        ("greater", 0.545, "inconclusive"),  # surely above zero, and perhaps above the margin
-        ("greater", 0.52, "refuted"),
+        ("greater", 0.57, "supported"),
+        ("greater", 0.55, "inconclusive"),  # surely above zero, and perhaps above the margin
+        ("greater", 0.52, "below-margin"),
+        ("greater", 0.5, "refuted"),
         ("not-worse", 0.48, "supported"),
         ("not-worse", 0.45, "inconclusive"),
         ("not-worse", 0.4, "refuted"),
@@ -122,6 +150,7 @@ def test_each_test_gives_each_verdict(test, ours, word):
     assert found.verdict == word
     assert f"accuracy {ours:.3f} against 0.500" in found.sentence
     assert ("settle it" in found.sentence) == (word == "inconclusive")
+    assert ("The gain is real" in found.sentence) == (test == "greater" and word in ("inconclusive", "below-margin"))
 
 
 @pytest.mark.parametrize(("gates", "word"), [([0.01, 0.1, 0.0], "supported"), ([0.0, 0.0, 0.11], "refuted")])
@@ -178,6 +207,26 @@ def test_a_dead_channel_makes_only_null_results_invalid(change, ours, word):
     assert decide(GREATER.model_copy(update=change), first(ours), first(0.5), fired=[dead]).verdict == word
 
 
+@pytest.mark.parametrize(("ours", "word"), [(0.5, "invalid"), (0.52, "invalid"), (0.7, "supported")])
+def test_a_control_that_changes_too_few_answers_makes_a_null_result_invalid(ours, word):
+    assert decide(GREATER, first(ours), first(0.5), fired=[Tripwire("weak-control", "a", "b", "")]).verdict == word
+
+
+@pytest.mark.parametrize(
+    ("wire", "caveat"),
+    [
+        (Tripwire("shortcut", "a", "", "A table does as well."), "undercut by shortcut"),
+        (Tripwire("collapsed", "a", "", "It is a constant."), "undercut by collapsed"),
+        (Tripwire("shortcut", "a", "pasted", "That is a probe."), None),
+        (Tripwire("air", "other", "", "That is another arm."), None),
+    ],
+)
+def test_a_tripwire_on_the_favoured_arm_undercuts_support(wire, caveat):
+    found = decide(GREATER, first(0.9), first(0.5), fired=[wire])
+    assert (found.verdict, found.caveat, wire.detail in found.sentence) == ("supported", caveat, bool(caveat))
+    assert decide(GREATER, first(0.5), first(0.5), fired=[wire]).caveat is None
+
+
 def test_a_verdict_waits_for_the_oracle_of_its_channel_and_no_other():
     needed = [
         verdicts.arms_needed(spec_of(), Hypothesis(arm=arm, versus=versus))
@@ -191,7 +240,7 @@ def test_balanced_accuracy_is_the_mean_recall_of_the_classes_that_occur(items):
     answers, right = map(np.array, zip(*items, strict=True))
     recalls = [right[answers == each].mean() for each in set(answers)]
     [run] = runs_of([right], answers)
-    assert metrics.compute(run.predictions(), questions_of(answers))["balanced_accuracy"] == pytest.approx(
+    assert metrics.compute(run.predictions(), questions_of(answers), METHOD)["balanced_accuracy"] == pytest.approx(
         np.mean(recalls)
     )
 
@@ -199,13 +248,15 @@ def test_balanced_accuracy_is_the_mean_recall_of_the_classes_that_occur(items):
 def test_a_class_is_its_option_s_text_wherever_that_stands():
     asked = [Question("", options, 0, 0, [], [], []) for options in (["x", "y"], ["x", "y"], ["y", "x"])]
     scores = Choices([[]] * 3, [0, 0, 0], [0, 0, 1], None)
-    assert metrics.compute(scores, asked)["balanced_accuracy"] == 0.5
-    assert "balanced_accuracy" not in metrics.compute(scores, [*asked[:2], asked[2]._replace(options=["y", "z"])])
+    assert metrics.compute(scores, asked, METHOD)["balanced_accuracy"] == 0.5
+    assert "balanced_accuracy" not in metrics.compute(
+        scores, [*asked[:2], asked[2]._replace(options=["y", "z"])], METHOD
+    )
 
 
 def test_a_generated_answer_keeps_its_question_s_class():
     scores = Generations(["w", "w", "nonsense"], [0, 0, 0], [True, True, False])
-    assert metrics.compute(scores, questions_of([0, 0, 1]))["balanced_accuracy"] == 0.5
+    assert metrics.compute(scores, questions_of([0, 0, 1]), METHOD)["balanced_accuracy"] == 0.5
 
 
 def test_balanced_accuracy_holds_its_level_when_rare_classes_decide_it():

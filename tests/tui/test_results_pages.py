@@ -4,7 +4,7 @@ import pytest
 
 from graphstore.storage import snapshots
 from jobs.ledger import experiments, question_sets
-from kernel.evidence.views import EvidenceStore
+from kernel.evidence.store import EvidenceStore
 from tests import samples, scripted
 from tui.content.evidence import Witness
 

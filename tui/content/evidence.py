@@ -8,7 +8,8 @@ from graphstore.storage.database import Database
 from jobs.ledger import experiments, question_sets
 from jobs.reports.tables import counted
 from kernel.evidence.prompts import Prompting
-from kernel.evidence.views import EvidenceStore, View
+from kernel.evidence.store import EvidenceStore
+from kernel.evidence.views import View
 from kernel.probes import EVIDENCE_PROBES
 from kernel.questions import Question
 from kernel.specs.spec import Spec

@@ -85,7 +85,7 @@ class AttentionInputs(NamedTuple):
     def run(self, index: int, runs: int) -> "AttentionInputs":
         assert self.layout is not None
         cached = None if self.cached is None else self.cached.chunk(runs)[index]
-        return AttentionInputs(self.bias.chunk(runs)[index], self.layout.run(index), cached)
+        return AttentionInputs(self.bias.chunk(runs)[index], self.layout.run(index), cached, self.record)
 
 
 def tree_mask(ends: Tensor) -> Tensor:

@@ -5,6 +5,7 @@ positions) and notes the arguments that each would have got, so nothing here dep
 """
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 import torch
@@ -16,6 +17,7 @@ from kernel.engine.frozen import attention, products
 from kernel.engine.frozen.attention import AttentionInputs
 
 FINAL_NORMS = ("norm", "ln_f", "final_layer_norm", "final_layernorm")
+WHITENING_FLOOR = 0.03  # of the mean variance, added in every direction
 
 
 class Arguments(NamedTuple):
@@ -110,3 +112,17 @@ class Backbone:
     def token_vectors(self) -> Tensor:
         centred = self.head.weight - self.head.weight.mean(0)
         return nn.functional.rms_norm(centred, [self.width], eps=1e-8)
+
+    def token_codes(self) -> Tensor:
+        """Return for each token the direction, with an RMS of 1, that raises its logit most against all the others'."""
+        probe = (1 - 2 * (torch.arange(self.width, device=self.device) % 2)).to(self.dtype)
+        gain = ((self.norm(probe) - self.norm(-probe)) * probe / 2).float()  # the final norm's, whatever its kind
+        parts = self.head.weight.split(8192)
+        mean = sum(part.float().sum(0) for part in parts) * gain / len(self.head.weight)
+        centred = [partial(lambda part: part.float() * gain - mean, part) for part in parts]
+        covariance = torch.stack([(rows := part()).T @ rows for part in centred]).sum(0)
+        covariance += WHITENING_FLOOR * covariance.diag().mean() * torch.eye(self.width, device=self.device)
+        inverse = torch.linalg.inv(covariance / covariance.diag().mean())
+        return torch.cat(
+            [nn.functional.rms_norm(part() @ inverse, [self.width], eps=1e-12).to(self.dtype) for part in centred]
+        )

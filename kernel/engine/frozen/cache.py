@@ -5,7 +5,6 @@ that an arm with answer positions runs. What does not fit on the device goes to 
 file, with the same values.
 """
 
-import copy
 import errno
 import math
 import shutil
@@ -18,7 +17,6 @@ import numpy as np
 import platformdirs
 import torch
 from torch import Tensor
-from torch.nn import functional as F
 
 from graphstore.errors import InputError
 from kernel.engine.frozen import trees
@@ -58,7 +56,6 @@ class Cache:
         self.kv_cache: dict[int, Tensor] = {}
         self.size = int(self.forest.ends.count_nonzero())  # tokens to compute
         self.spilled = False
-        self.continued = False  # its answer tokens are new, and so must start from the first layer
 
     def fill(self, advance: Callable[[int], None] = lambda tokens: None) -> None:
         device = self.backbone.device
@@ -90,22 +87,9 @@ class Cache:
                         self._keep(self.kv_cache, layer, start * width, record[0].flatten(0, 1))
             advance(count)
 
-    def followed_by(self, items: Tensor, said: Tensor) -> "Cache":
-        """The prompts of `items` [B], each with its row of `said` [B, n] as the start of its only option."""
-        device, count = self.backbone.device, said.shape[1] + 1
-        longer, said, chosen = copy.copy(self), said.to(device), items.to(device)
-        last, order = self.places.slots[chosen, :1], torch.arange(count, device=device)
-        slots = torch.cat([last, len(self.tokens) + torch.arange(said.numel(), device=device).view_as(said)], 1)
-        option = F.pad(said, (0, 1))[:, None]  # [B, 1, count]
-        read = option.where(order < order[:, None], -1)
-        longer.places = trees.Places(
-            self.places.prefix[chosen], slots, torch.full_like(slots, count), read, order.expand_as(option), option
-        )
-        longer.tokens = torch.cat([self.tokens, said.flatten()])
-        longer.positions = torch.cat([self.positions, (self.positions[last] + order[1:]).flatten()])
-        longer.prefix_lengths, longer.slot_counts = self.prefix_lengths[items], torch.full_like(items, count)
-        longer.continued = True
-        return longer
+    @property
+    def bytes(self) -> int:
+        return sum(table.nbytes for table in (*self.hidden.values(), *self.kv_cache.values()))
 
     def _keep(self, tables: dict[int, Tensor], layer: int, start: int, rows: Tensor) -> None:
         if layer not in tables:

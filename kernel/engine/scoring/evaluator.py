@@ -1,122 +1,173 @@
-"""A trained run on the held-out questions, and again under each of its probes."""
+"""Taking a run through the held-out questions.
 
-from collections.abc import Sequence
+The questions are read in chunks of neighbours in sorted order, which share their beginnings. A chunk's cache is kept
+for the next run while there is room, and read again if not, so memory does not grow with the number of questions.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property, partial
 from statistics import fmean
 from typing import NamedTuple
 
-import numpy as np
 import torch
 from torch import Tensor
 
-from graphstore.graph import Graph
-from kernel.engine.encoding import EncodedSplit
-from kernel.engine.pack import Inputs, PackedRuns, needs_of
-from kernel.engine.scoring import generation, linear, node_probes
+from kernel.engine.encoding import EncodedSplit, LanguageModel
+from kernel.engine.frozen.cache import MEMORY_SHARE, Cache, Needs
+from kernel.engine.frozen.trees import Item
+from kernel.engine.pack import Inputs, PackedRuns
+from kernel.engine.scoring import generation, linear
+from kernel.engine.scoring.decoding import Decoder, Generated, NameDecoder, OpenDecoder
+from kernel.engine.scoring.names import NameTree
 from kernel.engine.scoring.passes import RunModel
 from kernel.engine.subgraphs import SubgraphTable
 from kernel.mechanisms.mechanism import MechanismOutput
-from kernel.metrics.text import is_hit
-from kernel.predictions import Choices, Generations
+from kernel.questions import Question
 from kernel.specs.spec import Arm
+from kernel.training import hardware
 
 UNTOUCHED = Arm(mechanism="none")
-SPARE_TOKENS = 2  # a free answer may run this far past the longest accepted one
+CHUNK_TOKENS = {"cpu": 12_000, "cuda": 100_000}
+MOST_KEPT_BYTES = {"cpu": 2**30, "cuda": 2**40}
+SPARE_TOKENS = 12  # an open answer may run this far past the longest of the first accepted ones
 
 
-class RawScores(NamedTuple):
-    """A pass's outcome before ties are broken, which is all that the seed adds."""
+class Outputs(NamedTuple):
+    """What a pass gave for each question. Nothing here has been compared with an answer."""
 
-    options: Tensor  # [questions, O]
-    tokens: Tensor | None = None  # [questions, O, K] log-likelihoods, where the options' are sums of them
-    output: MechanismOutput | None = None
-    generated: list[generation.Generated] | None = None
+    option_scores: list[list[float]]  # a free question has its first accepted answer as its one option
+    token_scores: list[Tensor] | None = None  # each [options, tokens], where the options' scores are sums of them
+    mechanism: MechanismOutput | None = None
+    generated: list[Generated] | None = None
+
+
+class Answering(NamedTuple):
+    """How free answers are decoded. It is the same for every arm."""
+
+    names: Callable[[], NameTree] | None = None  # without them, any text will do
+    most_tokens: int = 0  # of an open answer; by default it follows from the accepted ones
 
 
 class Evaluator:
-    """The held-out questions under one way of prompting. A linear probe also needs the training ones."""
+    """The held-out questions under one way of prompting."""
 
-    def __init__(self, graph: Graph, held_out: EncodedSplit, probe_on: EncodedSplit | None) -> None:
-        self.graph, self.held_out, self.probe_on = graph, held_out, probe_on
-        self.questions, self.model = held_out.questions, held_out.model
-        self.lengths = (held_out.unfilled.forest.places.option_tokens >= 0).sum(-1)
-        self._untouched: RawScores | None = None
+    def __init__(
+        self,
+        model: LanguageModel,
+        prompts: Sequence[str],
+        questions: Sequence[Question],
+        needs: Needs,
+        answering: Answering,
+        *,
+        soft_tokens: int = 0,
+        probe_on: EncodedSplit | None = None,
+        reused: bool = False,
+        advance: Callable[[int], None] = lambda questions: None,
+    ) -> None:
+        """A linear probe is fitted on `probe_on`. `advance` counts the questions as they are first read."""
+        self.model, self.prompts, self.questions, self.needs = model, prompts, questions, needs
+        self.answering, self.probe_on, self.advance = answering, probe_on, advance
+        self.items = model.items(prompts, [q.options[:1] if q.free else q.options for q in questions], soft_tokens)
+        device = model.backbone.device
+        self._chunks = list(_chunks(self.items, CHUNK_TOKENS[device.type]))
+        self._room = reused * min(MOST_KEPT_BYTES[device.type], MEMORY_SHARE * hardware.free_memory(device))
+        self._kept: dict[int, Cache] = {}
+        self._read = 0
+        self._untouched: dict[bool, Outputs] = {}
 
-    def untouched(self) -> RawScores:
-        """The same for every seed, and for every frozen arm with its graph path closed."""
-        if self._untouched is None:
-            self._untouched = self.attempt(RunModel(PackedRuns(self.model.backbone, UNTOUCHED, [0])))
-        return self._untouched
+    @property
+    def prompt_tokens(self) -> float:
+        return fmean(len(item.prompt) for item in self.items)
 
-    def attempt(
-        self, run_model: RunModel, seen: SubgraphTable | None = None, trained_on: SubgraphTable | None = None
-    ) -> RawScores:
-        inputs = Inputs(self.held_out.cache, seen)
+    def _caches(self) -> Iterator[tuple[list[int], Cache]]:
+        for number, items in enumerate(self._chunks):
+            if (cache := self._kept.get(number)) is None:
+                cache = Cache(self.model.backbone, [self.items[item] for item in items], self.needs)
+                cache.fill()
+                if cache.bytes <= self._room:
+                    self._kept[number], self._room = cache, self._room - cache.bytes
+                if number == self._read:
+                    self._read += 1
+                    self.advance(len(items))
+            yield items, cache
+
+    def untouched(self, *, lists: bool = True) -> Outputs:
+        """Return the base model's outputs, which are also those of every frozen arm with its graph path closed."""
+        if lists not in self._untouched:
+            self._untouched[lists] = self.outputs(self.base_model(), lists=lists)
+        return self._untouched[lists]
+
+    def base_model(self) -> RunModel:
+        return RunModel(PackedRuns(self.model.backbone, UNTOUCHED, [0]))
+
+    def outputs(
+        self,
+        run: RunModel,
+        evidence: SubgraphTable | None = None,
+        *,
+        trained_on: SubgraphTable | None = None,
+        generates: bool | None = None,
+        lists: bool = True,
+        adjust: generation.Adjust | None = None,
+    ) -> Outputs:
+        """Score each question's options. Also generate, by default where the questions are free."""
         if self.probe_on:
-            states = run_model.states(Inputs(self.probe_on.cache, trained_on))
-            labels = torch.tensor([question.answer for question in self.probe_on.questions], device=states.device)
-            return RawScores(linear.probe(states, labels, run_model.states(inputs), self.lengths.shape[1]))
-        tokens, output = run_model.likelihoods(inputs)
-        generated = self._generate(run_model, seen) if self.questions[0].free else None
-        return RawScores(tokens.sum(-1), tokens, output, generated)
-
-    def _generate(self, run_model: RunModel, seen: SubgraphTable | None) -> list[generation.Generated]:
-        prompts, most = [item.prompt for item in self.held_out.items], int(self.lengths.max()) + SPARE_TOKENS
-        return generation.generate(run_model, self.model.tokenizer, prompts, seen, most)
-
-    def judge(self, attempt: RawScores, seed: int, answers: Sequence[int] | None = None) -> Choices | Generations:
-        """Choose each question's best option, breaking ties at random."""
-        answers = list(answers or (question.answer for question in self.questions))
-        right = np.arange(len(answers)), answers
-        scores = attempt.options.masked_fill(self.lengths == 0, -torch.inf).numpy()
-        best = scores.max(1, keepdims=True)
-        chance = np.random.default_rng(seed).random(scores.shape) + 1
-        choices = np.where(np.isfinite(best[:, 0]), ((scores == best) * chance).argmax(1), -1).tolist()
-        losses = None
-        if attempt.tokens is not None or self.probe_on:
-            losses = (-scores[right] / (1 if self.probe_on else self.lengths.numpy()[right])).tolist()
-        if attempt.generated:
-            return _free(attempt.generated, [question.options for question in self.questions], losses)
-        options = [row[: len(q.options)] for row, q in zip(scores.tolist(), self.questions, strict=True)]
-        return Choices(options, answers, choices, losses)
-
-    def generated(self, run_model: RunModel, seen: SubgraphTable | None) -> Generations:
-        """The probe that hides the options: any true answer will do."""
-        nodes = self.graph.nodes
-        accepted = [[q.options[q.answer], *(nodes[n].name for n in q.true_nodes)] for q in self.questions]
-        return _free(self._generate(run_model, seen), accepted, None)
-
-    def rival(self, probe: str, run_model: RunModel, seen: SubgraphTable, own: RawScores) -> RawScores:
-        assert own.output is not None
-        assert run_model.pack.table is not None
-        scores, nodes = own.output["node_scores"], seen.stored.nodes[seen.view_of_run[run_model.run]]
-        if probe == "alone":
-            if self.questions[0].free:
-                tops = node_probes.top_names(self.graph, scores, nodes.cpu())
-                named = list(map(generation.Generated, tops, scores.amax(1).tolist()))
-                return RawScores(own.options, generated=named)
-            return RawScores(node_probes.alone(scores, nodes.cpu(), self.questions))
-        if probe == "pasted":
-            prompts = node_probes.pasted(self.graph, scores, nodes.cpu(), self.held_out.prompts)
-            needs = needs_of([UNTOUCHED], self.model.backbone.depth)
-            reading = EncodedSplit(self.model, prompts, self.questions, needs, self.held_out.progress)
-            return Evaluator(self.graph, reading, None).untouched()
-        untouched, tokens = self.untouched().tokens, self.held_out.cache.forest.places.option_tokens
-        assert untouched is not None
-        mixed = node_probes.mixed(
-            scores, run_model.pack.table.names_of(nodes, tokens.shape[-1]).cpu(), tokens, untouched
+            return self._probed(run, evidence, trained_on)
+        tokens: dict[int, Tensor] = {}
+        generated: dict[int, Generated] = {}
+        found = []
+        for items, cache in self._caches():
+            inputs = Inputs(cache, evidence and evidence.only(items))
+            likelihoods, output = run.likelihoods(inputs)
+            tokens |= {
+                item: each[: len(self.items[item].options)] for item, each in zip(items, likelihoods, strict=True)
+            }
+            found.append(output)
+            if self.questions[0].free if generates is None else generates:
+                start = partial(self._decoder, items, lists=lists)
+                answers = generation.generate(run, inputs, start, adjust and partial(_renumbered, adjust, items))
+                generated |= zip(items, answers, strict=True)
+        places = range(len(self.items))
+        mechanism = {name: self._in_order([each[name] for each in found]) for name in found[0]}
+        scores = [tokens[item].sum(-1).tolist() for item in places]
+        return Outputs(
+            scores, [tokens[i] for i in places], mechanism, [generated[i] for i in places] if generated else None
         )
-        return RawScores(mixed.sum(-1), mixed)
 
-    def metrics(self, attempt: RawScores) -> dict[str, float]:
-        """Those that are not a mean over the stored per-question scores."""
-        metrics = {"prompt_tokens": fmean(len(item.prompt) for item in self.held_out.items)}
-        if attempt.output and "vector" in attempt.output:
-            # How much of the graph vector's size differs between questions: 0 when it is the same for all.
-            vectors = attempt.output["vector"]
-            metrics["vector_spread"] = float(torch.dist(vectors, vectors.mean(0)) / vectors.norm().clamp(min=1e-12))
-        return metrics
+    def _in_order(self, by_chunk: list[Tensor]) -> Tensor:
+        return torch.cat(by_chunk)[torch.tensor([item for items in self._chunks for item in items]).argsort()]
+
+    def _decoder(self, items: list[int], index: int, *, lists: bool) -> Decoder:
+        tokenizer, room = self.model.tokenizer, self.model.backbone.longest - len(self.items[items[index]].prompt) + 1
+        if self.answering.names:
+            return NameDecoder(tokenizer, self.answering.names(), room, lists=lists)
+        return OpenDecoder(tokenizer, min(room, self.answering.most_tokens or self._longest_answer + SPARE_TOKENS))
+
+    @cached_property
+    def _longest_answer(self) -> int:
+        return max(len(option) for item in self.items for option in item.options)
+
+    def _probed(self, run: RunModel, evidence: SubgraphTable | None, trained_on: SubgraphTable | None) -> Outputs:
+        assert self.probe_on is not None
+        train = run.states(Inputs(self.probe_on.cache, trained_on))
+        labels = torch.tensor([question.answer for question in self.probe_on.questions], device=train.device)
+        states = [run.states(Inputs(cache, evidence and evidence.only(items))) for items, cache in self._caches()]
+        return Outputs(linear.probe(train, labels, self._in_order(states), len(self.questions[0].options)).tolist())
 
 
-def _free(generated: list[generation.Generated], accepted: list[list[str]], losses: list[float] | None) -> Generations:
-    texts, likelihoods = [said.text for said in generated], [said.likelihood for said in generated]
-    return Generations(texts, likelihoods, list(map(is_hit, texts, accepted)), losses)
+def _renumbered(adjust: generation.Adjust, items: list[int], index: int, said: list[int], row: Tensor) -> Tensor:
+    return adjust(items[index], said, row)
+
+
+def _chunks(items: Sequence[Item], most_tokens: int) -> Iterator[list[int]]:
+    """Each chunk is padded to its longest question, so that is what counts towards its size."""
+    chunk: list[int] = []
+    longest = 0
+    for index in sorted(range(len(items)), key=lambda each: items[each].prompt):
+        size = len(items[index].prompt) + sum(map(len, items[index].options))
+        if chunk and (len(chunk) + 1) * max(longest, size) > most_tokens:
+            yield chunk
+            chunk, longest = [], 0
+        chunk.append(index)
+        longest = max(longest, size)
+    yield chunk

@@ -9,11 +9,12 @@ from torch.nn import functional as F
 
 from kernel.engine.frozen.batches import Batch, Budget
 from kernel.engine.pack import Inputs, PackedRuns
+from kernel.engine.unfrozen import Weights
 from kernel.mechanisms.mechanism import MechanismOutput
 from kernel.training import hardware
 
 T = TypeVar("T")
-ITEMS_AT_ONCE = {"cpu": 16, "cuda": 128}
+TOKENS_AT_ONCE = {"cpu": 768, "cuda": 6144}
 LOGITS_AT_ONCE = {"cpu": 2**23, "cuda": 2**27}
 KEPT_OUTPUTS = ("node_scores", "vector", "hops")
 
@@ -32,9 +33,17 @@ class RunModel(NamedTuple):
     run: int = 0
     advance: Callable[[int], None] = lambda questions: None
 
+    @property
+    def rows(self) -> slice:
+        return slice(self.run, self.run + 1)
+
+    @property
+    def weights(self) -> Weights:
+        return self.pack.named(self.pack.weights[self.rows])
+
     def _pieces(self, inputs: Inputs, at_once: int) -> Iterator[Piece]:
-        (cache, evidence), pack, one = inputs, self.pack, slice(self.run, self.run + 1)
-        weights, device = pack.named(pack.weights[one]), pack.backbone.device
+        (cache, evidence), pack, one = inputs, self.pack, self.rows
+        weights, device = self.weights, pack.backbone.device
         if pack.channel:
             pack.channel.eval()
         for items in torch.arange(len(cache.slot_counts))[None].split(at_once, 1):
@@ -49,13 +58,13 @@ class RunModel(NamedTuple):
             self.advance(items.numel())
 
     def log_probabilities(self, hidden: Tensor) -> Tensor:
-        weights = self.pack.named(self.pack.weights[self.run : self.run + 1])
-        return self.pack.logits(weights, hidden[None])[0].log_softmax(-1, dtype=torch.float32)
+        return self.pack.logits(self.weights, hidden[None])[0].log_softmax(-1, dtype=torch.float32)
 
     @torch.no_grad()
-    def each(self, inputs: Inputs, read: Callable[[Piece], T], at_once: int | None = None) -> list[T]:
+    def each(self, inputs: Inputs, read: Callable[[Piece], T]) -> list[T]:
         """What `read` makes of each piece, with as many questions in one as fit."""
-        at_once = at_once or ITEMS_AT_ONCE[self.pack.backbone.device.type]
+        tokens = (inputs.cache.slot_counts + self.pack.live_prompt * inputs.cache.prefix_lengths).float().mean()
+        at_once = int(TOKENS_AT_ONCE[self.pack.backbone.device.type] // tokens)
         return hardware.fitting(at_once, lambda count: list(map(read, self._pieces(inputs, count))))
 
     def likelihoods(self, inputs: Inputs) -> tuple[Tensor, MechanismOutput]:

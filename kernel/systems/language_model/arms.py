@@ -6,6 +6,7 @@ Three values of `mechanism` name no module: "none" is the base model, "text" put
 
 from graphstore.controls import CONTROLS, INTACT
 from graphstore.errors import InputError
+from kernel.evidence.views import View
 from kernel.mechanisms import MECHANISMS, mechanism_of, own
 from kernel.mechanisms.mechanism import Mechanism
 from kernel.probes import EVIDENCE_PROBES, NODE_PROBES
@@ -42,6 +43,7 @@ def resolved(draft: ArmDraft) -> Arm:
     options = parse(mechanism.Options if mechanism else Settings, loose, where, also_known=known)
     parts = {"train": draft.train, "options": options.model_dump()}
     arm = parse(Arm, (mechanism.arm_defaults if mechanism else {}) | fields | parts, where)
+    choice(arm.control, [name for name, control in CONTROLS.items() if not control.retired], f"{where}.control")
     arm = arm.model_copy(update={"traits": _traits(arm, mechanism, options)})
     _check(arm, mechanism, draft)
     return arm
@@ -73,6 +75,8 @@ def _retrieval(draft: ArmDraft, mechanism: type[Mechanism] | None, loose: Writte
     default = mechanism.retriever if mechanism else DEFAULT_RETRIEVER
     name = choice(draft.keys.get("retriever") or default, RETRIEVERS, f"{draft.where}.retriever")
     kind = RETRIEVERS[name].Options
+    if mechanism and mechanism.takes("hops") and not draft.keys.get("source"):
+        loose.setdefault("hops", draft.task.retrieval_hops)
     keys = {
         key: loose[key] if mechanism and mechanism.takes(key) else loose.pop(key)
         for key in kind.model_fields
@@ -81,21 +85,28 @@ def _retrieval(draft: ArmDraft, mechanism: type[Mechanism] | None, loose: Writte
     nested = draft.keys.get("retrieval", {})
     if not isinstance(nested, dict):
         raise InputError(f"{draft.where}.retrieval must be a table, not {nested!r}.")
-    options = parse(kind, {"retrieved_nodes": draft.task.retrieved_nodes} | keys | nested, draft.where)
+    options = parse(
+        kind, kind.from_task(draft.task.retrieved_nodes, draft.task.retrieval_hops) | keys | nested, draft.where
+    )
     return {"retriever": name, "retrieval": options.model_dump()}
 
 
 def _traits(arm: Arm, mechanism: type[Mechanism] | None, options: Settings) -> ArmTraits:
     declared = mechanism.traits(options) if mechanism else ArmTraits()
-    trains = bool(mechanism or arm.unfreeze or arm.whole_model)
-    labels = ["the answer's tokens"] * trains + ["which nodes are answers"] * bool(mechanism and mechanism.scores_nodes)
+    through_model = bool(mechanism or arm.unfreeze or arm.whole_model)
+    searches = bool(arm.retriever) and View.of(arm, 0).learns
+    labels = ["the answer's tokens"] * through_model
+    labels += ["which nodes are answers"] * (searches or bool(mechanism and mechanism.learns_node_scores()))
     found = {
         "uses_model": True,
         "uses_features": bool(mechanism and mechanism.reads_features),
         "injects": bool(mechanism),
-        "trains": trains,
-        "reads_graph": declared.reads_graph or bool(arm.text),
         "injects_graph": declared.reads_graph,
+        "trains": through_model or searches,
+        "reads_graph": declared.reads_graph or bool(arm.text),
+        "reads_edges": not (mechanism and mechanism.takes_answers),
+        "warmup_steps": arm.retrieval["warmup_steps"] if searches else declared.own_warmup_steps,
+        "warmup_batch_size": arm.retrieval["warmup_batch_size"] if searches else declared.warmup_batch_size,
         "supervision": ", and ".join(labels),
     }
     return declared.model_copy(update=found)
@@ -103,14 +114,21 @@ def _traits(arm: Arm, mechanism: type[Mechanism] | None, options: Settings) -> A
 
 def _check(arm: Arm, mechanism: type[Mechanism] | None, draft: ArmDraft) -> None:
     where, task = draft.where, draft.task
-    choice(arm.control, CONTROLS, f"{where}.control")
+    proposes = bool(arm.retriever) and RETRIEVERS[arm.retriever].proposes_answers
+    if mechanism and mechanism.takes_answers and not proposes:
+        raise InputError(
+            f"{where} says the answers that its retriever finds, and {arm.retriever!r} finds none. "
+            'Remove the retriever, or use mechanism = "subgraph-core".'
+        )
+    if proposes and arm.traits.own_warmup_steps:
+        raise InputError(f"{where} follows paths itself, inside a subgraph. Remove its retriever, or use the core.")
     if mechanism is None and (arm.layers or arm.gate != "learned" or (arm.control != INTACT and not arm.text)):
         raise InputError(f"{where} injects nothing, so it takes no layers, gate or control. Give it a mechanism.")
     if arm.traits.soft_tokens and arm.positions != "all":
         raise InputError(f'{where}: a soft prompt is part of the prompt, so it needs positions = "all".')
     if arm.gate_ramp and arm.gate == "learned":
         raise InputError(f"{where}.gate_ramp opens a pinned gate. Add one, such as gate = 1.0.")
-    if not task.answers_are_nodes and (arm.channel or (mechanism and mechanism.scores_nodes)):
+    if not task.answers_are_nodes and (arm.channel or proposes or (mechanism and mechanism.scores_nodes)):
         raise InputError(f"{where} points at a node, and the answers to {task.kind} questions are not nodes.")
 
 
@@ -122,6 +140,8 @@ def probes(spec: Spec, name: str) -> Probes:
         return Probes(frozenset({"off", "swapped"}), frozenset({"off", "swapped"}))
     possible = {"off"}
     if not arm.text:
-        possible |= {*EVIDENCE_PROBES, "generated"} if task.has_paths else {"swapped"}
-        possible |= set(NODE_PROBES if task.has_paths else ["alone"]) if mechanism.scores_nodes else set()
+        editable = task.has_paths or RETRIEVERS[arm.retriever].proposes_answers
+        possible |= set(EVIDENCE_PROBES) if editable else {"swapped"}
+        possible |= {"generated"} if task.answers_are_nodes else set()
+        possible |= set(NODE_PROBES) if mechanism.scores_nodes else set()
     return Probes(frozenset(possible & {"off", "alone"}), frozenset(possible))

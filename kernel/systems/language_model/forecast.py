@@ -6,22 +6,22 @@ product of the model's own width, timed here and now.
 
 from collections import defaultdict
 from collections.abc import Sequence
-from statistics import fmean
 
 import torch
 import transformers
 
 from kernel import models
 from kernel.engine import costs
-from kernel.engine.pack import first_layer, has_live_prompt, needs_of
+from kernel.engine.pack import first_layer, has_live_prompt, needs_of, trains_in_model
+from kernel.engine.scoring.evaluator import UNTOUCHED
 from kernel.evidence.prompts import Prompting
-from kernel.probes import EVIDENCE_PROBES
+from kernel.evidence.views import View
 from kernel.questions import Question
 from kernel.specs.spec import Arm, Backbone, Spec
 from kernel.systems.system import Forecast
 from kernel.training import hardware
 
-SAMPLE = 200  # questions to tokenise
+SEARCH_SECONDS = 7e-4  # for one question in a search's training or scoring
 EFFICIENCY = {"cpu": 0.5, "cuda": 0.25}  # a step's share of a bare matrix product's speed
 TOKENS = {"cpu": 256, "cuda": 8192}  # in that product
 START_SECONDS = 8.0  # imports, and loading the model
@@ -34,21 +34,20 @@ def of(spec: Spec, train: Sequence[Question], held_out: Sequence[Question]) -> F
     device = hardware.choose_device("auto")
     precision = hardware.choose_precision(spec.backbone.precision, device)
     dtype = hardware.DTYPES[precision]
-    runs: dict[Backbone, dict[Prompting, list[Arm]]] = defaultdict(lambda: defaultdict(list))
+    runs: dict[Backbone, dict[Prompting, list[tuple[Arm, int]]]] = defaultdict(lambda: defaultdict(list))
     for name in spec.arms:
         arm = spec.channel_of(name)
         for seed in spec.seeds:
-            runs[spec.backbone_of(name)][Prompting.of(arm, seed)].append(arm)
+            runs[spec.backbone_of(name)][Prompting.of(arm, seed)].append((arm, seed))
     seconds, memory, cache = 0.0, 0.0, 0.0
     for backbone, by_prompting in runs.items():
         work = Work(backbone, dtype.itemsize, len(train), held_out)
         for prompting, arms in by_prompting.items():
             work.add(prompting, arms)
         rate = hardware.matrix_rate(device, dtype, TOKENS[device.type], work.width, 4 * work.width)
-        seconds += START_SECONDS + work.operations / (EFFICIENCY[device.type] * rate)
+        seconds += START_SECONDS + work.search_seconds + work.operations / (EFFICIENCY[device.type] * rate)
         memory, cache = max(memory, RUNTIME_BYTES + work.weight_bytes + work.step_bytes), max(cache, work.cache_bytes)
-    name = hardware.name_of(device)
-    return Forecast(seconds, int(memory), int(cache), hardware.free_memory(device), name, precision)
+    return Forecast(seconds, int(memory), int(cache), hardware.free_memory(device), hardware.name_of(device), precision)
 
 
 class Work:
@@ -63,35 +62,37 @@ class Work:
         self.layer = (model.num_parameters(exclude_embeddings=True) - untied) / self.depth
         self.keys_and_values = 2 * self.width * (getattr(config, "num_key_value_heads", None) or heads) / heads
         self.weight_bytes = model.num_parameters() * size
+        lengths = costs.Lengths.of(models.Tokenizer(backbone), held_out)
+        self.costs = costs.Costs(self.depth, 2 * self.layer, 2 * self.head, lengths)
+        self.operations = self.step_bytes = self.cache_bytes = self.search_seconds = 0.0
+        self._searches: set[View] = set()
 
-        tokenizer, sample = models.Tokenizer(backbone), held_out[:SAMPLE]
-        self.question = fmean(map(len, tokenizer.prompts([question.text for question in sample])))
-        options = tokenizer.answers([option for question in sample for option in question.options])
-        self.answer, self.every_option = fmean(map(len, options)), sum(map(len, options)) / len(sample)
-        self.operations = self.step_bytes = self.cache_bytes = 0.0
-
-    def of_pass(self, arm: Arm, prefix: float, slots: float) -> float:
-        return costs.of_pass(arm, self.depth, 2 * self.layer, 2 * self.head, prefix, slots)
-
-    def add(self, prompting: Prompting, runs: list[Arm]) -> None:
-        """Runs that read the same prompts, and so share one cache."""
-        facts = prompting.text.facts if prompting.text else 0
-        prompt = self.question + prompting.soft_tokens + facts * 3 * self.answer  # a fact is about three names
-        trained = [arm for arm in runs if arm.traits.trains]
-        needs = needs_of(trained, self.depth)
-        train, held_out = self.train * (prompt + self.answer), self.held_out * (prompt + self.every_option)
-        self.operations += 2 * self.layer * (train * needs.layers + held_out * self.depth)
+    def add(self, prompting: Prompting, runs: list[tuple[Arm, int]]) -> None:
+        """Add runs that read the same prompts, and so share one cache."""
+        trained, lengths = [arm for arm, _ in runs if trains_in_model(arm)], self.costs.lengths
+        needs, prompt = needs_of(trained, self.depth), lengths.prompted(prompting)
+        self.operations += self.train * self.costs.of_reading(prompting, needs.layers, every_option=False)
+        self.operations += self.held_out * self.costs.of_reading(prompting, self.depth, every_option=True)
+        self.operations += self.held_out * self.costs.of_scoring(UNTOUCHED)
         per_token = len(needs.hidden) * self.width + len(needs.kv) * self.keys_and_values
-        self.cache_bytes += (train + held_out) * per_token * self.size
+        self.cache_bytes += (
+            (self.train * (prompt + lengths.answer) + self.held_out * (prompt + lengths.options))
+            * per_token
+            * self.size
+        )
+        for arm, seed in runs:
+            if arm.retriever and (view := View.of(arm, seed)).learns and view.as_trained not in self._searches:
+                self._searches.add(view.as_trained)
+                self.search_seconds += SEARCH_SECONDS * (
+                    arm.traits.warmup_steps * arm.traits.warmup_batch_size + self.train + self.held_out
+                )
         for arm in trained:
-            layers, live = self.depth - first_layer(arm, self.depth), prompt * has_live_prompt(arm)
-            steps = 2 * arm.train.steps * arm.train.batch_size  # forward and backward
-            scored = self.held_out * (1 + len({*EVIDENCE_PROBES} & {*arm.probes}))
-            for questions, slots in ((steps, self.answer), (scored, self.every_option)):
-                self.operations += questions * self.of_pass(arm, prompt, slots)
-            self.operations += arm.traits.warmup_steps * arm.traits.warmup_batch_size * costs.WARMUP_QUESTION
+            self.operations += arm.train.steps * self.costs.of_step(arm, 1, warmup=False)[1]
+            self.operations += arm.traits.own_warmup_steps * self.costs.of_step(arm, 1, warmup=True)[1]
+            self.operations += self.held_out * costs.passes(arm) * self.costs.of_scoring(arm)
             # On a GPU the engine divides a pack's step until it fits, so one run's is the least that it needs.
-            kept = (live + self.answer) * layers * self.width * ACTIVATIONS + 2 * self.answer * self.vocabulary
+            layers, live = self.depth - first_layer(arm, self.depth), prompt * has_live_prompt(arm)
+            kept = (live + lengths.answer) * layers * self.width * ACTIVATIONS + 2 * lengths.answer * self.vocabulary
             unfrozen = (len(arm.unfreeze) * self.layer + arm.whole_model * self.head) * BYTES_PER_UNFROZEN_WEIGHT
             self.step_bytes = max(self.step_bytes, arm.train.batch_size * kept * self.size + unfrozen)
 

@@ -1,15 +1,13 @@
 from collections.abc import Callable, Hashable, Sequence
-from pathlib import Path
 from typing import Any
 
 from graphstore.errors import InputError
-from graphstore.graph import Graph
 from kernel.evidence.prompts import Prompting
 from kernel.orders import Emit, Run, WorkOrder
 from kernel.probes import PROBES
 from kernel.questions import Question
 from kernel.specs.spec import Arm, Spec
-from kernel.systems.system import ArmDraft, Forecast, Probes, System, TrainedRun
+from kernel.systems.system import ArmDraft, FinishedRun, Forecast, Probes, System, TrainedRun
 
 # Runs in one pack may differ in these.
 FREE_IN_A_PACK: Any = {"control": True, "channel": True, "probes": True, "traits": True, "train": {"learning_rate"}}
@@ -59,9 +57,7 @@ class LanguageModelSystem(System):
 
         sweep.run(order, emit, stopping)
 
-    def load(
-        self, spec: Spec, graph: Graph, arm: str, seed: int, weights: tuple[Path, int] | None, device: str
-    ) -> TrainedRun:
+    def load(self, run: FinishedRun, device: str) -> TrainedRun:
         from kernel.systems.language_model.trained import TrainedModel
 
-        return TrainedModel(spec, graph, arm, seed, weights, device)
+        return TrainedModel(run, device)

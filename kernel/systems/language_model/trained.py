@@ -2,132 +2,117 @@
 
 import math
 from collections.abc import Sequence
-from pathlib import Path
-
-import torch
+from functools import cached_property
 
 from graphstore.errors import InputError
-from graphstore.evidence import Evidence
-from graphstore.graph import Graph, with_inverses
-from kernel.engine import state
-from kernel.engine.encoding import EncodedSplit, LanguageModel
-from kernel.engine.pack import PackedRuns, needs_of
-from kernel.engine.scoring.evaluator import UNTOUCHED, Evaluator
-from kernel.engine.scoring.generation import generate
+from graphstore.linking import Words
+from kernel.engine import retriever_training, state
+from kernel.engine.answering import answering_for
+from kernel.engine.encoding import LanguageModel
+from kernel.engine.pack import needs_of, trains_in_model
+from kernel.engine.scoring.evaluator import UNTOUCHED, Evaluator, Outputs
 from kernel.engine.scoring.passes import RunModel
 from kernel.engine.subgraphs import SubgraphTable
+from kernel.engine.text_encoder import FrozenEncoder
 from kernel.engine.training import assemble
+from kernel.evidence import explaining
 from kernel.evidence.prompts import Prompting
-from kernel.evidence.views import EvidenceStore, View
+from kernel.evidence.store import EvidenceStore
+from kernel.evidence.views import Shown, View
 from kernel.questions import Question, framed
 from kernel.retrievers import DEFAULT_RETRIEVER
-from kernel.specs.spec import Arm, Spec
-from kernel.systems.system import Reply
+from kernel.specs.spec import Arm
+from kernel.systems.system import FinishedRun, Reply
+from kernel.tasks import task_of
 from kernel.training import checkpoints, hardware
-from kernel.training.progress import ProgressEstimator
 
 MOST_TOKENS = 40
 SHOWN_NODES = 5
-AROUND = Arm(
-    mechanism="none", retriever=DEFAULT_RETRIEVER, retrieval={"retrieved_nodes": 32}
-)  # shown beside a base arm
+AROUND = Arm(mechanism="none", retriever=DEFAULT_RETRIEVER, retrieval={"retrieved_nodes": 32})  # for a base arm
 MOST_PASSAGES, MOST_WORDS = 2000, 200
 
 
 class TrainedModel:
-    def __init__(
-        self, spec: Spec, graph: Graph, arm: str, seed: int, weights: tuple[Path, int] | None, device: str = "auto"
-    ) -> None:
-        """`weights` is the pack's last checkpoint and the run's row in it. An arm that trains nothing has none."""
-        if spec.arms[arm].channel:
-            raise InputError(f"{arm} is an oracle, which has to be told the answer. Ask {spec.arms[arm].channel}.")
-        self.spec, self.arm, self.seed, self.graph = spec, spec.arms[arm], seed, graph
-        self.saved = (checkpoints.load(weights[0]), weights[1]) if weights else None
-        self.model = LanguageModel(spec.backbone_of(arm), hardware.choose_device(device))
-        self.store = EvidenceStore(graph)
+    def __init__(self, run: FinishedRun, device: str = "auto") -> None:
+        self.run, self.arm, task = run, run.spec.arms[run.arm], task_of(run.spec.task)
+        if self.arm.channel:
+            raise InputError(f"{run.arm} is an oracle, which has to be told the answer. Ask {self.arm.channel}.")
+        self.saved = checkpoints.load(run.weights[0]) if run.weights else {}
+        self.model = LanguageModel(run.spec.backbone_of(run.arm), hardware.choose_device(device))
+        self.store = EvidenceStore(task.visible(run.graph), FrozenEncoder(self.model))
+        self.view = View.of(self.arm if self.arm.retriever else AROUND, run.seed)
+        if self.view.learns and run.weights:
+            self.store.learned[self.view.as_trained] = retriever_training.weights_in(self.saved, run.weights[1])[0]
+        answering = answering_for(task, run.graph, run.train, self.model.tokenizer)
+        self.answering = answering._replace(most_tokens=MOST_TOKENS)
+
+    @cached_property
+    def _frame(self) -> set[Words]:
+        return self.store.linker.frame_of([question.text for question in self.run.train])
+
+    def _question(self, text: str, answer: str = "?") -> Question:
+        mentions = [(start, end, list(nodes)) for start, end, nodes in self.store.linker.mentions(text, self._frame)]
+        return Question(text, [answer], 0, -1, [], [], [], mentions=mentions, is_linked=True)
 
     def ask(self, text: str) -> Reply:
-        """The answer with the graph on and off, the linked and best-scored nodes, and a path to the answer."""
+        """Return the answer with the graph on and off, the linked and the best-scored nodes, and a path."""
         if not text.strip():
             raise InputError("The question is empty.")
-        question = Question(text if "\n" in text else framed(text), ["?"], 0, -1, [], [], [])
-        seen = self._seen([question])
-        evidence, run_model = seen.seen[0][0].evidence, RunModel(self._pack(seen))
-        own, plain = (self._evaluator([question], each) for each in (Prompting.of(self.arm, self.seed), Prompting()))
-        table = seen if self.arm.layers else None
-        on, off = (
-            generate(run_model, self.model.tokenizer, [evaluator.held_out.items[0].prompt], shown, MOST_TOKENS)[0].text
-            for evaluator, shown in ((own, table), (plain, None))
-        )
-        output = own.attempt(run_model, table).output or {}
-        scores = (
-            output["node_scores"][0].sigmoid().tolist() if "node_scores" in output else evidence.activation.tolist()
-        )
-        names = [self.graph.nodes[node].name for node in evidence.nodes.tolist()]
+        question = self._question(text if "\n" in text else framed(text))
+        shown = self.store.see(self.view._replace(edges=True), [question])
+        evidence, nodes = shown[0].evidence, self.store.graph.nodes
+        on, off = self._outputs(shown, generates=True), self._outputs(shown, generates=True, closed=True)
+        assert on.generated is not None
+        assert off.generated is not None
+        answer, found = on.generated[0].text, on.mechanism or {}
+        scores = found["node_scores"][0].sigmoid().tolist() if "node_scores" in found else evidence.activation.tolist()
+        names = [nodes[node].name for node in evidence.nodes.tolist()]
         ranked = sorted(zip(names, scores, strict=False), key=lambda pair: -pair[1])[:SHOWN_NODES]
-        hops = output["hops"][0] if "hops" in output else None
+        hops = found["hops"][0].tolist() if "hops" in found else None
+        path = explaining.path_to(self.store.graph, evidence, names.index(answer), hops) if answer in names else []
         return {
             "question": text,
-            "answer": on,
-            "answer_without_graph": off,
+            "answer": answer,
+            "answer_without_graph": off.generated[0].text,
             "linked": names[: evidence.linked],
-            "ranked_by": "core score" if "node_scores" in output else "activation",
+            "ranked_by": "core score" if "node_scores" in found else "activation",
             "nodes": [{"name": name, "score": score} for name, score in ranked],
-            "path": self._path(evidence, names, names.index(on), hops) if on in names else [],
+            "path": [[nodes[h].name, self.store.graph.wordings[r], nodes[t].name] for h, r, t in path],
         }
 
     def perplexity(self, passages: Sequence[str]) -> dict[str, dict[str, float]]:
-        """Of each passage's second half given its first, beside the base model's, by what the first names."""
+        """Compare the run with the base model on each passage's second half, by whether the first names a node."""
         words = [each for passage in passages if len(each := passage.split()) > 1]
         if isinstance(passages, str) or not 0 < len(words) <= MOST_PASSAGES or max(map(len, words)) > MOST_WORDS:
             raise InputError(f"Give a list of up to {MOST_PASSAGES:,} passages, each of 2 to {MOST_WORDS} words.")
-        halves = [(" ".join(each[: len(each) // 2]), " ".join(each[len(each) // 2 :])) for each in words]
-        questions = [Question(start, [rest], 0, -1, [], [], []) for start, rest in halves]
-        seen = self._seen(questions)
-        own, plain = (self._evaluator(questions, each) for each in (Prompting.of(self.arm, self.seed), Prompting()))
-        attempts = {
-            "run": own.attempt(RunModel(self._pack(seen)), seen if self.arm.layers else None),
-            "base": plain.untouched(),
-        }
-        named = torch.tensor([one.evidence.linked > 0 for one in seen.seen[0]])
+        questions = [self._question(" ".join(w[: len(w) // 2]), " ".join(w[len(w) // 2 :])) for w in words]
+        shown, plain = self.store.see(self.view, questions), self._evaluator(questions, Prompting())
+        outputs = {"run": self._outputs(shown), "base": plain.untouched()}
+        groups: dict[str, list[int]] = {}
+        for index, question in sorted(enumerate(questions), key=lambda pair: bool(pair[1].mentions)):
+            groups.setdefault("names_a_node" if question.mentions else "names_no_node", []).append(index)
+
+        def perplexity(of: Outputs, items: list[int]) -> float:
+            tokens = sum(len(plain.items[item].options[0]) for item in items)
+            return math.exp(-sum(of.option_scores[item][0] for item in items) / tokens)
+
         return {
-            group: {"passages": int(among.sum())}
-            | {key: math.exp(-each.options[among].sum() / plain.lengths[among].sum()) for key, each in attempts.items()}
-            for group, among in (("names_no_node", ~named), ("names_a_node", named))
-            if among.any()
+            group: {"passages": len(items)} | {key: perplexity(each, items) for key, each in outputs.items()}
+            for group, items in groups.items()
         }
 
-    def _seen(self, questions: list[Question]) -> SubgraphTable:
-        return SubgraphTable(
-            self.store,
-            [View.of(self.arm if self.arm.retriever else AROUND, self.seed)],
-            questions,
-            self.model.backbone.device,
-        )
+    def _evaluator(self, questions: list[Question], prompting: Prompting, *, generates: bool = False) -> Evaluator:
+        prompts, _ = prompting.prompts(self.store, questions, self.run.train)
+        needs = needs_of([self.arm, UNTOUCHED], self.model.backbone.depth, generates=generates)
+        return Evaluator(self.model, prompts, questions, needs, self.answering, soft_tokens=prompting.soft_tokens)
 
-    def _evaluator(self, questions: list[Question], prompting: Prompting) -> Evaluator:
-        needs, unwatched = (
-            needs_of([self.arm, UNTOUCHED], self.model.backbone.depth),
-            ProgressEstimator(lambda event: None),
-        )
-        reading = EncodedSplit.of(self.model, self.store, prompting, questions, needs, unwatched, every_option=True)
-        return Evaluator(self.graph, reading, None)
-
-    def _pack(self, seen: SubgraphTable) -> PackedRuns:
-        pack = assemble(self.model, self.store, self.arm, [self.seed], self.spec.features, [seen])
-        if self.saved:
-            state.restore_run(*self.saved, pack)
-        return pack
-
-    def _path(self, evidence: Evidence, names: list[str], end: int, hops: torch.Tensor | None) -> list[list[str]]:
-        """The core's strongest path, from `hops` [hops, relations + stay]. Without a core, a shortest one."""
-        relations = len(self.graph.relations)
-        edges = with_inverses(evidence.edges, relations).tolist()
-        weights = [[0.5] * 2 * relations + [1.0]] * 3 if hops is None else hops.tolist()
-        best: dict[int, tuple[float, list[list[int]]]] = dict.fromkeys(range(evidence.linked), (1.0, []))
-        for weight in weights:
-            before, best = best, {node: (amount * weight[-1], path) for node, (amount, path) in best.items()}
-            for head, relation, tail in edges:
-                if head in before and (amount := before[head][0] * weight[relation]) > best.get(tail, (0.0, []))[0]:
-                    best[tail] = amount, [*before[head][1], [head, relation, tail]]
-        return [[names[h], self.graph.wordings[r], names[t]] for h, r, t in best.get(end, (0.0, []))[1]]
+    def _outputs(self, shown: list[Shown], *, generates: bool = False, closed: bool = False) -> Outputs:
+        """Take the run through some questions, with its graph path open or `closed`."""
+        table = SubgraphTable(self.store, {self.view: shown}, [self.view], self.model.backbone.device)
+        pack = assemble(self.model, self.store.graph, self.arm, [self.run.seed], self.run.spec.features, [table])
+        if self.run.weights and trains_in_model(self.arm):
+            state.restore_run(self.saved, self.run.weights[1], pack)
+        prompting = Prompting(examples=self.arm.examples) if closed else Prompting.of(self.arm, self.run.seed)
+        evaluator = self._evaluator([each.question for each in shown], prompting, generates=generates)
+        evidence = table if self.arm.layers and not closed else None
+        return evaluator.outputs(RunModel(pack), evidence, generates=generates, lists=False)

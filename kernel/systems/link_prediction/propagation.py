@@ -14,7 +14,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from graphstore.graph import Ints, with_inverses
-from kernel.mechanisms.core import UNREACHED
+from kernel.mechanisms.subgraph_core import UNREACHED
 from kernel.systems.link_prediction.options import LinkOptions
 
 

@@ -1,0 +1,1 @@
+"""Walking a graph: following a path, searching for one, and rewiring the edges so that paths break."""

@@ -1,0 +1,46 @@
+"""The frozen model as a reader of texts, for a retriever that learns."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain
+
+import torch
+
+from kernel.engine.encoding import LanguageModel
+from kernel.engine.frozen.cache import Cache, Needs, take
+from kernel.engine.frozen.trees import Item
+from kernel.retrievers.retriever import TokenStates
+
+KEPT_BYTES = 2**30  # past this, the sets that were read first are forgotten
+TEXTS_AT_ONCE = 2048
+
+
+class FrozenEncoder:
+    """Every run of a sweep reads the same sets of texts, so each set is read once.
+
+    Rounding depends on what else is in a batch. A text is therefore read again in each new set, or a run's result
+    would depend on the runs before it.
+    """
+
+    def __init__(self, model: LanguageModel) -> None:
+        self.model, self.device, self.layer = model, model.backbone.device, model.backbone.depth // 2
+        self._known: dict[tuple[str, ...], dict[str, TokenStates]] = {}
+        self._bytes: dict[tuple[str, ...], int] = {}
+
+    def encode(self, texts: Iterable[str]) -> Mapping[str, TokenStates]:
+        if (key := tuple(sorted(set(texts)))) not in self._known:
+            while sum(self._bytes.values()) > KEPT_BYTES:
+                del self._known[oldest := next(iter(self._known))], self._bytes[oldest]
+            parts = [self._read(key[start : start + TEXTS_AT_ONCE]) for start in range(0, len(key), TEXTS_AT_ONCE)]
+            self._known[key] = dict(zip(key, chain.from_iterable(parts), strict=True))
+            self._bytes[key] = sum(2 * each.hidden.nbytes for each in self._known[key].values())
+        return self._known[key]
+
+    def _read(self, texts: Sequence[str]) -> list[TokenStates]:
+        prompts = self.model.tokenizer.prompts(texts)
+        cache = Cache(self.model.backbone, [Item(prompt, [[0]]) for prompt in prompts], Needs({0, self.layer}, set()))
+        cache.fill()
+        places = torch.cat([cache.places.prefix, cache.places.slots[:, :1]], 1)
+        first, middle = (
+            take(cache.hidden[at], places[places >= 0]).split(list(map(len, prompts))) for at in (0, self.layer)
+        )
+        return list(map(TokenStates, first, middle))

@@ -1,0 +1,115 @@
+"""The probes that edit the graph under a trained run.
+
+"edited" points the last edges of a question's path at a wrong node, and the right answer moves with them. "distracted"
+points an edge of another relation there, and the answer stays. A question that cannot be edited so is left as it is.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.random import Generator, default_rng
+
+from graphstore.evidence import Evidence
+from graphstore.graph import Graph, Ints
+from graphstore.paths.adjacency import Adjacency, Route, among
+from kernel.evidence.views import Shown
+from kernel.questions import Question
+
+EDITS_AT_ONCE = (128, 16, 4)  # in one copy of the graph; an edit that another one spoils is tried again among fewer
+
+
+class _Edit(NamedTuple):
+    routes: Sequence[Route]
+    before: Ints  # the nodes that the routes led to
+    rows: Ints  # of `Adjacency.edges`, which are to end at `target`
+    target: int
+
+
+class Editor:
+    def __init__(self, graph: Graph, seed: int, *, on_path: bool) -> None:
+        self.graph, self.seed, self.on_path, self.relations = graph, seed, on_path, len(graph.relations)
+
+    def in_subgraphs(self, shown: Sequence[Shown]) -> list[Shown]:
+        """Edit each question's retrieved subgraph."""
+        return [self._in_subgraph(*each, default_rng([self.seed, index])) for index, each in enumerate(shown)]
+
+    def _in_subgraph(self, evidence: Evidence, question: Question, rng: Generator) -> Shown:
+        place = {node: i for i, node in enumerate(evidence.nodes.tolist())}
+        others = [i for i, node in enumerate(question.option_nodes) if i != question.answer and node in place]
+        gold = place.get(question.option_nodes[question.answer])
+        if gold is None or not others:
+            return Shown(evidence, question)
+        edges, last = evidence.edges.copy(), evidence.edges_along(question.path, self.relations)[-1]
+        end, other = 2 if question.path[-1] < self.relations else 0, int(rng.choice(others))
+        if self.on_path:
+            moved = last[edges[last, end] == gold]
+            question = question._replace(answer=other) if len(moved) else question
+        else:  # of another relation, so that it cannot complete a path
+            moved = rng.permutation(np.flatnonzero(~np.isin(edges[:, 1], np.mod(question.path, self.relations))))[:1]
+        edges[moved, end] = place[question.option_nodes[other]]
+        return Shown(evidence._replace(edges=edges), question)
+
+    def in_graph(
+        self, shown: Sequence[Shown], retrieve: Callable[[Graph, list[Question]], list[Evidence]]
+    ) -> list[Shown]:
+        """Edit the whole graph, and retrieve again. Where a question's path is not known, the run's own is edited."""
+        adjacency, result = Adjacency.of(self.graph), list(shown)
+        planned = (self._plan(adjacency, *each, default_rng([self.seed, index])) for index, each in enumerate(shown))
+        waiting = [(index, edit) for index, edit in enumerate(planned) if edit]
+        for at_once in EDITS_AT_ONCE:
+            groups, waiting = [waiting[start : start + at_once] for start in range(0, len(waiting), at_once)], []
+            for group in groups:
+                graph = self._applied(adjacency, [edit for _, edit in group])
+                asked = {index: self._relabelled(graph, edit, shown[index].question) for index, edit in group}
+                waiting += [(index, edit) for index, edit in group if asked[index] is None]
+                took = {index: question for index, question in asked.items() if question}
+                for index, evidence in zip(took, retrieve(graph, list(took.values())), strict=True):
+                    result[index] = Shown(evidence, took[index])
+        return result
+
+    def _plan(self, adjacency: Adjacency, evidence: Evidence, question: Question, rng: Generator) -> _Edit | None:
+        routes = [Route([question.entity], question.path)] if question.path else evidence.routes
+        before = adjacency.common_ends(routes)
+        right = np.array(question.true_nodes if question.free else [question.option_nodes[question.answer]])
+        if not len(right) or not among(right, before).any():
+            return None
+        hops = [adjacency.follow(route) for route in routes]
+        last = np.concatenate([each[-1] for each in hops])
+        if question.free:
+            pool = rng.choice(adjacency.tails_of(routes[0].relations[-1]), 32)
+        else:
+            pool = np.array(question.option_nodes)
+        starts = np.array([node for route in routes for node in route.starts])
+        if not len(pool := pool[(pool >= 0) & ~among(pool, before) & ~np.isin(pool, [*starts, *question.true_nodes])]):
+            return None
+        if self.on_path:
+            rows = last[np.isin(adjacency.tails[last], before if question.free else right)]
+            rows = rows[~np.isin(adjacency.tails[rows], starts)]
+        else:
+            rows = adjacency.leaving(adjacency.edges[last[:1], 0])[0]
+            used = np.mod([relation for route in routes for relation in route.relations], self.relations)
+            rows = rng.permutation(rows[~np.isin(adjacency.edges[rows, 1] % self.relations, used)])[:1]
+        return _Edit(routes, before, rows, int(rng.choice(pool))) if len(rows) else None
+
+    def _applied(self, adjacency: Adjacency, edits: list[_Edit]) -> Graph:
+        triples = self.graph.triples.copy()
+        for edit in reversed(edits):  # so that where two want the same edge, the first has it
+            triples[adjacency.fact[edit.rows], np.where(adjacency.edges[edit.rows, 1] < self.relations, 2, 0)] = (
+                edit.target
+            )
+        return self.graph.with_triples(triples)
+
+    def _relabelled(self, graph: Graph, edit: _Edit, question: Question) -> Question | None:
+        """Return the question as the edited graph answers it, or None if the edit did not have its effect."""
+        after = Adjacency.of(graph).common_ends(edit.routes)
+        if not self.on_path:
+            return question if np.array_equal(after, edit.before) else None
+        if question.free:
+            if edit.target not in after or among(np.array(question.true_nodes), after).any():
+                return None
+            nodes = after.tolist()
+            return question._replace(options=[graph.nodes[n].name for n in nodes], option_nodes=nodes, true_nodes=nodes)
+        reached = np.flatnonzero(among(np.array(question.option_nodes), after)).tolist()
+        moved = question.option_nodes.index(edit.target)
+        return question._replace(answer=moved) if reached == [moved] else None

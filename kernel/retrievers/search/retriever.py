@@ -1,0 +1,143 @@
+"""The search as a retriever. Its evidence is the answers that it found, and the edges that lead to them."""
+
+from collections.abc import Sequence
+from itertools import accumulate, pairwise
+from operator import attrgetter
+from typing import TYPE_CHECKING
+
+import numpy as np
+from pydantic import Field
+
+from graphstore.evidence import Evidence, Query
+from graphstore.graph import Graph, Ints
+from graphstore.paths.adjacency import Adjacency, Route, Step, among
+from graphstore.paths.candidates import MOST_TOPICS, Candidate, Merit, combine, node_probabilities
+from graphstore.paths.search import PathScores, PathSearch
+from kernel.retrievers.retriever import LearnedRetriever, TextEncoder
+from kernel.specs.spec import Train
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+    from kernel.training.modules import ModuleStage
+
+STEPS_AT_ONCE = 2**21  # states times relations, which bounds a hop's tables
+QUESTIONS_AT_ONCE = 128
+ANSWER_SHARE = 0.5  # of the best node's probability, from which a node is one of the answers
+
+
+class Search(LearnedRetriever):
+    proposes_answers = True
+
+    class Options(LearnedRetriever.Options):
+        hops: int = Field(default=4, ge=1, le=8)
+        """The most hops that a path may take. The search learns how many each question needs."""
+        beam: int = Field(default=8, ge=1, le=256)
+        """How many paths from one topic go on after each hop."""
+
+    options: Options
+
+    def __init__(self, graph: Graph, options: Options) -> None:
+        super().__init__(graph, options)
+        self.adjacency = Adjacency.of(graph)
+        self._search = PathSearch(self.adjacency)
+
+    def stage(
+        self, encoder: TextEncoder, queries: Sequence[Query], answers: Sequence[Ints], seed: int
+    ) -> "ModuleStage":
+        import torch
+
+        from kernel.retrievers.search import learning, model
+
+        torch.manual_seed(seed)
+        self._model = model.QuestionModel(encoder, self.graph.wordings, self.options.hops)
+        steps, size = self.options.warmup_steps, self.options.warmup_batch_size
+        train = Train(steps=steps, batch_size=size, learning_rate=learning.LEARNING_RATE, schedule="linear")
+        return learning.stage(self._model, self._candidates, queries, answers, train, seed)
+
+    def restore(self, encoder: TextEncoder, weights: "dict[str, Tensor]") -> None:
+        from kernel.retrievers.search import model
+
+        self._model = model.QuestionModel(encoder, self.graph.wordings, self.options.hops)
+        self._model.load_state_dict(weights)
+        self._model.prepare_names()
+
+    def retrieve_nodes(self, queries: Sequence[Query]) -> list[Evidence]:
+        from kernel.retrievers.search.model import masked
+
+        evidence: list[Evidence] = []
+        queries = [query._replace(mentions=query.mentions[: int(self._model.topics)]) for query in queries]
+        for start in range(0, len(queries), 16 * QUESTIONS_AT_ONCE):
+            some = queries[start : start + 16 * QUESTIONS_AT_ONCE]
+            self._model.read(text for query in some for text in masked(query))
+            evidence += map(self._evidence, some, self._candidates(some, self.options.beam))
+        return evidence
+
+    def retrieve(self, queries: Sequence[Query]) -> list[Evidence]:
+        return [with_edges(each, self.adjacency, self.options.retrieved_nodes) for each in self.retrieve_nodes(queries)]
+
+    def _candidates(
+        self,
+        queries: Sequence[Query],
+        beam: int,
+        answers: Sequence[Ints] | None = None,
+        merits: Sequence[Merit] | None = None,
+    ) -> list[list[Candidate]]:
+        from kernel.retrievers.search.model import masked
+
+        found: list[list[Candidate]] = [[] for _ in queries]
+        linked = [index for index, query in enumerate(queries) if query.mentions]
+        at_once = int(np.clip(STEPS_AT_ONCE // (beam * len(self.graph.wordings)), 1, QUESTIONS_AT_ONCE))
+        for some in (linked[start : start + at_once] for start in range(0, len(linked), at_once)):
+            mentions = [queries[index].mentions[:MOST_TOPICS] for index in some]
+            scores: PathScores = self._model.scores([text for index in some for text in masked(queries[index])])
+            topics = [np.array(mention.nodes, dtype=np.int64) for each in mentions for mention in each]
+            wanted = answers and [answers[index] for index, each in zip(some, mentions, strict=True) for _ in each]
+            paths, ignoring = self._search.paths(topics, scores, beam, wanted), scores.lengths[:, 0].tolist()
+            for index, (first, last) in zip(some, pairwise(accumulate(map(len, mentions), initial=0)), strict=True):
+                merit = merits[index] if merits else attrgetter("score")
+                found[index] = combine(paths[first:last], ignoring[first:last], merit)
+        return found
+
+    def _evidence(self, query: Query, candidates: list[Candidate]) -> Evidence:
+        linked = np.array(query.linked[: self.options.retrieved_nodes // 2], dtype=np.int64)
+        if not candidates:
+            return Evidence.of_nodes(linked)._replace(activation=np.zeros(len(linked)), answers=linked[:0])
+        nodes, probabilities = node_probabilities(candidates)
+        in_query = among(nodes, np.sort(linked))
+        order = np.lexsort((in_query, -probabilities))
+        answers = nodes[order[probabilities[order] >= ANSWER_SHARE * probabilities[order[0]]]]
+        if query.options:
+            order = np.lexsort((in_query, ~among(nodes, np.sort(np.array(query.options))), -probabilities))
+        # Half of the room is left for the nodes on the way. Ties are broken, so that every reader takes the same first.
+        kept = order[: self.options.retrieved_nodes // 2]
+        scores = dict(zip(nodes[kept].tolist(), probabilities[kept] * (1 - 1e-5 * np.arange(len(kept))), strict=True))
+        scores = {node: scores.get(node, 0.0) for node in linked.tolist()} | scores
+        reaching = (each for each in candidates if each.ends is not None and among(answers[:1], each.ends)[0])
+        paths = zip(query.mentions, max(reaching, key=attrgetter("score")).paths, strict=False)
+        routes = [Route(mention.nodes, path.relations, path.barred) for mention, path in paths if path]
+        evidence = Evidence.of_nodes(np.array(list(scores), dtype=np.int64))
+        return evidence._replace(
+            linked=len(linked), activation=np.array(list(scores.values())), answers=answers, routes=routes
+        )
+
+
+def with_edges(evidence: Evidence, adjacency: Adjacency, most_nodes: int) -> Evidence:
+    """Add one way to each answer along the routes, the best answer's first, for as long as their nodes fit."""
+    assert evidence.answers is not None
+    place = {node: index for index, node in enumerate(evidence.nodes.tolist())}
+    targets = np.array([node for node in evidence.answers[:most_nodes].tolist() if node in place], dtype=np.int64)
+    edges: dict[Step, None] = {}
+    for ways in zip(*(adjacency.ways(route, targets) for route in evidence.routes), strict=True):
+        steps = [step for way in ways for step in way]
+        new = list({head: None for head, _, _ in steps if head not in place})
+        if len(place) + len(new) <= most_nodes:
+            place |= {node: index for index, node in enumerate(new, len(place))}
+            for head, relation, tail in steps:
+                ends = (place[head], place[tail]) if relation < adjacency.relations else (place[tail], place[head])
+                edges[ends[0], relation % adjacency.relations, ends[1]] = None
+    return evidence._replace(
+        nodes=np.array(list(place), dtype=np.int64),
+        activation=np.pad(evidence.activation, (0, len(place) - len(evidence.nodes))),
+        edges=np.array(list(edges), dtype=np.int64).reshape(-1, 3),
+    )

@@ -1,0 +1,1 @@
+"""A user's own questions, or a published set, from files."""

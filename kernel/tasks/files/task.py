@@ -1,0 +1,209 @@
+"""The file task: linking each question to the graph, and splitting the questions so that none leaks."""
+
+from collections.abc import Collection, Sequence
+from itertools import combinations
+from random import Random
+from typing import Any, Literal
+
+from pydantic import Field
+
+from graphstore.errors import InputError
+from graphstore.evidence import Mention
+from graphstore.files.options import Dialect
+from graphstore.graph import Graph
+from graphstore.linking import Linker, Words, folded
+from kernel.metrics.text import normalised
+from kernel.questions import Question, Split, framed
+from kernel.specs import datafiles
+from kernel.specs.spec import TaskTraits
+from kernel.tasks import splits
+from kernel.tasks.files.reading import Reader, Row
+from kernel.tasks.summary import summarised
+from kernel.tasks.task import QuestionSet, Task
+
+FEWEST: dict[Split, int] = {"train": 1, "dev": 2, "test": 2}
+MOST_OPTIONS = 256
+
+Splits = dict[Split, list[Question]]
+
+
+class QuestionFile(Task):
+    has_paths = False
+
+    path: str | dict[str, str]
+    """A file, a folder with a file for each split, or {train = …, dev = …, test = …}. It is relative to the spec."""
+    columns: dict[str, str | int] | list[str] = Field(default_factory=dict)
+    """Where a file's own names will not do: {question = "Q", answer = 2}, or each column's part in order."""
+    train_items: int | None = Field(default=None, ge=1)
+    """Use only so many training questions. A smaller sample is part of a larger one, with the same dev and test."""
+    eval_items: int | None = Field(default=None, ge=2)
+    """Use only so many test questions, and as many dev questions."""
+    split_by: Literal["entity", "group", "question"] = "entity"
+    """What stays in one split, where the file gives none: a topic entity, a value of `group`, or only a question."""
+    separator: str = Field(default="|", min_length=1)
+    """Between several answers, options, topics or tags in one cell."""
+    delimiter: str = ""
+    """Between cells, where the file does not show it."""
+    first_option: Literal[0, 1] | None = None
+    """The number of the first option, where answers are numbers that could count from either."""
+    encoding: str = ""
+    """Of a file that is not UTF-8 or UTF-16, such as "cp1252"."""
+    sha256: str = ""
+    """Of the files, filled in at registration."""
+
+    def traits(self, graph: str) -> TaskTraits:
+        return TaskTraits(questions=f"a file of questions about the graph {graph}")
+
+    def generate(self, graph: Graph) -> QuestionSet:
+        (rows, report), linker = self._rows(), Linker(graph := self.visible(graph))
+        frame = linker.frame_of([row.question for row in rows if not row.topics])
+        unlinked: dict[str, int] = {}
+        questions = [self._question(row, linker, frame, unlinked) for row in rows]
+        dealt, report["repeats_dropped"] = _without_repeats(self._split(graph, rows, questions))
+        for split, fewest in FEWEST.items():
+            if len(dealt[split]) < fewest:
+                raise InputError(
+                    f"task.path gives {len(dealt[split])} {split} questions, and {fewest} are needed. Add more."
+                )
+            if most := self.train_items if split == "train" else self.eval_items:
+                dealt[split] = sorted(dealt[split], key=lambda question: splits.place_of(question.text, self.seed))[
+                    :most
+                ]
+        report |= {
+            "questions": len(rows),
+            "linked": sum(question.entity >= 0 for question in questions),
+            "answers": sum(len(row.answers) for row in rows),
+            "answers_that_are_nodes": sum(bool(linker.named(answer)) for row in rows for answer in row.answers),
+            "overlap": _overlap(dealt),
+        }
+        return summarised(graph, dealt, self.retrieved_nodes, self.retrieval_hops, file=report)
+
+    def _rows(self) -> tuple[list[Row], dict[str, Any]]:
+        files = datafiles.files_of(self.path)
+        if self.sha256 and datafiles.hash_of(files) != self.sha256:
+            raise InputError(f"{files[0][0]} has changed since this spec was read. Remove task.sha256, or restore it.")
+        dialect = Dialect(
+            encoding=self.encoding or None, delimiter=self.delimiter or None, comments=False, spell=_as_key
+        )
+        reader = Reader(self.columns, self.separator, dialect, self.first_option)
+        try:
+            read = [reader.read(*file) for file in files]
+        except LookupError as error:
+            raise InputError(f"task.encoding: {error}.") from error
+        if not (rows := [row for each in read for row in each.rows]):
+            raise InputError(f"{files[0][0]} has no questions.")
+        for row in rows:
+            if bool(row.options) != bool(rows[0].options) or bool(row.split) != bool(rows[0].split):
+                what = "options" if bool(row.options) != bool(rows[0].options) else "a split"
+                raise InputError(f"{row.where}: some questions have {what} and some do not. Give all or none.")
+            if self.split_by == "group" and not row.group:
+                raise InputError(f'{row.where} has no group, which task.split_by = "group" needs. See task.columns.')
+        unused = list(dict.fromkeys(name for each in read for name in each.unused))
+        return rows, {"unused_columns": unused, "unanswered": sum(each.unanswered for each in read)}
+
+    def _question(self, row: Row, linker: Linker, frame: Collection[Words], unlinked: dict[str, int]) -> Question:
+        """A question that names no node is an entity of its own, with a number below zero."""
+        text, mentions = _linked(row, linker, frame)
+        shift = framed(text).index(text, len("Question:"))
+        topics = list(dict.fromkeys(node for mention in mentions for node in mention.nodes))
+        options, answer = self._options(row) if row.options else (_as_nodes_are_named(row.answers, linker), 0)
+        return Question(
+            framed(text),
+            options,
+            answer,
+            topics[0] if topics else unlinked.setdefault(folded(text), -1 - len(unlinked)),
+            option_nodes=[next(iter(linker.named(option)), -1) for option in options],
+            true_nodes=sorted({node for name in row.answers for node in linker.named(name)}),
+            path=[],
+            topics=topics,
+            free=not row.options,
+            tags=row.tags,
+            mentions=[
+                (start + shift * (end > 0), end + shift * (end > 0), list(nodes)) for start, end, nodes in mentions
+            ],
+            is_linked=True,
+        )
+
+    def _options(self, row: Row) -> tuple[list[str], int]:
+        accepted, options = set(map(folded, row.answers)), list(dict.fromkeys(row.options))
+        right = [option for option in options if option in row.answers] or [o for o in options if folded(o) in accepted]
+        if len(right) != 1 or not 2 <= len(options) <= MOST_OPTIONS:
+            raise InputError(
+                f"{row.where}: {len(right)} of its {len(options)} options are an answer. Give 2 to {MOST_OPTIONS} "
+                "options, with the answer as exactly one of them, or as its letter or its number."
+            )
+        Random(f"{self.seed} {row.question}").shuffle(options)
+        return options, options.index(right[0])
+
+    def _split(self, graph: Graph, rows: Sequence[Row], questions: Sequence[Question]) -> Splits:
+        """Keep the splits that the files give. Any that they lack is dealt out of train, or failing that out of dev."""
+        given = {row.split for row in rows}
+        source = next(split for split in (None, "train", "dev", "test") if split in given)
+        keys = [
+            row.group
+            if self.split_by == "group"
+            else graph.nodes[q.entity].name
+            if self.split_by == "entity" and q.entity >= 0
+            else q.text
+            for row, q in zip(rows, questions, strict=True)
+        ]
+        wanted: list[Split] = [
+            split for split in ("dev", "test") if split not in given or (split == source and "train" not in given)
+        ]
+        dealt = splits.deal((key for key, row in zip(keys, rows, strict=True) if row.split == source), wanted)
+        found: Splits = {split: [] for split in FEWEST}
+        for key, row, question in zip(keys, rows, questions, strict=True):
+            found[row.split if row.split and row.split != source else dealt[key]].append(question)
+        return found
+
+
+def _as_key(option: str, value: str | bool) -> str:
+    return f'task.{option} = "{value}"' if option in ("encoding", "delimiter") else "the file as JSON Lines"
+
+
+def _linked(row: Row, linker: Linker, frame: Collection[Words]) -> tuple[str, list[Mention]]:
+    """Return the question without the brackets around its topics, and where it names each."""
+    marked = [each for each in linker.marked(row.question) if row.question[each.start - 1] == "["]
+    text, mentions = row.question, []
+    for removed, (start, end, nodes) in enumerate(marked):
+        start, end = start - 2 * removed, end - 2 * removed
+        text = text[: start - 1] + text[start:end] + text[end + 1 :]
+        mentions.append(Mention(start - 1, end - 1, nodes))
+    known = [next(filter(linker.named, names), None) for names in row.topics]
+    if given := [linker.locate(text, name) for name in known if name]:
+        return text, given
+    return text, mentions or linker.mentions(text, frame)
+
+
+def _as_nodes_are_named(answers: Sequence[str], linker: Linker) -> list[str]:
+    """An answer that is given by a node's id or alias is accepted, and taught, by the name that a model would say."""
+
+    def name_of(answer: str) -> str:
+        nodes = [] if answer in linker.by_name else linker.named(answer)
+        return linker.nodes[nodes[0]].name if nodes else answer
+
+    return list(dict.fromkeys(map(name_of, answers)))
+
+
+def _identity(question: Question) -> tuple[str, frozenset[str], frozenset[int]]:
+    return normalised(question.text), frozenset(() if question.free else question.options), frozenset(question.topics)
+
+
+def _without_repeats(dealt: Splits) -> tuple[Splits, int]:
+    """The test split stays whole. A question that it has leaves dev and train, and one that dev has leaves train."""
+    taken: set[object] = set()
+    kept: Splits = {}
+    for split in ("test", "dev", "train"):
+        kept[split] = [question for question in dealt[split] if _identity(question) not in taken]
+        taken.update(map(_identity, kept[split]))
+    return {split: kept[split] for split in dealt}, sum(map(len, dealt.values())) - sum(map(len, kept.values()))
+
+
+def _overlap(dealt: Splits) -> dict[str, dict[str, int]]:
+    return {
+        f"{a} and {b}": {
+            "questions": len(set(map(_identity, dealt[a])) & set(map(_identity, dealt[b]))),
+            "sources": len({q.entity for q in dealt[a] if q.entity >= 0} & {q.entity for q in dealt[b]}),
+        }
+        for a, b in combinations(dealt, 2)
+    }

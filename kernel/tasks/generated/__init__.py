@@ -1,0 +1,1 @@
+"""Tasks that write their own questions from a graph."""
