@@ -1,18 +1,19 @@
 """How fast a large graph imports and loads, and how fast retrieval is beside networkx's personalised PageRank.
 
-    python benchmarks/graphs.py [--edges 1000000] [--db FILE]
+    python benchmarks/graphs.py [--import-edges 10000000] [--edges 1000000] [--db FILE]
 
-The large graph is seeded, with five edges a node, 50 relations and a few very large hubs. The canonical graph is
-built from this machine, or read from --db. Exits with 1 if a target is missed.
+The large graphs are seeded, with five edges a node, 50 relations and a few very large hubs. The larger one is only
+imported. The canonical graph is built from this machine, or read from --db. Exits with 1 if a target is missed.
 """
 
 import argparse
-import resource
+import os
 import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from statistics import mean
 
@@ -28,6 +29,7 @@ from jobs.database import connect
 QUESTIONS = 2000
 PAGERANKS = 3
 IMPORT_SECONDS, IMPORT_GB, QUESTION_MS, SPEED_UP = 30, 2, 1, 10
+LARGER_SECONDS, LARGER_GB = 90, 4
 
 
 def write_triples(path: Path, edges: int) -> None:
@@ -40,8 +42,15 @@ def write_triples(path: Path, edges: int) -> None:
         file.writelines(f"entity_{h}\trelation_{r}\tentity_{t}\n" for h, r, t in zip(*triples.T.tolist(), strict=True))
 
 
-def kg(*arguments: object) -> None:
-    subprocess.run([sys.executable, "-m", "kg", *map(str, arguments)], check=True, stdout=sys.stderr)
+def kg(*arguments: object) -> tuple[float, float, float]:
+    """Run a command, and return its seconds, CPU seconds and peak gigabytes."""
+    start = time.perf_counter()
+    process = subprocess.Popen([sys.executable, "-m", "kg", *map(str, arguments)], stdout=sys.stderr)
+    _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        sys.exit(f"kg {arguments[0]} {arguments[1]} failed.")
+    peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9
+    return time.perf_counter() - start, usage.ru_utime + usage.ru_stime, peak
 
 
 def load(db: Path, name: str) -> Graph:
@@ -56,7 +65,7 @@ def seconds(work: Callable[[], object]) -> float:
 
 
 def question_times(graph: Graph, nodes: list[int]) -> list[float]:
-    """Linking and retrieval, in ms. The name is not quoted, so that linking takes its slower way."""
+    """Time linking and retrieval, in ms. The name is not quoted, so that linking takes its slower way."""
     linker, retriever = Linker(graph), SpreadingActivation(graph)
     linker.link("The first question makes the index of aliases.")
     texts = [f"What does {graph.nodes[node].name} lead to, two steps on?" for node in nodes]
@@ -64,7 +73,7 @@ def question_times(graph: Graph, nodes: list[int]) -> list[float]:
 
 
 def pagerank_times(graph: Graph, nodes: list[int]) -> list[float]:
-    """In ms, with networkx's defaults. Its graph is built beforehand, as our indexes are."""
+    """Time PageRank in ms, with networkx's defaults. Its graph is built beforehand, as our indexes are."""
     peer = nx.empty_graph(len(graph.nodes))
     peer.add_edges_from(graph.triples[:, [0, 2]].tolist())
     return [1000 * seconds(lambda node=node: nx.pagerank(peer, personalization={node: 1})) for node in nodes]
@@ -76,6 +85,7 @@ def sample(graph: Graph) -> list[int]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--import-edges", type=int, default=10_000_000)
     parser.add_argument("--edges", type=int, default=1_000_000)
     parser.add_argument("--db", type=Path, help="a database that holds the canonical graph")
     arguments = parser.parse_args()
@@ -88,12 +98,17 @@ def main() -> None:
 
     with tempfile.TemporaryDirectory() as folder:
         triples, db = Path(folder, "large.tsv"), Path(folder, "graphs.sqlite")
-        write_triples(triples, arguments.edges)
-        took = seconds(lambda: kg("graph", "import", triples, "--name", "large", "--db", db))
-        usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-        report(f"import {arguments.edges:,} edges", took, "s", IMPORT_SECONDS)
-        report("  CPU time", usage.ru_utime + usage.ru_stime, "s")
-        report("  peak memory", usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9, "GB", IMPORT_GB)
+        for edges, into, most_seconds, most_gb in (
+            (arguments.import_edges, Path(folder, "larger.sqlite"), LARGER_SECONDS, LARGER_GB),
+            (arguments.edges, db, IMPORT_SECONDS, IMPORT_GB),
+        ):
+            # A child's peak memory starts from its parent's, so the file is made by another process.
+            with ProcessPoolExecutor(1) as maker:
+                maker.submit(write_triples, triples, edges).result()
+            took, cpu, peak = kg("graph", "import", triples, "--name", "large", "--db", into)
+            report(f"import {edges:,} edges", took, "s", most_seconds)
+            report("  CPU time", cpu, "s")
+            report("  peak memory", peak, "GB", most_gb)
         start = time.perf_counter()
         large = load(db, "large")
         report("load it", time.perf_counter() - start, "s")

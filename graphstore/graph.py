@@ -1,19 +1,20 @@
-"""A graph in memory: immutable, and in one canonical order, so that equal content has an equal hash.
+"""A graph in memory is immutable and has one canonical order, so that equal content has an equal hash.
 
 Edges are one integer array. `triples` leaves the refuted ones out, so nothing that reads it can take them for facts.
 """
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from hashlib import sha256
 from itertools import chain
+from math import prod
 from typing import Any, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from graphstore.hashing import content_hash
+from graphstore.hashing import canonical_json
 from graphstore.records import (
     EMPTY,
     ESTABLISHED,
@@ -33,6 +34,7 @@ __all__ = ["Claim", "Edge", "Graph", "GraphBuilder", "Ints", "Node", "Relation",
 Ints = NDArray[np.int64]
 Floats = NDArray[np.float64]
 Item = TypeVar("Item", str, Side)
+PIECE = 10_000  # This many records are hashed at a time.
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,32 +47,40 @@ class Graph:
 
     @cached_property
     def hash(self) -> str:
-        edges = sha256(self.edges.astype("<i8").tobytes()).hexdigest()
-        return content_hash([self.nodes, self.relations, edges, self.claims, self.sources])
+        """This is `content_hash` of the five parts. It is fed in pieces, since a large graph's JSON takes gigabytes."""
+        edges = sha256(np.ascontiguousarray(self.edges, dtype="<i8").reshape(-1).data).hexdigest()
+        pieces = chain(
+            *("[", _in_pieces(self.nodes), ",", _in_pieces(self.relations), [f',"{edges}",']),
+            *(_in_pieces(self.claims), ",", _in_pieces(self.sources), "]"),
+        )
+        digest = sha256()
+        for piece in pieces:
+            digest.update(piece.encode())
+        return digest.hexdigest()
 
     @cached_property
     def facts(self) -> Ints:
-        """The rows of `edges` that are not refuted."""
+        """These are the rows of `edges` that are not refuted."""
         standing = np.array([claim.status != REFUTED for claim in self.claims], dtype=bool)
         return self.edges.compress(standing[self.edges[:, 3]], axis=0)
 
     @cached_property
     def triples(self) -> Ints:
-        """[facts, 3] of (head, relation, tail)."""
+        """Each row is the head, relation and tail of one of `facts`."""
         return np.ascontiguousarray(self.facts[:, :3])
 
     @property
     def confidence(self) -> Floats:
-        """For each row of `triples`."""
+        """This has a value for each row of `triples`."""
         return np.array([claim.confidence for claim in self.claims], dtype=np.float64)[self.facts[:, 3]]
 
     def in_split(self, split: str) -> NDArray[np.bool_]:
-        """Which rows of `triples` an import put in "train", "valid" or "test"."""
+        """Return which rows of `triples` an import put in "train", "valid" or "test"."""
         return np.array([claim.split == split for claim in self.claims], dtype=bool)[self.facts[:, 3]]
 
     @property
     def wordings(self) -> list[str]:
-        """The words for each directed relation. Relation r's inverse is r + len(relations)."""
+        """These are the words for each directed relation. Relation r's inverse is r + len(relations)."""
         return [r.name for r in self.relations] + [r.inverse for r in self.relations]
 
     @cached_property
@@ -79,30 +89,31 @@ class Graph:
 
     @cached_property
     def index(self) -> dict[str, int]:
-        """Each node's place, by its key."""
+        """This gives each node's place, by its key."""
         return {node.key: i for i, node in enumerate(self.nodes)}
 
     def each_edge(self, rows: Ints | None = None) -> Iterator[Edge]:
-        """All of `edges`, or these rows taken from it, with their records looked up."""
+        """Yield all of `edges`, or these rows taken from it, with their records looked up."""
         for head, relation, tail, claim in zip(*(self.edges if rows is None else rows).T.tolist(), strict=True):
             yield Edge(self.nodes[head], self.relations[relation], self.nodes[tail], self.claims[claim])
 
     def ordered(self) -> Self:
-        """With relations, claims and edges in canonical order."""
+        """Return the graph with its relations, claims and edges in canonical order."""
         relations, claims, edges = self.relations, self.claims, self.edges.copy()
         relation_order = sorted(range(len(relations)), key=relations.__getitem__)
-        claim_order = sorted(range(len(claims)), key=lambda i: (*claims[i][:-1], *claims[i].attributes.items()))
+        keys = [(*claim[:-1], *chain.from_iterable(claim.attributes.items())) for claim in claims]
+        claim_order = sorted(range(len(claims)), key=keys.__getitem__)
         edges[:, 1] = np.argsort(relation_order)[edges[:, 1]]
         edges[:, 3] = np.argsort(claim_order)[edges[:, 3]]
         return replace(
             self,
             relations=[relations[i] for i in relation_order],
-            edges=edges[np.lexsort(edges.T[::-1])],
+            edges=edges.take(row_order(edges), axis=0),
             claims=[claims[i] for i in claim_order],
         )
 
     def keeping(self, rows: NDArray[np.bool_] | Ints) -> Self:
-        """The same nodes and relations, with only these rows of `triples`."""
+        """Return the same nodes and relations, with only these rows of `triples`."""
         return replace(self, edges=self.facts[rows])
 
     def with_triples(self, triples: Ints) -> Self:
@@ -131,6 +142,21 @@ class Graph:
         )
 
 
+def _in_pieces(records: Sequence[object]) -> Iterator[str]:
+    yield "["
+    for start in range(0, len(records), PIECE):
+        yield "," * bool(start) + canonical_json(records[start : start + PIECE])[1:-1]
+    yield "]"
+
+
+def row_order(rows: NDArray[np.integer[Any]]) -> NDArray[np.intp]:
+    """Return the order that sorts rows of numbers from 0 up. Rows packed into one number sort several times faster."""
+    sizes = [int(most) + 1 for most in rows.max(axis=0, initial=0)]
+    if prod(sizes) >= 2**63:
+        return np.lexsort(rows.T[::-1])
+    return np.argsort(np.ravel_multi_index(tuple(rows.T), sizes))
+
+
 def with_inverses(triples: Ints, relations: int) -> Ints:
     return np.concatenate([triples, triples[:, ::-1] + [0, relations, 0]])
 
@@ -152,7 +178,7 @@ class GraphBuilder:
             self.nodes = {node.key: node for node in start.nodes}
             self.sources = {source.key: source for source in start.sources}
             for head, relation, tail, claim in start.each_edge():
-                self.add_edge(head.key, relation, tail.key, claim._replace(sources=()), claim.sources, parallel=True)
+                self._add_edge(head.key, relation, tail.key, claim._replace(sources=()), claim.sources, parallel=True)
 
     def source(self, key: str, citation: str = "", **details: str) -> str:
         """Add a source, with any of url, doi, licence and credit, and return its key."""
@@ -208,12 +234,12 @@ class GraphBuilder:
         claim = Claim(
             _share(confidence, "confidence"), _checked(status), split, (), _ordered_sides(sides), frozen(attributes)
         )
-        self.add_edge(head, relation, tail, claim, _ordered(sources), parallel=parallel)
+        self._add_edge(head, relation, tail, claim, _ordered(sources), parallel=parallel)
 
-    def add_edge(
+    def _add_edge(
         self, head: str, relation: Relation, tail: str, claim: Claim, sources: tuple[str, ...], *, parallel: bool
     ) -> None:
-        """`edge` without its checks and sorting, for a caller with very many. `claim` holds no sources."""
+        """The sources come apart from `claim`, since edges that differ only in them are one edge."""
         key = (head, relation, tail, claim, 0)
         if (known := self.edges.get(key)) is None:
             self.edges[key] = sources
@@ -247,7 +273,7 @@ class GraphBuilder:
 
 
 def _merged(a: Node, b: Node) -> Node:
-    """Symmetric, so that the order of insertion cannot show."""
+    """This is symmetric, so that the order of insertion cannot show."""
     key, name, kind, description, half, region, cluster = map(_fuller, a[:7], b[:7])
     return Node(
         *(key, name, kind, description, half, region, cluster, max(a.status, b.status, key=STATUSES.index)),

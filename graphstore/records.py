@@ -1,4 +1,4 @@
-"""What a graph is made of. Every record is immutable, hashable and plain JSON."""
+"""These records are what a graph is made of. Every record is immutable, hashable and plain JSON."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, Self, TypeVar
@@ -14,6 +14,8 @@ Value = TypeVar("Value")
 class Frozen(dict[str, Value]):
     """A small mapping inside a record. Never change one: records share them."""
 
+    __slots__ = ()
+
     def __hash__(self) -> int:  # type: ignore[override]
         return hash(frozenset(self.items()))
 
@@ -26,7 +28,7 @@ def frozen(mapping: Mapping[str, Value]) -> Frozen[Value]:
 
 
 class Source(NamedTuple):
-    """Where nodes and edges come from. They name it by its key."""
+    """A source is a citation: a work, a data set or a file. Nodes and edges cite it by its key."""
 
     key: str
     citation: str = ""

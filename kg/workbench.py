@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from graphstore.errors import InputError
+from graphstore.storage import snapshots
 from graphstore.storage.database import locate
 from jobs.database import connect
 from jobs.ledger import curves, registration
@@ -20,9 +21,28 @@ SpecLike = str | Path | Written  # a file, an id, or the tables of a spec as a d
 
 
 class Workbench:
-    def __init__(self, path: str | Path | None = None) -> None:
-        """Opens an existing database, found the way that the command finds it."""
-        self.db = connect(locate(Path(path) if path else None))
+    def __init__(self, path: str | Path | None = None, *, create: bool = False) -> None:
+        """Open a database, found the way that the command finds it. With `create`, a missing one is made."""
+        found = locate(Path(path) if path else None)
+        if not create and not found.exists():
+            raise InputError(f"There is no database at {found}. Name yours, or make one with create=True.")
+        self.db = connect(found, create=create)
+
+    def import_graph(self, data: object, name: str, *, dry_run: bool = False, **options: Any) -> dict[str, Any]:
+        """Import a path, a networkx graph, a data frame, or a list of these, and return `kg graph import --json`.
+
+        The options are the command's, as in `relation_from="verb"` or `columns=["head", "tail", "relation"]`.
+        """
+        from graphstore.files import storing
+        from graphstore.files.importing import read_graph
+        from graphstore.files.options import from_keywords
+
+        snapshots.check_name(name)
+        given = data if isinstance(data, list | tuple) else [data]
+        imported = read_graph([Path(each) if isinstance(each, str) else each for each in given], from_keywords(options))
+        if not dry_run:
+            storing.store(self.db, name, imported)
+        return storing.report(name, imported, stored=not dry_run)
 
     def experiments(self) -> list[summaries.Summary]:
         """As `kg exp list --json`."""

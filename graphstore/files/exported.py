@@ -1,4 +1,4 @@
-"""Writing a graph for other tools, and reading such a file back whole.
+"""Writes a graph for other tools, and reads such a file back whole.
 
 GraphML and node-link JSON hold everything, so importing one gives the same hash. The bytes depend on the content alone.
 """
@@ -24,10 +24,10 @@ from graphstore.storage import disk
 
 FORMATS = ("graphml", "json", "tsv")
 MARK = "kg_format"
-NESTED = {"aliases", "sources", "sides", "lenses", "attributes", "relations"}  # JSON text in GraphML
-NUMBERS = {MARK: "long", "relation_id": "long", "confidence": "double"}  # its other types
+NESTED = {"aliases", "sources", "sides", "lenses", "attributes", "relations"}  # In GraphML these are JSON text.
+NUMBERS = {MARK: "long", "relation_id": "long", "confidence": "double"}  # The rest are strings.
 GRAPHML = "http://graphml.graphdrawing.org/xmlns"
-NOT_XML = re.compile("[\x00-\x08\x0b-\x1f\ufffe\uffff]")  # a parser would turn \r into \n
+NOT_XML = re.compile("[\x00-\x08\x0b-\x1f\ufffe\uffff]")  # A parser would turn \r into \n.
 
 
 def export(graph: Graph, path: Path, form: str | None = None, *, verbatim: bool = False) -> list[str]:
@@ -69,7 +69,7 @@ def _as_network(graph: Graph) -> Network:
 
 
 def _write_json(network: Network, path: Path) -> None:
-    """One node or edge a line, so that two exports compare well in a diff."""
+    """Each node or edge has a line, so that two exports compare well in a diff."""
     lists = {
         "nodes": ({"id": key, **data} for key, data in network.nodes),
         "edges": ({"source": head, "target": tail, **data} for head, tail, data in network.edges),
@@ -84,7 +84,7 @@ def _write_json(network: Network, path: Path) -> None:
 
 
 def _write_graphml(network: Network, path: Path) -> None:
-    """Line by line: networkx would first build the graph and its whole XML tree, in several times as long."""
+    """Write line by line. networkx would first build the graph and its XML tree, in several times as long."""
     fields = {"edge": ("relation", "relation_id", *Claim._fields), "node": Node._fields[1:], "graph": network.about}
     ids = {field: f"d{i}" for i, field in enumerate((of, name) for of in fields for name in fields[of])}
 
@@ -114,7 +114,7 @@ def _write_graphml(network: Network, path: Path) -> None:
 
 
 def _write_tsv(graph: Graph, path: Path, verbatim: bool) -> list[str]:
-    """Bare triples of keys, as link-prediction tools read them."""
+    """Write bare triples of keys, as link-prediction tools read them."""
     labels = [node.key for node in graph.nodes] + [relation.name for relation in graph.relations]
     cells = [f"'{label}" if not verbatim and FORMULA.match(label) else label for label in labels]
     columns = (graph.triples + np.array([0, len(graph.nodes), 0])).T.tolist()
@@ -129,8 +129,16 @@ def _write_tsv(graph: Graph, path: Path, verbatim: bool) -> list[str]:
     return notes
 
 
+def in_json(document: Any) -> Network | None:
+    """Return the records of a JSON document that `export` wrote, or None for any other."""
+    match document:
+        case {"graph": dict(about), "nodes": list(nodes), "edges": list(edges)} if MARK in about:
+            return Network(about, ((n["id"], n) for n in nodes), ((e["source"], e["target"], e) for e in edges))
+    return None
+
+
 def read_back(network: Network) -> Graph:
-    """The graph in a file that `export` wrote. It may have been edited since, so every record is checked."""
+    """Return the graph in a file that `export` wrote. It may have been edited since, so every record is checked."""
     from pydantic import TypeAdapter
 
     if str(network.about[MARK]) != "1":

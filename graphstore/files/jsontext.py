@@ -11,14 +11,20 @@ from graphstore.errors import InputError
 from graphstore.files.options import Dialect
 from graphstore.files.text import opened, read_text
 
-DECODER = json.JSONDecoder(parse_float=str)
+
+class Number(str):
+    """A decimal number as the file writes it, so that 1.50 is not turned into 1.5."""
+
+
+DECODER = json.JSONDecoder(parse_float=Number)
+LONGEST_LINE = 10_000_000
 SPACE = re.compile(r"\s*")
 
 
 def is_json_lines(path: Path, dialect: Dialect) -> bool:
     """Tell whether a whole value on the first line is followed by more. Neo4j names such a file `.json`."""
     with opened(path, dialect) as file:
-        lines = list(islice(filter(str.strip, file), 2))
+        lines = list(islice(filter(str.strip, iter(lambda: file.readline(LONGEST_LINE), "")), 2))
     try:
         return len(lines) == 2 and isinstance(DECODER.decode(lines[0]), dict | list)
     except (ValueError, RecursionError):

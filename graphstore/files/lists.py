@@ -1,209 +1,249 @@
-"""Tables of edges and of nodes: plain triples, and the CSVs of Gephi, Neo4j and Gremlin."""
+"""Reads a table of edges, of nodes or of both into the assembly, and reports what it made of each column.
 
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
-from itertools import dropwhile, islice
-from pathlib import Path
-from typing import NamedTuple
+Rows are read in batches, a column at a time. Python code runs once for each distinct node and statement, and not once
+for each row, which is what lets ten million rows through.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache
+from itertools import compress, dropwhile, islice, zip_longest
+from typing import Any, NamedTuple
 
 from graphstore.errors import InputError
-from graphstore.files import fields
-from graphstore.files.assembly import Assembly, Said
-from graphstore.files.delimited import SAMPLE, Delimited
-from graphstore.files.options import Options
-from graphstore.records import Frozen
+from graphstore.files import cells, columns, headers, layouts
+from graphstore.files.assembly import UNNAMED, Assembly
+from graphstore.files.columns import EdgeColumns, NodeColumns, Roles
+from graphstore.files.headers import Header, TextRow, shown
+from graphstore.files.tables import Table, text
+from graphstore.records import Claim
 
-TITLE_ROWS = 20  # the most that may stand above a header
-ENOUGH = 10  # rows, before their pattern counts as evidence
-PLAIN = {2: ["head", "tail"], 3: ["head", "relation", "tail"]}
-RELATION_WORDS = ("relation", "relationship", "predicate")
-REMEMBERED = 100_000  # distinct combinations of relation, confidence and the like
-REPORT_EVERY = 50_000  # lines
+BATCH = 1_000  # A larger batch falls out of the processor's cache, and takes half as long again.
+REMEMBERED = 2**17  # This many combinations of relation, confidence and the like are read only once.
 
 
-Row = tuple[int, list[str]]
+class Batch(NamedTuple):
+    numbers: Sequence[int]
+    rows: Sequence[Sequence[Any]]
+
+    def only(self, wanted: Sequence[object]) -> "Batch":
+        return Batch(list(compress(self.numbers, wanted)), list(compress(self.rows, wanted)))
 
 
-class Table(Delimited):
-    def __init__(self, path: Path, options: Options, header: "Table | None" = None) -> None:
-        super().__init__(path, replace(options, delimiter=header.delimiter) if header else options, lambda cells: False)
-        self.sample = list(islice(self.rows(), SAMPLE))
-
-
-class Layout(NamedTuple):
-    names: list[str]  # of the columns; "" for one to ignore
-    start: int  # the first line of data
-    guessed: bool = False  # the file has no header that we know, and the user has not said
-
-
-def header_names(cells: list[str]) -> list[str] | None:
-    """The row as column names, if it is the header of an edge or node table."""
-    plain = [fields.plain(cell) for cell in cells if cell]
-    if " ".join(plain) in ("h r t", "h t r", "s p o"):
-        return [dict(zip("hrtspo", PLAIN[3] * 2, strict=True)).get(fields.plain(cell), "") for cell in cells]
-    ends = _ends(cells)
-    if len(plain) == 3:
-        first, middle, last = (i for i, cell in enumerate(cells) if cell)
-        between = ends == (first, last) and not fields.candidates([cells[middle]], fields.EDGE_ROLES)
-        if between or (not ends and plain[1] in RELATION_WORDS):
-            return [dict(zip((first, middle, last), PLAIN[3], strict=True)).get(i, "") for i in range(len(cells))]
-    return cells if ends or _lists_nodes(cells) else None
-
-
-def _ends(names: list[str]) -> tuple[int, int] | None:
-    """The columns of an edge's head and tail. A node may have a "start" and an "end" too."""
-    plain, found = set(map(fields.plain, names)), fields.candidates(names, fields.ENDS)
-    if len(found) < 2 or ":id" in plain or ("~id" in plain and "~from" not in plain):
-        return None
-    return found["head"][0], found["tail"][0]
-
-
-def _lists_nodes(names: list[str]) -> bool:
-    plain = [fields.plain(name) for name in names if name]
-    if ":id" in plain or "~id" in plain:
-        return True
-    described = len(fields.candidates(names, fields.NODE_ROLES)) > (plain[0] == "name")
-    return ("id" in plain and described) or plain[0] == "id" or (described and plain[0] in fields.NODE_ID["id"].split())
-
-
-def _layout(table: Table, assembly: Assembly) -> Layout:
-    options, sample = assembly.options, table.sample
-    if not sample:
-        raise InputError(f"{table.path} has no rows.")
-    filled = [sum(map(bool, cells)) for _, cells in sample]
-    first = next((i for i, count in enumerate(filled) if count > 1), 0)
-    names = None
-    if options.header is not False:
-        for i, (_, cells) in enumerate(sample[:TITLE_ROWS]):
-            narrower = all(count < filled[i] for count in filled[:i])
-            found = header_names(cells) if narrower else None
-            if found and ((found == cells and _ends(cells)) or not _recurs(cells, sample[i + 1 :])):
-                first, names = i, found
-                break
-    if first:
-        assembly.notes.append(f"{table.path.name}: the lines above line {sample[first][0]} were taken for a title.")
-    has_header = bool(names or options.header)
-    if options.columns and (not names or _ends(names) or assembly.alone):  # a table of nodes keeps its own
-        names = ["" if name == "-" else name for name in options.columns]
-    elif not names:
-        used = sorted({i for _, cells in sample[first:] for i, cell in enumerate(cells) if cell})
-        widths = filled[first:]
-        width = max(sorted(set(widths), reverse=True), key=widths.count)
-        if width not in PLAIN:
-            raise InputError(
-                f"{table.path}, line {sample[first][0]}: cannot tell what the columns of {_shown(sample[first][1])} "
-                "mean. Name them in order, as in --columns head,relation,tail,confidence, or give --delimiter."
-            )
-        roles = dict(zip(used, PLAIN[width], strict=False))
-        names = [roles.get(i, "") for i in range(max(roles) + 1)]
-        _check_order(table, [[cell for cell in cells if cell] for _, cells in sample[first + has_header :]])
-    return Layout(names, sample[first][0] + has_header, not has_header and options.header is None)
-
-
-def _recurs(cells: list[str], below: list[Row]) -> bool:
-    """Whether a would-be header is data: "source feeds target" above "river feeds sea"."""
-    return any(row != cells and a == b != "" for _, row in below for a, b in zip(cells[1:2], row[1:2], strict=False))
-
-
-def _check_order(table: Table, rows: list[list[str]]) -> None:
-    rows = [row for row in rows if len(row) == 3]
-    if len(rows) >= ENOUGH:
-        first, middle, last = map(set, zip(*rows, strict=True))
-        like_heads = 2 * len(first & middle) > min(len(first), len(middle)) and not last & (first | middle)
-        if like_heads or len(middle) > max(len(rows) / 2, 3 * len(last), 2 * ENOUGH):
-            raise InputError(
-                f"{table.path}: the second column looks like nodes, not relations. Name the columns in order, "
-                "as in --columns head,tail,relation, or head,tail,weight, or head,relation,tail."
-            )
-
-
-def _shown(cells: Sequence[str]) -> str:
-    return repr([cell[:40] for cell in cells[:8]])
-
-
-def read_table(table: Table, assembly: Assembly, lines: int, split: str = "", header: Table | None = None) -> None:
-    layout = Layout(header.sample[0][1], 0) if header and header.sample else _layout(table, assembly)
-    names = ["" if fields.plain(name) == ":ignore" else name for name in layout.names]
-    if twice := [name for name in names if name and names.count(name) > 1]:
-        raise InputError(f"{table.path} has two columns named {twice[0]!r}. Rename one, or give --columns.")
-    rows = _data(table, layout, assembly, lines)
-    if ends := _ends(names):
-        _read_edges(table, assembly, names, rows, ends, split)
-        if layout.guessed and split in ("", "train"):  # a held-out split is too sparse to judge
-            _check_first_row(table, layout, assembly)
-    elif ids := fields.candidates(names, fields.NODE_ID):
-        _read_nodes(table, assembly, names, rows, ids["id"][0])
-    else:
-        raise InputError(f"{table.path}: the columns {_shown(names)} lack a head and a tail. Name them with --columns.")
-
-
-def _data(table: Table, layout: Layout, assembly: Assembly, lines: int) -> Iterator[Row]:
-    """Rows as wide as the header. A header that repeats, as in files joined with cat, is left out."""
-    width, report = len(layout.names), REPORT_EVERY
-    header = next((cells for line, cells in table.sample if line == layout.start - 1 and header_names(cells)), None)
-    for line, cells in dropwhile(lambda row: row[0] < layout.start, table.rows()):
-        if len(cells) > width:
-            raise InputError(
-                f"{table.path}, line {line}: {_shown(cells)} has {len(cells)} cells, not {width}. "
-                "Quote a label that holds the delimiter, or name every column with --columns."
-            )
-        if line > report:
-            report += REPORT_EVERY
-            assembly.progress(table.path.name, line, lines)
-        if cells != header:
-            yield line, cells if len(cells) == width else cells + [""] * (width - len(cells))
-
-
-def _read_nodes(table: Table, assembly: Assembly, names: list[str], rows: Iterator[Row], key: int) -> None:
-    space, others = fields.id_space(names[key]), [i for i, name in enumerate(names) if name and i != key]
-    for line, cells in rows:
-        if not cells[key]:
-            raise InputError(f"{table.path}, line {line}: {_shown(cells)} has no id. Add one, or remove the row.")
-        assembly.node(space + cells[key], {names[i]: cells[i] for i in others}, unnamed=cells[key])
-
-
-def _read_edges(
-    table: Table, assembly: Assembly, names: list[str], rows: Iterator[Row], ends: tuple[int, int], split: str
+def read_table(
+    table: Table, assembly: Assembly, *, split: str = "", header: Header | None = None, parallel: bool = False
 ) -> None:
-    roles = fields.candidates(names, fields.EDGE_ROLES)
-    ids = roles.get("id", [])[:1]
-    others = [i for i, name in enumerate(names) if name and i not in (*ends, *ids)]
-    # Columns with a role hold few distinct values, so each combination is read once. A weight may never repeat.
-    meaningful = [others[i] for i in assembly.with_roles(tuple(names[i] for i in others))]
-    meaningful_names = tuple(names[i] for i in meaningful)
-    plain = sorted((fields.bare(names[i]), i) for i in others if i not in meaningful)
-    head, tail = ends
-    head_space, tail_space = (fields.id_space(names[end]) for end in ends)
-    # Gephi leaves labels empty, but a triple without its relation is a mistake.
-    needed = next((i for i in others if fields.plain(names[i]) in (*RELATION_WORDS, ":type")), head)
-    readings: dict[tuple[str, ...], Said] = {}
-    for line, cells in rows:
-        if not (cells[head] and cells[tail] and cells[needed]):
-            missing = next(names[i] for i in (head, needed, tail) if not cells[i])
-            raise InputError(f"{table.path}, line {line}: {_shown(cells)} has no {missing}. Mend or remove the row.")
-        rest = tuple([cells[i] for i in meaningful])
-        if (said := readings.get(rest)) is None:
-            try:
-                said = assembly.said(meaningful_names, rest, split)
-            except ValueError as error:
-                raise InputError(f"{table.path}, line {line}: {error}.") from error
-            if len(readings) < REMEMBERED:
-                readings[rest] = said
-        if plain and (attributes := Frozen([(name, cells[i]) for name, i in plain if cells[i]])):
-            said = said.with_attributes(attributes)
-        assembly.add(head_space + cells[head], said, tail_space + cells[tail], bool(ids))
-
-
-def _check_first_row(table: Table, layout: Layout, assembly: Assembly) -> None:
-    """A header that we do not know would pass for an edge: one that shares no cell with any other."""
-    (line, cells), *below = (row for row in table.sample if row[0] >= layout.start)
-    words = set(filter(None, cells))
-    if not below or any(not words.isdisjoint(row) for number, row in table.rows() if number > line):
+    """With `parallel`, each row is an edge of its own, even if it repeats another."""
+    if not (sample := headers.sample(table)):
+        if assembly.alone and table.columns is None:
+            raise InputError(f"{table.name} has no rows.")
+        if not parallel:
+            assembly.notes.append(f"{table.name} has no rows.")
         return
-    relations = len({edge[1] for edge in assembly.builder.edges})
-    suspect = "relation" in layout.names and assembly.edges_read >= max(ENOUGH, 3 * relations)
-    if suspect or fields.candidates(cells, fields.ENDS | {"relation": fields.EDGE_ROLES["relation"]}):
-        raise InputError(
-            f"{table.path}, line {line}: {_shown(cells)} could be a header or an edge. Pass --header or --no-header."
-        )
-    assembly.notes.append(f"{table.path.name}: line {line} was read as an edge. If it is a header, pass --header.")
+    options = assembly.options
+    found = header or headers.find_header(table, sample, options, assembly.alone)
+    sample = [row for row in sample if row[0] >= found.start]
+    reader = _Reader(table, found, sample, assembly, split, parallel)
+    reader.read()
+    guessed = not (header or found.written or options.columns) and options.header is None
+    # A held-out split is too sparse to judge.
+    if guessed and split in ("", "train") and (note := headers.check_first_row(table, sample, options)):
+        assembly.notes.append(note)
+    reader.report()
+
+
+class _Reader:
+    def __init__(
+        self, table: Table, header: Header, sample: list[TextRow], assembly: Assembly, split: str, parallel: bool
+    ) -> None:
+        self.table, self.header, self.sample, self.assembly = table, header, sample, assembly
+        self.split, self.parallel = split, parallel
+        self.names = header.names
+        if not (plan := columns.plan(self.names)):
+            option = assembly.options.spell("columns", "head,relation,tail")
+            raise InputError(f"{table.name}: the columns {shown(self.names)} lack a head and a tail. Give {option}.")
+        self.layout, self.nodes, self.edges = plan
+        twice = [name for name in self.names if name not in ("", "-") and self.names.count(name) > 1]
+        if twice and not self.layout.mixed and not (self.edges and self._are_the_ends(twice)):
+            raise InputError(f"{table.name} has two columns named {twice[0]!r}. Rename one of them.")
+        assembly.column_names.update(map(layouts.bare, self.names))
+        self.uses: dict[int, str] = {}
+        self.skipped: dict[str, list[int]] = {}  # These are the numbers of the unused rows, by the reason.
+        self.described: dict[str, tuple[str, str]] = {}  # These are the name and kind that each edge end first had.
+
+    def _are_the_ends(self, names: list[str]) -> bool:
+        return names == [self.names[end.key[0]] for end in self.edges[0][:2]]
+
+    def read(self) -> None:
+        add_nodes = self._node_reader(self.nodes) if self.nodes else None
+        add_edges = [self._edge_reader(each) for each in self.edges]
+        for batch in self._batches():
+            if add_nodes and self.edges:
+                ends = self._columns(batch, [*self.edges[0].head.key, *self.edges[0].tail.key])
+                are_edges = [any(row) for row in zip(*ends, strict=True)]
+                add_nodes(batch.only([not each for each in are_edges]))
+                batch = batch.only(are_edges)
+            elif add_nodes:
+                add_nodes(batch)
+            for add in add_edges:
+                add(batch)
+
+    def _batches(self) -> Iterator[Batch]:
+        """Yield the rows of data. A header that repeats, as in files joined with cat, is left out."""
+        width, written = len(self.names), list(self.header.written)
+        rows = dropwhile(lambda row: row[0] < self.header.start, self.table.rows())
+        while pairs := list(islice(rows, BATCH)):
+            batch = Batch(*zip(*pairs, strict=True))
+            if max(map(len, batch.rows)) > width:
+                number, row = next(pair for pair in pairs if len(pair[1]) > width)
+                option = self.assembly.options.spell("columns", "head,relation,tail,-")
+                raise InputError(
+                    f"{self.table.where(number)}: {shown(row)} has {len(row)} cells, not {width}. Quote a label that "
+                    f"holds the delimiter, or name every column, as in {option}."
+                )
+            if written and written in batch.rows:
+                batch = self._skipping(batch, [row != written for row in batch.rows], "repeat the header")
+            yield batch
+            self.assembly.advance(len(pairs))
+
+    def _skipping(self, batch: Batch, wanted: Sequence[object], why: str) -> Batch:
+        self.skipped.setdefault(why, []).extend(batch.only([not each for each in wanted]).numbers)
+        return batch.only(wanted)
+
+    def _columns(self, batch: Batch, positions: Sequence[int]) -> list[Sequence[str]]:
+        found = list(zip_longest(*batch.rows, fillvalue=""))
+        chosen = [found[i] if i < len(found) else [""] * len(batch.rows) for i in positions]
+        return chosen if self.table.holds_text else [[*map(text, column)] for column in chosen]
+
+    def _complete(self, batch: Batch, keys: Sequence[int], positions: Sequence[int]) -> tuple[Batch, list[Any]]:
+        """Return the rows that have all `keys`, with those columns and then the ones at `positions`."""
+        found = self._columns(batch, [*keys, *positions])
+        for key, column in zip(keys, found, strict=False):
+            if not all(column):
+                name, at = self.names[key].lstrip("~"), column.index("")
+                if self.layout.gaps:
+                    return self._complete(self._skipping(batch, column, f"have no {name}"), keys, positions)
+                raise InputError(
+                    f"{self.table.where(batch.numbers[at])}: {shown(batch.rows[at])} has no {name}. "
+                    "Fill it in, or remove the row."
+                )
+        return batch, found
+
+    def _chosen(self, roles: Roles, others: list[int], role: str, name: str | None) -> Roles:
+        """Give a role to the column that the user names."""
+        return roles | {role: [i for i in others if layouts.bare(self.names[i]) == name]} if name else roles
+
+    def _with_labels_judged(self, node: NodeColumns) -> NodeColumns:
+        """A "label" is a name to Gephi, but a kind to Neo4j. Few distinct values mean that it is a kind."""
+        for i in node.roles.get("name", ()):
+            pairs = [(row[node.key[0]], row[i]) for _, row in self.sample if len(row) > max(i, *node.key) and row[i]]
+            keys, labels = ({pair[side] for pair in pairs} for side in (0, 1))
+            if layouts.plain(self.names[i]).endswith("label") and len(keys) >= max(6, 3 * len(labels)):
+                names = [other for other in node.roles["name"] if other != i]
+                return node._replace(roles=node.roles | {"name": names, "kind": [*node.roles.get("kind", ()), i]})
+        return node
+
+    def _node_reader(self, node: NodeColumns) -> Callable[[Batch], None]:
+        node = self._with_labels_judged(node)
+        roles = self._chosen(node.roles, node.others, "name", self.assembly.options.name_from)
+        space, parts = layouts.id_space(self.names[node.key[0]]), len(node.key)
+
+        def add(batch: Batch) -> None:
+            for row in zip(*self._complete(batch, node.key, node.others)[1], strict=True):
+                key = "".join(row[:parts])
+                name = cells.unquoted(key) if self.layout.quoted else key
+                filled = cells.Cells(roles, node.others, row[parts:], self.uses)
+                self.assembly.list_node(space + key, filled.peek("name"), self.table.name)
+                cells.add_node(self.assembly, space + key, filled, self.names, name * (name != space + key), "node")
+
+        self.uses |= dict.fromkeys(node.key, "node id")
+        return add
+
+    def _end_reader(self, end: NodeColumns, what: str) -> Callable[..., Sequence[str]]:
+        """Return a function from an end's columns to its nodes' keys."""
+        end = self._with_labels_judged(end)
+        space = layouts.id_space(self.names[end.key[0]])
+        self.uses[end.key[0]] = what
+        if not end.others:
+            return lambda keys: [space + key for key in keys] if space else keys
+
+        def described(key: str, *values: str) -> str:
+            filled = cells.Cells(end.roles, end.others, values, self.uses)
+            name, kind = filled.peek("name"), filled.peek("kind")
+            first_name, first_kind = self.described.setdefault(key, (name, kind))
+            if name != first_name and kind != first_kind:  # Each kind of node is numbered on its own.
+                key = f"{kind}:{key}"
+            cells.add_node(self.assembly, space + key, filled, self.names, "", what)
+            return space + key
+
+        seen: dict[str, str] = {}  # One text is looked up faster than a tuple of them, and takes less memory.
+        return lambda *found: [
+            seen.get(joined := "\0".join(row)) or seen.setdefault(joined, described(*row))
+            for row in zip(*found, strict=True)
+        ]
+
+    def _edge_reader(self, edges: EdgeColumns) -> Callable[[Batch], None]:
+        assembly, names = self.assembly, self.names
+        roles = self._chosen(edges.roles, edges.others, "relation", assembly.options.relation_from)
+        ids = [i for i in roles.get("id", ())[:1] if i not in roles.get("relation", ())]
+        self.uses |= {i: "edge id" for i in ids if not self.layout.mixed}
+        # Columns with a role hold few distinct values, so each combination is read once. A weight may never repeat.
+        with_roles = sorted({i for role, found in roles.items() if role != "id" for i in found})
+        plain = [i for i in edges.others if i not in (*with_roles, *ids)]
+        plain_names = [layouts.bare(names[i]) for i in plain]
+        needs_relation = edges.needs_relation and not self.parallel and not assembly.options.relation_from
+        edges = edges._replace(needs_relation=needs_relation)
+
+        @lru_cache(REMEMBERED)
+        def meaning(*values: str) -> tuple[str, Claim]:
+            return cells.said(assembly, edges, cells.Cells(roles, with_roles, values, self.uses), names, self.split)
+
+        @lru_cache(REMEMBERED)
+        def statement(*values: str) -> int:
+            relation, claim = meaning(*values[: len(with_roles)])
+            if plain:
+                pairs = [*claim.attributes.items(), *zip(plain_names, values[len(with_roles) :], strict=True)]
+                claim = Claim._make((*claim[:-1], cells.attributes(pairs)))
+            return assembly.edges.statement(relation or UNNAMED, claim)
+
+        head, tail = self._end_reader(edges.head, "head"), self._end_reader(edges.tail, "tail")
+        of_tail = 2 + len(edges.head.others)
+        of_edge = of_tail + len(edges.tail.others)
+        positions = [*edges.head.others, *edges.tail.others, *with_roles, *plain]
+
+        def add(batch: Batch) -> None:
+            batch, found = self._complete(batch, [*edges.head.key, *edges.tail.key], positions)
+            for i, column in zip(plain, found[of_edge + len(with_roles) :], strict=True):
+                if any(column):
+                    self.uses.setdefault(i, cells.ATTRIBUTE)
+            heads, tails = head(found[0], *found[2:of_tail]), tail(found[1], *found[of_tail:of_edge])
+            statements = self._numbered(batch, statement, found[of_edge:])
+            assembly.edges.add(heads, statements, tails, parallel=self.parallel or bool(ids) or self.layout.mixed)
+
+        return add
+
+    def _numbered(self, batch: Batch, number: Callable[..., int], found: list[Sequence[str]]) -> list[int]:
+        done: list[int] = []
+        try:
+            done.extend(map(number, *found) if found else [number()] * len(batch.rows))
+        except ValueError as error:
+            at = len(done)
+            raise InputError(f"{self.table.where(batch.numbers[at])}: {shown(batch.rows[at])} {error}.") from error
+        return done
+
+    def report(self) -> None:
+        table, notes, written = self.table, self.assembly.notes, self.header.written
+        width = max(len(self.names), len(written))
+        called = [
+            written[i].lstrip("~") if i < len(written) and written[i] else f"column {i + 1}" for i in range(width)
+        ]
+        self.assembly.columns[table.name] = {called[i]: use for i, use in sorted(self.uses.items())}
+        filled = {i for _, row in self.sample for i, cell in enumerate(row) if cell}
+        if unused := [name for i, name in enumerate(called) if i not in self.uses and (i in filled or name in written)]:
+            notes.append(f"{table.name}: these columns were not used: {', '.join(unused)}.")
+        titles = [number for number, _ in islice(table.rows(), self.header.title)]
+        skipped = {"stand above the table": titles, "are comments": sorted(table.comments)} | self.skipped
+        for why, numbers in skipped.items():
+            if numbers:
+                more = f" and {len(numbers) - 5:,} more" * (len(numbers) > 5)
+                listing = ", ".join(map(str, numbers[:5])) + more
+                notes.append(f"{table.name}: these {table.unit}s {why}, and were not used: {listing}.")

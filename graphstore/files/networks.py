@@ -1,166 +1,173 @@
-"""GraphML, GEXF, GML, node-link JSON and SIF.
+"""Graphs whose nodes and edges are records: networkx's own, and its GML and edge list files. SIF is read here too.
 
-networkx parses the first three. Each is first marked as a directed multigraph of text, since networkx would
-otherwise merge parallel edges, turn undirected ones round, and read "007" as 7.
+Every such graph becomes a table of nodes and a table of edges, so that its attributes mean what columns do.
 """
 
-import io
-import json
+import ast
 import re
-import warnings
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from functools import lru_cache
+from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
-from xml.etree import ElementTree
 
 from graphstore.errors import InputError
-from graphstore.files.assembly import Assembly
-from graphstore.files.options import Dialect
-from graphstore.files.text import read_text
+from graphstore.files import columns, layouts
+from graphstore.files.assembly import SOURCE, Assembly
+from graphstore.files.delimited import SAMPLE
+from graphstore.files.headers import Header
+from graphstore.files.lists import read_table
+from graphstore.files.options import Options
+from graphstore.files.tables import Row, Table, listed, tabulate, text
+from graphstore.files.text import opened, read_text
 
-DRAWING = {"x", "y", "shape_type", "viz", "graphics", "LabelGraphics", "networkx_key"}  # not knowledge
+EDGE_LIST = re.compile(r"(.+?)([ \t,;|])(\{('.*)?\})[ \t,;]*")  # networkx writes an edge's data as a Python dict.
+
+Record = Mapping[str, Any]
 
 
 class Network(NamedTuple):
-    about: Mapping[str, Any]
-    nodes: Iterable[tuple[str, Mapping[str, Any]]]
-    edges: Iterable[tuple[str, str, Mapping[str, Any]]]
+    about: Record
+    nodes: Iterable[tuple[str, Record]]
+    edges: Iterable[tuple[str, str, Record]]
 
 
-def _root(path: Path, encoding: str | None, tag: str) -> ElementTree.Element:
-    root = ElementTree.fromstring(
-        read_text(path, Dialect(encoding=encoding)).lstrip() if encoding else path.read_bytes().lstrip()
+def flattened(record: Any) -> Any:
+    """Lift a record's nested properties up to it, and turn {"start": {"id": 1}} into {"start.id": 1}."""
+    if not isinstance(record, dict):
+        return record
+    flat: dict[str, Any] = {}
+    nested: dict[str, Any] = {}
+    for name, value in record.items():
+        if not isinstance(value, dict) or name in layouts.DRAWING:
+            flat[str(name)] = value
+        elif name in layouts.PROPERTIES:
+            nested |= flattened(value)
+        else:
+            flat |= {f"{name}.{inner}": each for inner, each in flattened(value).items()}
+    return flat | {f"properties.{name}" if name in flat else name: value for name, value in nested.items()}
+
+
+def add_records(name: str, nodes: Iterable[Any], edges: Iterable[Any], assembly: Assembly) -> None:
+    for what, records in (("node", nodes), ("edge", edges)):
+        if flat := list(map(flattened, records)):
+            read_table(listed(f"the {what}s of {name}", flat, what), assembly, parallel=isinstance(flat[0], dict))
+
+
+def add_network(name: str, network: Network, assembly: Assembly) -> None:
+    nodes = ({"~id": key, **data} for key, data in network.nodes)
+    add_records(name, nodes, ({"~from": head, "~to": tail, **data} for head, tail, data in network.edges), assembly)
+
+
+def from_networkx(graph: Any) -> Network:
+    keys = {node: str(node) if isinstance(node, tuple) else text(node) for node in graph}
+    first: dict[str, Any] = {}
+    for node, key in keys.items():
+        if (other := first.setdefault(key, node)) is not node:
+            raise InputError(f"The nodes {other!r} and {node!r} are the same as text. Rename one of them.")
+    if graph.is_multigraph():
+        edges = ((head, tail, {"key": key, **data}) for head, tail, key, data in graph.edges(keys=True, data=True))
+    else:
+        edges = graph.edges(data=True)
+    return Network(
+        {},
+        ((keys[node], data) for node, data in graph.nodes(data=True)),
+        ((keys[head], keys[tail], data) for head, tail, data in edges),
     )
-    if root.tag.rpartition("}")[2] != tag:
-        raise ValueError(f"it starts with <{root.tag.rpartition('}')[2]}>, not <{tag}>")
-    if len(graphs := root.findall("{*}graph")) != 1:
-        raise ValueError(f"it holds {len(graphs)} graphs, not one")
-    return root
 
 
-def _graphml(path: Path, encoding: str | None) -> Network:
+def read_gml(path: Path, options: Options) -> Network:
+    """Mark the file as a directed multigraph first, or networkx would refuse parallel edges and turn others round."""
     import networkx as nx
 
-    root = _root(path, encoding, "graphml")
-    [graph] = root.findall("{*}graph")
-    for node in graph.findall(".//{*}node"):
-        node.attrib.pop("yfiles.foldertype", None)
-        for group in node.findall("{*}graph"):
-            graph.extend(child for child in group if child.tag.endswith(("node", "edge")))
-            node.remove(group)
-    graph.set("edgedefault", "directed")
-    for key in root.findall("{*}key"):
-        key.set("attr.type", "string")
-        key.set("attr.name", key.get("attr.name") or key.get("id", ""))
-    for number, edge in enumerate(graph.findall("{*}edge")):
-        edge.set("id", str(number))
-        edge.attrib.pop("directed", None)
-    for element in root.iter():
-        element.tag = element.tag if "}" in element.tag else f"{{{nx.GraphMLReader.NS_GRAPHML}}}{element.tag}"
-    reader: Any = nx.GraphMLReader(force_multigraph=True)  # its steps take our tree; its entry points only text
-    return _network(reader.make_graph(graph, *reader.find_graphml_keys(root)))
-
-
-def _gexf(path: Path, encoding: str | None) -> Network:
-    import networkx as nx
-
-    root = _root(path, encoding, "gexf")
-    root.findall("{*}graph")[0].set("defaultedgetype", "directed")
-    for attribute in root.findall(".//{*}attribute"):
-        attribute.set("type", "string")
-    for number, edge in enumerate(root.findall(".//{*}edge")):
-        edge.set("id", str(number))
-        edge.attrib.pop("type", None)
-        if kind := edge.get("kind"):
-            edge.set("label", kind)
-    return _network(nx.read_gexf(io.BytesIO(ElementTree.tostring(root))))
-
-
-def _gml(path: Path, encoding: str | None) -> Network:
-    import networkx as nx
-
-    text = re.sub(
-        r"\bgraph\s*\[", "graph [ directed 1 multigraph 1 ", read_text(path, Dialect(encoding=encoding)), count=1
-    )
-    read = nx.parse_gml(text, label=None)  # type: ignore[call-overload]
-    labels = {node: str(data.get("label", node)) for node, data in read.nodes(data=True)}
+    marked = re.sub(r"\bgraph\s*\[", "graph [ directed 1 multigraph 1 ", read_text(path, options), count=1)
+    try:
+        graph = nx.parse_gml(marked, label=None)  # type: ignore[call-overload]
+    except nx.NetworkXException as error:
+        raise ValueError(error) from error
+    labels = {node: text(data.get("label", node)) for node, data in graph.nodes(data=True)}
     # Ids are only the writer's numbering, so labels make the better keys where they can.
-    return _network(nx.relabel_nodes(read, labels) if len(set(labels.values())) == len(labels) else read)
+    return from_networkx(nx.relabel_nodes(graph, labels) if len({*labels.values()} - {""}) == len(labels) else graph)
 
 
-def _network(read: Any) -> Network:
-    node_default, edge_default = (read.graph.get(f"{kind}_default", {}) for kind in ("node", "edge"))
-    return Network(
-        read.graph,
-        ((str(key), node_default | data) for key, data in read.nodes(data=True)),
-        ((str(head), str(tail), edge_default | data) for head, tail, data in read.edges(data=True)),
-    )
+def _lines(path: Path, options: Options, comments: set[int]) -> Iterator[tuple[int, str]]:
+    with opened(path, options) as file:
+        for number, line in enumerate(file, 1):
+            if (line := line.replace("\xa0", " ").strip("\ufeff \t\n")).startswith("# ") or line == "#":
+                comments.add(number)
+            elif line:
+                yield number, line
 
 
-def _json(path: Path, encoding: str | None) -> Network:
-    data = json.loads(read_text(path, Dialect(encoding=encoding)), parse_int=str, parse_float=str)
-    edges = data.get("edges", data.get("links")) if isinstance(data, dict) else None
-    if not (isinstance(edges, list) and isinstance(data.get("nodes"), list)):
-        raise ValueError('node-link JSON is an object with the lists "nodes" and "edges" (or "links")')
-    keys = [_key(node.pop("id") if "id" in node else node.get("name", i)) for i, node in enumerate(data["nodes"])]
-    # D3's older files give an edge's ends as places in the list of nodes.
-    place = {} if any(key.isdigit() for key in keys) else {str(i): key for i, key in enumerate(keys)}
+def edge_list(path: Path, options: Options) -> Table | None:
+    """Return the table in a file that networkx's write_edgelist wrote, or None for any other file."""
+    comments: set[int] = set()
+    found = [EDGE_LIST.fullmatch(line) for _, line in islice(_lines(path, options, comments), SAMPLE)]
+    pairs = [each for each in found if each and len(_split(each)) == 2]
+    if options.columns or not (
+        2 * len(pairs) > len(found) or (found and all(each and each[2] == " " for each in found))
+    ):
+        return None
 
-    def end(edge: dict[str, Any], name: str) -> str:
-        if not (key := _key(edge.pop(name, None))):
-            raise ValueError(f'an edge has no "{name}"')
-        return place.get(key, key)
+    def records() -> Iterator[tuple[int, Record]]:
+        for number, line in _lines(path, options, comments):
+            try:
+                if not (parts := EDGE_LIST.fullmatch(line)):
+                    raise ValueError
+                head, tail = _split(parts)
+                yield number, {"~from": head, "~to": tail, **_python_dict(parts[3])}
+            except (ValueError, SyntaxError, RecursionError) as error:
+                raise InputError(
+                    f"{path}, line {number}: {line[:80]!r} is not two nodes and their edge's data. If names hold "
+                    "spaces, write the file again with nx.write_edgelist(graph, path, delimiter='\\t')."
+                ) from error
 
-    return Network(
-        dict(data.get("graph") or {}),
-        zip(keys, data["nodes"], strict=True),
-        ((end(e, "source"), end(e, "target"), {k: v for k, v in e.items() if k != "key"}) for e in edges),
-    )
-
-
-PARSERS: dict[str, Callable[[Path, str | None], Network]] = {
-    "graphml": _graphml,
-    "gexf": _gexf,
-    "gml": _gml,
-    "json": _json,
-}
+    return tabulate(str(path), records, "line", comments)
 
 
-def parse(path: Path, form: str, encoding: str | None) -> Network:
-    with warnings.catch_warnings(action="ignore"):  # of ports and other drawing details
-        return PARSERS[form](path, encoding)
+def _split(parts: re.Match[str]) -> list[str]:
+    return parts[1].split(None if parts[2] == " " else parts[2])
 
 
-def _key(value: Any) -> str:
-    return value if isinstance(value, str) else _text(value)
-
-
-def _text(value: Any) -> str:
-    if isinstance(value, list):
-        return "|".join(map(_text, value))
-    return value.strip() if isinstance(value, str) else "" if value is None else json.dumps(value, ensure_ascii=False)
-
-
-def add_network(network: Network, assembly: Assembly) -> None:
-    def written(data: Mapping[str, Any]) -> dict[str, str]:
-        return {name: _text(value) for name, value in data.items() if name not in DRAWING}
-
-    for key, data in network.nodes:
-        assembly.node(key, written(data))
-    for head, tail, data in network.edges:
-        assembly.edge(head, written(data), tail)
+@lru_cache(2**16)
+def _python_dict(written: str) -> Record:
+    """Nothing is run. numpy writes a number as np.float64(0.5), of which the number is kept."""
+    data = ast.literal_eval(re.sub(r"\bnp\.\w+\(([^()]*)\)", r"\1", written))
+    if not isinstance(data, dict):
+        raise ValueError(written)
+    return {str(name): value for name, value in data.items()}
 
 
 def read_sif(path: Path, assembly: Assembly) -> None:
-    """Cytoscape's format: a node, a relation and any number of targets, split by tabs if the file has any."""
-    lines = [line.strip() for line in read_text(path, assembly.options).split("\n")]
-    delimiter = "\t" if any("\t" in line for line in lines) else None
-    for number, line in enumerate(lines, 1):
-        cells = [cell.strip() for cell in line.split(delimiter) if cell.strip()]
-        if len(cells) == 2:
-            raise InputError(f"{path}, line {number}: {line[:80]!r} has no target. Mend or remove the line.")
-        for key in cells[:1] + cells[2:]:
-            if key not in assembly.builder.nodes:
-                assembly.node(key, {})
-        for tail in cells[2:]:
-            assembly.triple(cells[0], cells[1], tail)
+    """Each line of Cytoscape's format has a node, a relation and any number of tails, split by tabs if it has any."""
+    comments: set[int] = set()
+    lines = list(islice(_lines(path, assembly.options, comments), SAMPLE))
+    delimiter = "\t" if any("\t" in line for _, line in lines) else None
+
+    def split(line: str) -> list[str]:
+        return [cell for cell in map(str.strip, line.split(delimiter)) if cell]
+
+    start, first = (lines[0][0], split(lines[0][1])) if lines else (0, [])
+    has_header = assembly.options.header
+    if has_header is None:
+        has_header = (
+            len(first) == 3
+            and columns.is_header(first)
+            and all(split(each)[1:2] != first[1:2] for _, each in lines[1:])
+        )
+    alone: set[str] = set()
+
+    def rows() -> Iterator[Row]:
+        for number, line in _lines(path, assembly.options, comments):
+            head, *rest = split(line)
+            if len(rest) == 1:
+                raise InputError(f"{path}, line {number}: {line[:80]!r} has no target. Add one, or remove the line.")
+            if not rest:
+                alone.add(head)
+            for tail in rest[1:]:
+                yield number, [head, rest[0], tail]
+
+    header = Header(["head", "relation", "tail"], start + has_header, first if has_header else ())
+    read_table(Table(str(path), rows, unit="line", comments=comments, holds_text=True), assembly, header=header)
+    for key in alone:
+        assembly.listed.node("", "", key=key, sources=SOURCE)

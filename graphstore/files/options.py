@@ -1,8 +1,11 @@
 """What a user can say about the files being read, and how large those files may be."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from pathlib import Path
+from typing import Any
+
+from graphstore.errors import InputError, suggestion
 
 FORMATS = {
     "table": (".tsv", ".csv", ".txt", ".tab", ".triples", ".edges", ".edgelist"),
@@ -11,20 +14,22 @@ FORMATS = {
     "jsonl": (".jsonl", ".ndjson"),
     "graphml": (".graphml",),
     "gexf": (".gexf",),
+    "xml": (".xml",),  # Its root element says whether it is GraphML, GEXF or RDF.
     "gml": (".gml",),
-    "json": (".json",),
+    "json": (".json", ".cyjs"),
     "sif": (".sif",),
     "obo": (".obo",),
-    "turtle": (".ttl", ".nt"),
+    "turtle": (".ttl", ".nt", ".n3"),
     "rdfxml": (".rdf", ".owl"),
     "trig": (".trig",),
     "nquads": (".nq",),
     "jsonld": (".jsonld",),
 }
 FORMAT_OF = {ending: form for form, endings in FORMATS.items() for ending in endings}
-MAX_ROWS = 5_000_000
-MAX_TABLE_BYTES = 500_000_000
-MAX_OTHER_BYTES = 100_000_000  # These formats are parsed whole, into many times their size.
+TABLE_FORMATS = ("table", "parquet", "workbook", "jsonl", "sif")
+MAX_ROWS = 25_000_000  # This leaves room for twenty million edges and a table of their nodes.
+MAX_TABLE_BYTES = 5_000_000_000
+MAX_OTHER_BYTES = 300_000_000  # These formats are parsed whole, into many times their size.
 
 Progress = Callable[[str, int, int], None]  # It is given a stage, how much of it is done, and of how much.
 Spelling = Callable[[str, str | bool], str]  # It is given an option and a value, and returns what a user would type.
@@ -61,8 +66,20 @@ class Options(Dialect):
     header: bool | None = None
     columns: tuple[str, ...] = ()
     labels: Path | None = None
+    relation_labels: Path | None = None
     name_from: str | None = None
     relation_from: str | None = None
     inverse: Mapping[str, str] = field(default_factory=dict)
     citation: str = "The user's own files"  # File names are not used, since equal content must have an equal hash.
     licence: str = ""
+
+
+def from_keywords(given: Mapping[str, Any]) -> Options:
+    """Return the options of a Python call, in which a path may be text, and columns a list or one text."""
+    known = {each.name for each in fields(Options)} - {"spell", "comments"}
+    for name in given.keys() - known:
+        raise InputError(f"An import has no option {name!r}. {suggestion(name, known)}")
+    columns = given.get("columns") or ()
+    converted: dict[str, Any] = {name: Path(given[name]) for name in ("labels", "relation_labels") if given.get(name)}
+    converted["columns"] = tuple(map(str.strip, columns.split(",") if isinstance(columns, str) else columns))
+    return Options(**{**given, **converted}, spell=as_keyword)

@@ -1,10 +1,11 @@
-"""RDF and OWL, parsed by rdflib from bytes that we hand it, so that it fetches nothing.
+"""Reads RDF and OWL. rdflib parses bytes that we hand it, so that it fetches nothing.
 
 Resources become nodes, and literals their names, descriptions, aliases and attributes. "A is a subclass of things with
 some p to B" becomes the edge A p B. OWL's other anonymous constructs have no such reading, and are left out.
 """
 
 import json
+import logging
 import re
 import warnings
 from collections import defaultdict
@@ -14,21 +15,30 @@ from urllib.parse import unquote
 
 import rdflib
 from rdflib import OWL, RDF, RDFS, SKOS, BNode, Literal, URIRef
+from rdflib.store import Store
 from rdflib.term import Node as Term
 
 from graphstore.errors import InputError
-from graphstore.files.assembly import Assembly
-from graphstore.files.options import Dialect
+from graphstore.files.assembly import SOURCE, Assembly
+from graphstore.files.markup import xml_data
+from graphstore.files.options import Options
 from graphstore.files.text import read_text
 from graphstore.hashing import content_hash
 
-BASE = "file:///"  # for relative names, which would otherwise depend on where the file lies
+BASE = "file:///"  # Relative names would otherwise depend on where the file lies.
 PARSERS = {"rdfxml": "xml", "jsonld": "json-ld"}
 NAMES = ("prefLabel", "label", "name", "title")
 DESCRIPTIONS = ("IAO_0000115", "definition", "description", "comment")
-ALIASES = ("altLabel", "alternateName", "hasExactSynonym", "IAO_0000118")
+ALIASES = ("altLabel", "alternateName", "hasExactSynonym", "synonym", "exact_synonym", "IAO_0000118")
+USES = {
+    literal: use
+    for use, literals in (("node name", NAMES), ("node description", DESCRIPTIONS), ("aliases", ALIASES))
+    for literal in literals
+}
 WORDS: dict[Term, str] = {RDF.type: "is an instance of", RDFS.subClassOf: "is a", SKOS.broader: "is narrower than"}
-VOCABULARIES = (str(RDF), str(RDFS), str(OWL))
+WIKIBASE = rdflib.Namespace("http://wikiba.se/ontology#")
+VOCABULARIES = (str(RDF), str(RDFS), str(OWL), str(WIKIBASE))
+SCHEMA = ("Property", "Ontology", "Dump")  # A thing whose built-in type ends so is not a node.
 
 Triple = tuple[Term, Term, Term]
 
@@ -49,19 +59,42 @@ def _refuse_remote_contexts(path: Path, value: Any) -> None:
         _refuse_remote_contexts(path, item)
 
 
-def _parse(path: Path, form: str, encoding: str | None) -> set[Triple]:
-    data = (
-        path.read_bytes().lstrip() if form == "rdfxml" and not encoding else read_text(path, Dialect(encoding=encoding))
-    )
+class _Collector(Store):
+    """Keeps the triples that a parser finds, without the indexes that take most of rdflib's time and memory."""
+
+    context_aware = graph_aware = True
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.found: set[Triple] = set()
+
+    def add(self, triple: Any, context: Any, quoted: bool = False) -> None:
+        self.found.add(triple)
+
+    def add_graph(self, graph: Any) -> None:
+        """Named graphs are read as one."""
+
+    remove_graph = add_graph
+
+
+def parse(path: Path, form: str, options: Options) -> set[Triple]:
+    root, data = xml_data(path, options) if form == "rdfxml" else ("", read_text(path, options))
+    if root == "Ontology":
+        raise ValueError("it is OWL/XML, which is not RDF. Save it from Protégé as RDF/XML or Turtle")
     if form == "jsonld":
         _refuse_remote_contexts(path, json.loads(data))
-    dataset = rdflib.Dataset()
+    store, logger = _Collector(), logging.getLogger("rdflib.term")
+    # Left alone, rdflib reads "007" as 7, and logs a traceback for each date that Python cannot hold.
+    before = rdflib.NORMALIZE_LITERALS, logger.disabled
+    rdflib.NORMALIZE_LITERALS, logger.disabled = False, True
     try:
-        with warnings.catch_warnings(action="ignore", category=DeprecationWarning):  # of its own internals
-            dataset.parse(data=data, format=PARSERS.get(form, form), publicID=BASE)
-    except Exception as error:  # each of rdflib's parsers raises its own kinds
+        with warnings.catch_warnings(action="ignore"):
+            rdflib.Dataset(store).parse(data=data, format=PARSERS.get(form, form), publicID=BASE)
+    except Exception as error:  # Each of rdflib's parsers raises its own kinds.
         raise ValueError(error) from error
-    return {(subject, predicate, value) for subject, predicate, value, _ in dataset.quads()}
+    finally:
+        rdflib.NORMALIZE_LITERALS, logger.disabled = before
+    return store.found
 
 
 def _blank_keys(triples: list[Triple]) -> dict[Term, str]:
@@ -77,14 +110,14 @@ def _blank_keys(triples: list[Triple]) -> dict[Term, str]:
     return keys
 
 
-def read_rdf(path: Path, form: str, assembly: Assembly) -> None:
-    triples = _parse(path, form, assembly.options.encoding)
+def add_rdf(name: str, triples: set[Triple], assembly: Assembly) -> None:
+    """`name` is what messages call the files that the triples come from."""
     about: dict[Term, dict[Term, list[Term]]] = defaultdict(lambda: defaultdict(list))
     for subject, predicate, value in triples:
         about[subject][predicate].append(value)
 
     def literals(term: Term) -> dict[str, list[str]]:
-        """By the predicate's short name, English and untagged ones first."""
+        """Return them by the predicate's short name, English and untagged ones first."""
         found: dict[str, list[Literal]] = defaultdict(list)
         for predicate, values in about[term].items():
             found[_local(predicate)] += [value for value in values if isinstance(value, Literal)]
@@ -98,8 +131,12 @@ def read_rdf(path: Path, form: str, assembly: Assembly) -> None:
         built_in = [_local(kind) for kind in about[term].get(RDF.type, ()) if str(kind).startswith(VOCABULARIES)]
         if isinstance(term, BNode):
             return bool(built_in) or any(p == RDF.first or str(p).startswith(str(OWL)) for p in about[term])
-        return any(kind.endswith("Property") or kind == "Ontology" for kind in built_in)
+        return any(kind.endswith(SCHEMA) for kind in built_in) or term in predicates
 
+    predicates = {predicate for _, predicate, _ in triples}
+    # Wikidata labels a property, and not the predicate that stands for it in a statement.
+    properties = {value: subject for subject, predicate, value in triples if predicate == WIKIBASE.directClaim}
+    predicates |= {*properties.values()}
     schema = set(filter(is_schema, list(about)))
     # These say where a term was defined or who edits it. As edges they would be the largest hubs.
     annotations = {RDFS.seeAlso, RDFS.isDefinedBy} | {s for s, _, value in triples if value == OWL.AnnotationProperty}
@@ -118,24 +155,34 @@ def read_rdf(path: Path, form: str, assembly: Assembly) -> None:
             else:
                 kept.append((subject, predicate, value))
 
-    blanks, nodes = _blank_keys(kept), {subject for subject, _, _ in kept}
+    blanks, nodes, edges = _blank_keys(kept), {subject for subject, _, _ in kept}, []
     for subject, predicate, value in kept:
         if not isinstance(value, Literal) and not (predicate == RDF.type and str(value).startswith(VOCABULARIES)):
             nodes.add(value)
-            assembly.triple(blanks.get(subject, str(subject)), str(predicate), blanks.get(value, str(value)))
+            edges.append((blanks.get(subject, str(subject)), str(predicate), blanks.get(value, str(value))))
+    if triples and not edges and assembly.alone:
+        raise InputError(f"{name} has only literals, and no edges. Import it together with the file that has them.")
+    assembly.add_triples(edges)
     for predicate in {predicate for _, predicate, _ in kept}:
-        label = _take(literals(predicate), NAMES)[:1] or [_local(predicate)]
-        assembly.relation_labels[str(predicate)] = WORDS.get(predicate, label[0])
+        texts = literals(predicate) or literals(properties.get(predicate, predicate))
+        assembly.relation_labels[str(predicate)] = WORDS.get(predicate) or [*_take(texts, NAMES), _local(predicate)][0]
+    uses: dict[str, str] = {}
     for term in nodes:
-        texts, key = literals(term), blanks.get(term, str(term))
-        name, *other_names = _take(texts, NAMES) or [blanks.get(term) or _local(term)]
-        aliases = other_names + _take(texts, ALIASES)
-        written = {
-            "name": name,
-            "description": next(iter(_take(texts, DESCRIPTIONS)), ""),
-            "kind": min((_local(k) for k in about[term].get(RDF.type, ()) if isinstance(k, URIRef)), default=""),
-        }
-        assembly.node(key, {label: "|".join(values) for label, values in sorted(texts.items())} | written, aliases)
+        texts = literals(term)
+        uses |= {each: USES.get(each, "attribute") for each in texts}
+        label, *other_names = _take(texts, NAMES) or [""]
+        aliases, descriptions = other_names + _take(texts, ALIASES), _take(texts, DESCRIPTIONS)
+        kinds = [kind for kind in about[term].get(RDF.type, ()) if isinstance(kind, URIRef)]
+        own = [kind for kind in kinds if not str(kind).startswith(VOCABULARIES)]
+        assembly.listed.node(
+            min(([*_take(literals(kind), NAMES), _local(kind)][0] for kind in own or kinds), default=""),
+            *(" ".join(label.split()), next(iter(descriptions), "")),
+            key=blanks.get(term, str(term)),
+            aliases=filter(None, aliases),
+            sources=SOURCE,
+            attributes={each: "|".join(values) for each, values in texts.items() if any(values)},
+        )
+    assembly.columns[name] = {"subject": "head", "predicate": "relation", "object": "tail"} | dict(sorted(uses.items()))
     if left_out:
         assembly.notes.append(f"Statements about OWL constructs that are not plain edges were left out: {left_out:,}.")
 

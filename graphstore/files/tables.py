@@ -4,14 +4,15 @@ import datetime
 import io
 import json
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import count
+from itertools import count, islice
 from pathlib import Path
 from typing import Any
 
 from graphstore.errors import InputError, suggestion
 from graphstore.files.archives import unpacked
-from graphstore.files.delimited import Delimited
+from graphstore.files.delimited import TITLE_ROWS, Delimited
 from graphstore.files.jsontext import is_json_lines, json_document, json_lines
 from graphstore.files.options import Dialect
 from graphstore.files.text import format_of, read_bytes, uncompressed
@@ -20,13 +21,16 @@ Row = tuple[int, Sequence[Any]]  # A row comes with its number in the file.
 IsHeader = Callable[[list[str]], object]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Table:
     name: str  # Messages call it this.
     rows: Callable[[], Iterator[Row]]  # Each call starts again from the top.
     columns: Sequence[str] | None = None  # These are given where the format itself names the columns.
     unit: str = "row"  # Messages call a row this.
     comments: Collection[int] = ()  # These lines were skipped.
+    holds_text: bool = False  # This says that every cell is trimmed text already.
+    delimiter: str | None = None
+    sheet: str = ""
 
     def where(self, number: int) -> str:
         return f"{self.name}, {self.unit} {number}"
@@ -71,22 +75,24 @@ def open_tables(
             records = [value] if form == "jsonl" and isinstance(value, dict) else records_in(value, is_header)
             return [listed(str(path), list(map(prepare, records)))]
     text = Delimited(path, dialect, is_header)
-    return [Table(str(path), text.rows, unit="line", comments=text.comments)]
+    return [Table(str(path), text.rows, unit="line", comments=text.comments, holds_text=True, delimiter=text.delimiter)]
 
 
 def with_headers(sheets: list[Table], is_header: IsHeader) -> list[Table]:
     """Return those of several sheets that have a header near the top."""
 
     def has_header(sheet: Table) -> bool:
-        return any(is_header(list(cells)) for _, (_, cells) in zip(range(20), sheet.rows(), strict=False))
+        return any(is_header(list(cells)) for _, cells in islice(sheet.rows(), TITLE_ROWS))
 
     return list(filter(has_header, sheets)) if len(sheets) > 1 else sheets
 
 
 def records_in(value: Any, is_header: IsHeader) -> list[Any]:
-    """Return the rows of a JSON value: an array, an object of columns as pandas writes, or a wrapped array."""
+    """Return the rows of a JSON value: an array, a wrapped array, or a data frame as pandas writes one."""
     if not isinstance(value, dict):
         return value if isinstance(value, list) else [value]
+    if isinstance(value.get("columns"), list) and isinstance(rows := value.get("data"), list):
+        return [dict(zip(map(str, value["columns"]), row, strict=False)) for row in rows if isinstance(row, list)]
     if value and is_header(list(value)) and all(isinstance(column, dict) for column in value.values()):
         return [{name: column.get(row) for name, column in value.items()} for row in next(iter(value.values()))]
     arrays = [each for each in value.values() if isinstance(each, list) and each and isinstance(each[0], dict)]
@@ -97,7 +103,9 @@ def listed(name: str, records: Sequence[Any], unit: str = "record") -> Table:
     return tabulate(name, lambda: enumerate(records, 1), unit)
 
 
-def tabulate(name: str, records: Callable[[], Iterable[tuple[int, Any]]], unit: str) -> Table:
+def tabulate(
+    name: str, records: Callable[[], Iterable[tuple[int, Any]]], unit: str, comments: Collection[int] = ()
+) -> Table:
     """Make a table of numbered records. Objects give a column for every key, and arrays give unnamed columns."""
     keys: dict[str, Any] = {}
     kind = None
@@ -109,40 +117,40 @@ def tabulate(name: str, records: Callable[[], Iterable[tuple[int, Any]]], unit: 
             keys.update(record)
     if kind is not dict:
         return Table(name, lambda: iter(records()), unit=unit)
-    return Table(name, lambda: ((n, [*map(record.get, keys)]) for n, record in records() if record), list(keys), unit)
+    return Table(
+        name, lambda: ((n, [*map(record.get, keys)]) for n, record in records() if record), list(keys), unit, comments
+    )
+
+
+@contextmanager
+def _reading_parquet(path: Path) -> Iterator[None]:
+    import pyarrow
+
+    try:
+        yield
+    except (pyarrow.ArrowException, OSError) as error:
+        raise InputError(f"Cannot read {path} as Parquet: {str(error).strip().rstrip('.')}. Write it again.") from error
+
+
+def parquet_file(path: Path) -> Any:
+    from pyarrow import parquet
+
+    with _reading_parquet(path), path.open("rb") as file:
+        # People also add ".gz" to say only that the columns inside are compressed.
+        is_whole = path == uncompressed(path) or file.read(4) == b"PAR1"
+        return parquet.ParquetFile(path if is_whole else io.BytesIO(read_bytes(path)))
 
 
 def _parquet(path: Path) -> Table:
-    import pyarrow
-    from pyarrow import parquet
-
-    def refusal(error: Exception) -> InputError:
-        return InputError(f"Cannot read {path} as Parquet: {str(error).strip().rstrip('.')}. Write it again.")
-
     def rows() -> Iterator[Row]:
         numbers = count(1)
-        try:
-            for batch in file.iter_batches():
+        with _reading_parquet(path):
+            for batch in file.iter_batches(batch_size=10_000):
                 columns = (column.to_pylist(maps_as_pydicts="lossy") for column in batch.columns)
                 yield from ((next(numbers), cells) for cells in zip(*columns, strict=True))
-        except (pyarrow.ArrowException, OSError) as error:
-            raise refusal(error) from error
 
-    try:
-        file = parquet.ParquetFile(seekable(path))
-    except (pyarrow.ArrowException, OSError) as error:
-        raise refusal(error) from error
+    file = parquet_file(path)
     return Table(str(path), rows, file.schema_arrow.names)
-
-
-def seekable(path: Path) -> Path | io.BytesIO:
-    """Parquet and workbooks are read from the end, which a compressed stream cannot do."""
-    if path == uncompressed(path):
-        return path
-    with path.open("rb") as file:
-        if file.read(4) == b"PAR1":  # People add ".gz" to say that the columns inside are compressed.
-            return path
-    return io.BytesIO(read_bytes(path))
 
 
 def _sheets(path: Path, dialect: Dialect) -> list[Table]:
@@ -166,7 +174,7 @@ def _sheets(path: Path, dialect: Dialect) -> list[Table]:
             if cells:
                 rows.append((number, cells))
         if rows:
-            tables.append(Table(f"{path}, sheet {name}", rows.__iter__))
+            tables.append(Table(f"{path}, sheet {name}", rows.__iter__, holds_text=True, sheet=name))
     return tables
 
 

@@ -22,8 +22,9 @@ def uncompressed(path: Path) -> Path:
 
 def format_of(path: Path, dialect: Dialect) -> str | None:
     """Return the format that the user names, or else the one that the file's ending stands for."""
-    if not dialect.format:
-        return FORMAT_OF.get(uncompressed(path).suffix.lower() or ".txt")
+    by_ending = FORMAT_OF.get(uncompressed(path).suffix.lower() or ".txt")
+    if not dialect.format or (dialect.format == "table" and by_ending in ("parquet", "workbook")):
+        return by_ending
     return dialect.format if dialect.format in FORMATS else FORMAT_OF.get(f".{dialect.format}")
 
 

@@ -1,4 +1,4 @@
-"""Graphs in the database. A snapshot is named by the hash of its content and never changes.
+"""Stores graphs in the database. A snapshot is named by the hash of its content and never changes.
 
 A snapshot is staged in short transactions and published by the last, so a large one neither holds up a worker
 nor is ever seen half-written.
@@ -20,7 +20,8 @@ if TYPE_CHECKING:
     from graphstore.graph import Graph
 
 CANONICAL = "canonical"
-CHUNK = 20_000  # rows in one transaction
+CHUNK = 20_000  # One transaction holds this many rows.
+MOST_PARAMETERS = 999  # SQLite before 3.32 takes no more in a statement.
 SHORTEST_HASH = 8
 COLUMNS = {
     "sources": Source._fields,
@@ -60,22 +61,28 @@ def _stage(db: Database, graph: "Graph", progress: Callable[[int, int], None] | 
         ).lastrowid
     done, total = 0, sum(len(getattr(graph, table)) for table in COLUMNS)
     for table, columns in COLUMNS.items():
-        for rows in _chunks(getattr(graph, table), columns):
+        width, row = len(columns) + 1, f"({snapshot}{', ?' * (len(columns) + 1)})"
+        for cells in _chunks(getattr(graph, table), columns):
+            # Many rows in one statement are stored in half the time.
+            step = MOST_PARAMETERS // width * width
             with db.write() as sql:
-                sql.executemany(f"INSERT INTO {table} VALUES ({snapshot}, ?{', ?' * len(columns)})", rows)
-            done += len(rows)
+                for start in range(0, len(cells), step):
+                    part = cells[start : start + step]
+                    sql.execute(f"INSERT INTO {table} VALUES {', '.join([row] * (len(part) // width))}", part)
+            done += len(cells) // width
             if progress:
                 progress(done, total)
 
 
-def _chunks(records: Any, columns: Sequence[str]) -> Iterator[list[tuple[Any, ...]]]:
+def _chunks(records: Any, columns: Sequence[str]) -> Iterator[list[Any]]:
+    """Yield the cells of one transaction's rows at a time, row after row, with each row's id first."""
     for start in range(0, len(records), CHUNK):
         chunk = records[start : start + CHUNK]
         values = list(zip(*chunk, strict=True)) if isinstance(chunk, list) else chunk.T.tolist()
         for i, column in enumerate(columns):
             if column in JSON_COLUMNS:
                 values[i] = list(map(cache(canonical_json), values[i]))
-        yield list(zip(range(start, start + len(chunk)), *values, strict=True))
+        yield list(chain.from_iterable(zip(range(start, start + len(chunk)), *values, strict=True)))
 
 
 def _discard_unpublished(db: Database) -> None:
@@ -90,7 +97,7 @@ def _discard_unpublished(db: Database) -> None:
 
 
 def listing(db: Database) -> list[dict[str, Any]]:
-    """Each graph's name, with the hash, size and date of its newest snapshot."""
+    """Return each graph's name, with the hash, size and date of its newest snapshot."""
     rows = db.rows(
         "SELECT name, hash, nodes, edges, relations, created_at"
         " FROM graphs JOIN snapshots ON snapshots.id = snapshot ORDER BY name"
@@ -99,7 +106,7 @@ def listing(db: Database) -> list[dict[str, Any]]:
 
 
 def names(db: Database) -> dict[str, str]:
-    """Each graph's name, with the hash of its newest snapshot."""
+    """Return each graph's name, with the hash of its newest snapshot."""
     return {row["name"]: row["hash"] for row in listing(db)}
 
 
@@ -109,7 +116,7 @@ def check_name(name: str) -> None:
 
 
 def default_name(db: Database) -> str:
-    """The graph that is meant when none is named: the only one, or else the canonical one."""
+    """Return the graph that is meant when none is named: the only one, or else the canonical one."""
     known = names(db)
     if len(known) > 1 and CANONICAL not in known:
         raise InputError(f"There are {len(known)} graphs, so name one. {suggestion('', known)}")
@@ -117,7 +124,7 @@ def default_name(db: Database) -> str:
 
 
 def resolve(db: Database, name: str) -> str:
-    """The hash that a graph's name points at. The start of a hash names an older snapshot."""
+    """Return the hash that a graph's name points at. The start of a hash names an older snapshot."""
     known = names(db)
     if name in known:
         return known[name]

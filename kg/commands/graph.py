@@ -25,12 +25,13 @@ LISTED = 12
 
 @app.command(
     "import",
-    epilog=f"Limits: {MAX_ROWS:,} rows or {MAX_TABLE_BYTES // 10**6} MB of tables, "
-    f"and {MAX_OTHER_BYTES // 10**6} MB of any other format.",
+    epilog=f"Limits, after decompression: {MAX_ROWS:,} rows or {MAX_TABLE_BYTES // 10**9} GB of tables, "
+    f"and {MAX_OTHER_BYTES // 10**6} MB of workbooks or any other format.",
 )
 def import_(
-    paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="Files, or a folder of them.")],
+    paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="Files, folders or archives.")],
     name: Annotated[str, typer.Option(help="What specs call the graph.")],
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Show how the files are read, and store nothing.")] = False,
     form: Annotated[
         str | None, typer.Option("--format", help=f"One of {', '.join(FORMATS)}. Default: by the file's ending.")
     ] = None,
@@ -39,7 +40,11 @@ def import_(
     delimiter: Annotated[str | None, typer.Option(help="A character, or tab, comma, semicolon, pipe or space.")] = None,
     quotes: Annotated[bool | None, typer.Option(help="Whether quotation marks wrap a table's cells.")] = None,
     encoding: Annotated[str | None, typer.Option(help="Default: UTF-8, or what a byte-order mark says.")] = None,
+    sheet: Annotated[str | None, typer.Option(help="The one sheet of a workbook to read.")] = None,
     labels: Annotated[Path | None, typer.Option(metavar="FILE", help="Nodes' names: an id, a tab, a name.")] = None,
+    relation_labels: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Relations' words: an id, a tab, the words.")
+    ] = None,
     name_from: Annotated[str | None, typer.Option(help="The column or attribute that names nodes.")] = None,
     relation_from: Annotated[str | None, typer.Option(help="The column or attribute that names relations.")] = None,
     inverse: Annotated[
@@ -50,9 +55,9 @@ def import_(
     as_json: Json = False,
     db: Db = None,
 ) -> None:
-    """Import triples, node and edge CSVs, GraphML, GEXF, GML, node-link JSON, SIF, OBO or RDF."""
+    """Import a graph from tables, Parquet, workbooks, JSON, GraphML, GEXF, GML, SIF, OBO or RDF."""
+    from graphstore.files import preview, storing
     from graphstore.files.importing import read_graph
-    from graphstore.queries.stats import stats
 
     snapshots.check_name(name)
     inverses = {relation.strip(): words.strip() for relation, _, words in (i.rpartition("=") for i in inverse or ())}
@@ -65,7 +70,9 @@ def import_(
         header=header,
         columns=tuple(column.strip() for column in columns.split(",")) if columns else (),
         quotes=quotes,
+        sheet=sheet,
         labels=labels,
+        relation_labels=relation_labels,
         name_from=name_from,
         relation_from=relation_from,
         inverse=inverses,
@@ -73,19 +80,29 @@ def import_(
         licence=licence,
     )
     with _importing(paths) as progress:
-        graph, notes = read_graph(paths, options, progress)
-        with database(db, create=True) as store:
-            before = snapshots.names(store).get(name, graph.hash)
-            snapshots.save(store, name, graph, lambda done, total: progress("Storing", done, total))
-    if before != graph.hash:
-        notes.append(f"{name} was {before[:12]} until now. That snapshot stays, for the experiments that use it.")
+        imported = read_graph(paths, options, progress)
+        if not dry_run:
+            with database(db, create=True) as store:
+                storing.store(store, name, imported, progress)
+    graph, notes, used = imported
     for note in notes:
         say(note)
     if as_json:
-        show_json({"name": name, **stats(graph), "notes": notes})
-    else:
-        sizes = {"node": len(graph.nodes), "edge": len(graph.edges), "relation": len(graph.relations)}
-        show(f"{name} ({graph.hash[:12]}): {', '.join(f'{n:,} {word}' + 's' * (n != 1) for word, n in sizes.items())}.")
+        show_json(storing.report(name, imported, stored=not dry_run))
+        return
+    sizes = {"node": len(graph.nodes), "edge": len(graph.edges), "relation": len(graph.relations)}
+    show(f"{name} ({graph.hash[:12]}): {', '.join(f'{n:,} {word}' + 's' * (n != 1) for word, n in sizes.items())}.")
+    for table, uses in used.items():
+        show(preview.column_sentence(table, uses))
+    for example in preview.examples(graph):
+        show(f"  {example['forwards']}  Backwards: {example['backwards']}")
+    if unworded := preview.unworded(graph):
+        show(
+            f"Relations with no natural wording backwards: {len(unworded):,}, such as {unworded[0]!r}. "
+            "Give one with --inverse 'RELATION=WORDS'."
+        )
+    if dry_run:
+        show("This was a dry run, so nothing was stored.")
 
 
 @contextmanager
@@ -93,7 +110,7 @@ def _importing(paths: list[Path]) -> Iterator[Progress]:
     from rich import progress
     from rich.console import Console
 
-    files = (file for path in paths for file in (path.iterdir() if path.is_dir() else [path]))
+    files = (file for path in paths for file in (path.glob("*") if path.is_dir() else [path]))
     slow = sum(file.stat().st_size for file in files if file.is_file()) > SLOW_BYTES
     bars = progress.Progress(
         progress.TextColumn("{task.description}", markup=False),

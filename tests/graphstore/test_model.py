@@ -1,12 +1,15 @@
 import json
 import sqlite3
+from hashlib import sha256
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from graphstore.errors import InputError
-from graphstore.graph import Graph, GraphBuilder, Relation
+from graphstore.graph import Graph, GraphBuilder, Relation, row_order
+from graphstore.hashing import content_hash
 from graphstore.storage import snapshots
 from tests.graphstore.small_graph import IMPROVES, LIKE, small_graph
 
@@ -60,6 +63,19 @@ def test_a_repeat_merges_its_sources_and_a_parallel_edge_stays():
     builder.edge(a, says, b, sources=["x", "y"], parallel=True)
     builder.edge(a, says, b, confidence=0.5)
     assert len(GraphBuilder(builder.build()).build().edges) == 3
+
+
+@pytest.mark.parametrize("graph", [small_graph(), GraphBuilder().build()], ids=["small", "empty"])
+def test_the_hash_is_that_of_the_whole_json_however_it_is_cut_into_pieces(monkeypatch, graph):
+    monkeypatch.setattr("graphstore.graph.PIECE", 3)
+    edges = sha256(graph.edges.astype("<i8").tobytes()).hexdigest()
+    assert graph.hash == content_hash([graph.nodes, graph.relations, edges, graph.claims, graph.sources])
+
+
+@pytest.mark.parametrize("largest", [3, 2**40])
+def test_rows_are_sorted_whether_or_not_they_pack_into_one_number(largest):
+    rows = np.random.default_rng(0).integers(largest, size=(50, 4))
+    assert rows[row_order(rows)].tolist() == sorted(rows.tolist())
 
 
 def test_refuted_edges_are_stored_but_are_not_triples():

@@ -38,6 +38,20 @@ def test_a_graph_is_imported_listed_exported_and_compared(kg):
     assert "+ 007  treats  new" in kg("graph", "diff", "copy", "mine").out
 
 
+def test_an_import_ends_with_its_columns_and_sentences_and_a_dry_run_stores_nothing(kg):
+    Path("a.csv").write_text("Source,Target,Type,Label,Weight\nOrla_Venn,Fenwick,Directed,LIVES_IN,2\n")
+    dry = kg("graph", "import", "a.csv", "--name", "mine", "--dry-run")
+    assert dry.out.splitlines()[1:] == [
+        "From a.csv: Source as head; Target as tail; Label as relation; Weight as an attribute.",
+        '  "Orla Venn" lives in "Fenwick".  Backwards: "Fenwick" is home to "Orla Venn".',
+        "This was a dry run, so nothing was stored.",
+    ]
+    assert dry.err == "a.csv: these columns were not used: Type.\n"
+    assert data(kg("graph", "import", "a.csv", "--name", "mine", "--dry-run", "--json"))["stored"] is False
+    assert [path.name for path in Path().iterdir()] == ["a.csv"]
+    assert kg("graph", "import", "a.csv", "--name", "mine").out.splitlines() == dry.out.splitlines()[:-1]
+
+
 def test_a_failed_import_changes_nothing_and_makes_no_database(kg, db):
     Path("bad.tsv").write_text("a\tr\tb\n" * 300 + "a\n")
     before = list(db.connection.iterdump())

@@ -1,4 +1,4 @@
-"""The OBO Foundry ontologies MF, MFOEM and NBO: their own classes, and the ones that those hang from.
+"""Reads the OBO Foundry ontologies MF, MFOEM and NBO: their own classes, and the ones that those hang from.
 
 The rest of what they import (an upper ontology, and much of the Gene Ontology) is left out.
 """
@@ -16,11 +16,11 @@ RELATIONS = {
     "is a": KIND_OF,
     "BFO:0000050": PART_OF,
     "part of occurrent": PART_OF,
-    "in_response_to": Relation("is a response to", "brings on", COGNITIVE, COGNITIVE),
-    "by_means": Relation("is done by means of", "is a means of", COGNITIVE, COGNITIVE),
-    "is_about": Relation("concerns", "is the concern of", COGNITIVE, COGNITIVE),
+    "in response to": Relation("is a response to", "brings on", COGNITIVE, COGNITIVE),
+    "by means": Relation("is done by means of", "is a means of", COGNITIVE, COGNITIVE),
+    "is about": Relation("concerns", "is the concern of", COGNITIVE, COGNITIVE),
 }
-HAS_PART = ("has occurrent part", "hasPart")
+HAS_PART = ("has occurrent part", "has part")
 SYNONYM = "MFOEM_000010"  # MFOEM's own annotation
 
 
@@ -43,7 +43,7 @@ def add_ontology(cluster: Cluster, files: dict[str, Path]) -> list[str]:
 
 
 def _id(node: Node) -> str:
-    """OBO's short form, MF:0000016, for an IRI too."""
+    """Return OBO's short form, MF:0000016, for an IRI too."""
     return node.key.rpartition("/")[2].replace("_", ":")
 
 
