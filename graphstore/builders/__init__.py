@@ -1,4 +1,4 @@
-"""The canonical graph: a machine, read from its files, and cognition, read from the files in data/."""
+"""Builds the canonical graph from a machine, read from its files, and cognition, read from the files in data/."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -17,7 +17,7 @@ def is_canonical(graph: "Graph") -> bool:
 
 
 def build_canonical(root: Path = Path("/")) -> Built:
-    """Only reads. The same machine gives the same hash."""
+    """This only reads the machine. The same machine gives the same hash."""
     from graphstore.builders import editorial, machine, names
     from graphstore.graph import GraphBuilder
 

@@ -1,4 +1,4 @@
-"""One cluster of the canonical graph, while it is written. All that it adds gets its place and its source."""
+"""Writes one cluster of the canonical graph. All that it adds gets the cluster's place, and cites its source."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass

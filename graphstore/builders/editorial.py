@@ -1,4 +1,4 @@
-"""The part of the graph that ships as text, in data/: cognition, its debates and lenses, and how a machine works.
+"""Adds the model-written part of the graph, from data/: cognition, its debates and lenses, and how a machine works.
 
 A file is one cluster. Under [concepts."NAME"], every key that is not one of FIELDS names a relation and lists its
 tails, each as "NAME", or as "NAME @ WORK" when a work in references.toml bears on that very edge.
@@ -20,7 +20,7 @@ from graphstore.records import COGNITION, ESTABLISHED, MACHINE
 DATA = Path(__file__).parent / "data"
 EDITORIAL = "editorial"
 FIELDS = {"kind", "about", "aliases", "source", "status", "evidence", "weights"}
-# Conventions that rank evidence for retrieval, not measured probabilities.
+# These are conventions that rank evidence for retrieval, and not measured probabilities.
 CITED, UNCHECKED, ANALOGY = 0.9, 0.7, 0.3
 
 Entry = dict[str, Any]

@@ -1,4 +1,4 @@
-"""A question names its source, so in the canonical graph a name or an alias means one node."""
+"""A question names its topic entity, so in the canonical graph a name or an alias means one node."""
 
 import re
 from collections import Counter
@@ -8,7 +8,7 @@ from graphstore.linking import folded
 
 
 def words(name: str) -> tuple[str, ...]:
-    """What is left of a name without its letter case and punctuation. Names that agree in this are the same name."""
+    """Return a name without its letter case and punctuation. Names that agree in this are the same name."""
     return tuple(re.findall(r"[\w+]+", folded(name)))
 
 
@@ -19,7 +19,7 @@ class Names:
         self.taken = {words(node.name) for node in builder.nodes.values()}
 
     def claim(self, name: str, *qualifiers: str) -> str:
-        """The name itself if it is free, or else with the first qualifier that makes it so."""
+        """Return the name itself if it is free, or else with the first qualifier that makes it so."""
         choices = [name, *(f"{name} ({qualifier})" for qualifier in qualifiers)]
         free = next((choice for choice in choices if words(choice) not in self.taken), choices[-1])
         self.taken.add(words(free))

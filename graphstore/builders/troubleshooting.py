@@ -1,4 +1,4 @@
-"""Worked troubleshooting paths: symptom → check → cause → fix, written into a graph and read back out of one."""
+"""Writes troubleshooting paths, from symptom to check to cause to fix, into a graph, and reads them back out."""
 
 from collections import defaultdict
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -27,7 +27,7 @@ class TroubleshootingPath(NamedTuple):
 
 
 def paths(graph: "Graph") -> list[TroubleshootingPath]:
-    """Every path that the graph holds, by symptom. An imported graph usually has none."""
+    """Return every path that the graph holds, by symptom. An imported graph usually has none."""
     steps: list[dict[int, list[int]]] = [defaultdict(list) for _ in STEPS]
     for relation, tails in zip(STEPS, steps, strict=True):
         if relation in graph.relations:

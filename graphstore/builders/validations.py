@@ -1,7 +1,7 @@
-"""The nine validations. Each lists the faults that it finds, and passes when there are none."""
+"""Runs the nine validations. Each lists the faults that it finds, and passes when there are none."""
 
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -17,7 +17,7 @@ from graphstore.builders.vocabulary import LENS_ON, QUALIFIED_BY
 from graphstore.graph import Graph, Ints
 from graphstore.hashing import canonical_json
 from graphstore.linking import Linker
-from graphstore.records import DEBATED, ESTABLISHED, FOR, REFUTED, Claim, Node
+from graphstore.records import COGNITION, DEBATED, EMPTY, ESTABLISHED, FOR, REFUTED, Claim, Node
 from graphstore.storage import snapshots
 from graphstore.storage.database import GRAPHS_ONLY, Database
 
@@ -31,12 +31,14 @@ class Result(NamedTuple):
     passed: bool
     detail: str
     applicable: bool = True
+    figures: Mapping[str, float] = EMPTY
 
 
 class Finding(NamedTuple):
     faults: list[str]
     summary: str  # what was checked
     applicable: bool = True
+    figures: Mapping[str, float] = EMPTY
 
 
 def validate(graph: Graph, digest: str | None = None) -> list[Result]:
@@ -63,11 +65,11 @@ def tally(results: list[Result]) -> str:
 
 
 def _result(check: str, finding: Finding) -> Result:
-    faults, summary, applicable = finding
+    faults, summary, applicable, figures = finding
     if not applicable:
         return Result(check, True, f"not applicable: {summary}", applicable=False)
     more = f"; and {len(faults) - EXAMPLES:,} more" if len(faults) > EXAMPLES else ""
-    return Result(check, not faults, "; ".join(faults[:EXAMPLES]) + more or summary)
+    return Result(check, not faults, "; ".join(faults[:EXAMPLES]) + more or summary, figures=figures)
 
 
 def _said(graph: Graph, rows: Ints) -> list[str]:
@@ -95,10 +97,31 @@ def _provenance(graph: Graph) -> Finding:
     unsourced = [i for i, claim in enumerate(graph.claims) if not sourced(claim)]
     faults = [repr(node.name) for node in graph.nodes if not sourced(node)]
     faults += _said(graph, graph.edges[np.isin(graph.edges[:, 3], unsourced)])
-    return Finding(
-        [f"{fault} lacks a source that the graph lists" for fault in faults],
-        f"every node and edge names a source ({len(known):,} in all)",
+    shares = _outside_shares(graph)
+    summary = (
+        f"every node and edge names a source ({len(known):,} in all); "
+        f"{shares['nodes']:.1%} of nodes and {shares['edges']:.1%} of edges have an outside source"
     )
+    if "cognition_edges" in shares:
+        summary += (
+            f" (in the cognition half, {shares['cognition_nodes']:.1%} and {shares['cognition_edges']:.1%}), "
+            "and the rest are only model-written"
+        )
+    figures = {f"{name}_with_outside_source": share for name, share in shares.items()}
+    return Finding([f"{fault} lacks a source that the graph lists" for fault in faults], summary, figures=figures)
+
+
+def _outside_shares(graph: Graph) -> dict[str, float]:
+    """Return the shares of nodes and edges that cite anything besides this project's own model-written text."""
+
+    def cite_outside(records: list[Node] | list[Claim]) -> NDArray[np.bool_]:
+        return np.array([bool({*each.sources, *_evidence(each)} - {EDITORIAL}) for each in records], dtype=bool)
+
+    nodes, edges = cite_outside(graph.nodes), cite_outside(graph.claims)[graph.edges[:, 3]]
+    found = {"nodes": nodes, "edges": edges}
+    if (cognitive := np.array([node.half == COGNITION for node in graph.nodes], dtype=bool)).any():
+        found |= {"cognition_nodes": nodes[cognitive], "cognition_edges": edges[cognitive[graph.edges[:, 0]]]}
+    return {name: float(each.sum() / max(len(each), 1)) for name, each in found.items()}
 
 
 def _evidence(record: Node | Claim) -> tuple[str, ...]:

@@ -1,4 +1,4 @@
-"""The relations among concepts, with the kinds of node that each may join. The data files use these names."""
+"""Lists the relations among concepts, with the kinds of node that each may join. The data files use these names."""
 
 from graphstore.records import CONTRADICTS, Relation
 

@@ -36,7 +36,7 @@ def build(
 
 @app.command()
 def add(
-    source: Annotated[str, typer.Argument(help="cognitive-atlas, flora, mf, mfoem or nbo.")],
+    data_set: Annotated[str, typer.Argument(metavar="SET", help="cognitive-atlas, flora, mf, mfoem or nbo.")],
     folder: Annotated[
         Path | None, typer.Option("--from", help="Read its files here instead of downloading them.", metavar="DIR")
     ] = None,
@@ -44,14 +44,14 @@ def add(
     json: Json = False,
     db: Db = None,
 ) -> None:
-    """Merge a public source into the canonical graph, as a new snapshot."""
+    """Merge a public data set into the canonical graph, as a new snapshot."""
     from graphstore.builders.public import add_public
     from graphstore.storage import locks, snapshots
 
     # Two additions at once would each start from the same snapshot, and one would be lost.
     with database(db) as store, locks.exclusive(store.beside("additions.lock")):
         graph = snapshots.load(store, snapshots.resolve(store, name))
-        _publish(store, name, add_public(graph, source, folder), json)
+        _publish(store, name, add_public(graph, data_set, folder), json)
 
 
 @app.command()

@@ -1,4 +1,4 @@
-"""The machine half. Each part reads a few well-known files, and says so when the machine lacks them."""
+"""Builds the machine half. Each part reads a few well-known files, and says so when the machine lacks them."""
 
 from pathlib import Path
 
@@ -7,7 +7,7 @@ from graphstore.builders.machine.survey import Survey
 from graphstore.errors import InputError
 from graphstore.graph import GraphBuilder
 
-# In order: each part may refer to the nodes of those before it.
+# The order matters, since each part may refer to the nodes of those before it.
 PARTS = {
     "systemd units": systemd.add_units,
     "running daemons": processes.add_daemons,

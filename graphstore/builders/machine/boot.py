@@ -1,5 +1,6 @@
-"""The kernel: its modules, and the chain from the firmware that loads it to the first unit that it leads to."""
+"""Maps the kernel's modules, and the boot chain from the firmware to the first unit."""
 
+import re
 from itertools import pairwise
 
 from graphstore.builders.cluster import Cluster
@@ -8,6 +9,8 @@ from graphstore.graph import Relation
 
 LOADERS = {"GRUB": ("boot/grub", "boot/grub2"), "systemd-boot": ("boot/loader", "boot/efi/loader", "efi/loader")}
 STAGES = ("firmware", "boot loader", "kernel image", "initramfs", "binary", "unit")
+OUT_OF_TREE = re.compile(r"\(\w*O\w*[+-]?\)")  # /proc/modules ends such a module's line with these taint flags.
+MODULE_FILE = re.compile(r"lib/modules/.*/([\w-]+)\.ko(?:\.\w+)?|src/([\w-]+)-[^/]+/dkms\.conf")
 
 MODULE = ("kernel module",)
 LOADED = Relation("is loaded into", "has loaded", MODULE, ("kernel",))
@@ -19,15 +22,16 @@ SHIPS_IMAGE = Relation("ships kernel image", "is the kernel image of", ("package
 
 
 def add_modules(survey: Survey) -> None:
-    cluster = _modules(survey)
+    cluster, known = _modules(survey), known_modules(survey)
 
     def add(name: str, relation: Relation) -> None:
-        cluster.edge(module(survey, name), relation, kernel(survey))
+        if name.replace("-", "_") in known:
+            cluster.edge(module(survey, name), relation, kernel(survey))
 
     for row in survey.rows("proc/modules"):
         add(row[0], LOADED)
         for user in row[3].split(",") if len(row) > 3 else ():
-            if user.isidentifier():  # not "-" or "[permanent]"
+            if {user, row[0]} <= known:
                 cluster.edge(module(survey, user), USES, module(survey, row[0]))
     for name in survey.listing("sys/module"):
         if "initstate" not in survey.listing(f"sys/module/{name}"):
@@ -36,6 +40,18 @@ def add_modules(survey: Survey) -> None:
     for file in ("etc/modules", *lists):
         for row in survey.rows(file):
             add(row[0], LOADED_AT_BOOT)
+
+
+def known_modules(survey: Survey) -> set[str]:
+    """Return the modules that the kernel's own tree or a package has. Whoever builds another one chooses its name."""
+    if survey.modules is None:
+        in_tree = [row[0] for row in survey.rows("proc/modules") if not OUT_OF_TREE.fullmatch(row[-1])]
+        built_in = [
+            name for name in survey.listing("sys/module") if "initstate" not in survey.listing(f"sys/module/{name}")
+        ]
+        packaged = [found[1] or found[2] for path in survey.owners if (found := MODULE_FILE.fullmatch(path))]
+        survey.modules = {name.replace("-", "_") for name in in_tree + built_in + packaged}
+    return survey.modules
 
 
 def module(survey: Survey, name: str) -> str:
@@ -54,11 +70,11 @@ def add_boot_chain(survey: Survey) -> None:
     cluster = survey.cluster("system", "boot files", "boot", "The names of the files in /boot and /sys/firmware.")
     files = survey.listing("boot")
     loaders = [name for name, folders in LOADERS.items() if any(map(survey.listing, folders))]
-    images = [
-        file
+    images = {
+        file: package
         for file in files
-        if file.startswith(("vmlinuz-", "vmlinux-")) and (survey.owner(f"boot/{file}") or not survey.is_private(file))
-    ]
+        if file.startswith(("vmlinuz-", "vmlinux-")) and (package := survey.owner(f"boot/{file}"))
+    }
     if not loaders and not images:
         return
     uefi = survey.listing("sys/firmware/efi")
@@ -75,10 +91,9 @@ def add_boot_chain(survey: Survey) -> None:
                     cluster.edge(head, HANDS_OVER, tail)
 
     chain(firmware, loading)
-    for file in images:
+    for file, package in images.items():
         image = cluster.node("kernel image", f"/boot/{file}")
-        if package := survey.owner(f"boot/{file}"):
-            cluster.edge(package, SHIPS_IMAGE, image)
+        cluster.edge(package, SHIPS_IMAGE, image)
         initrd = f"initrd.img-{file.partition('-')[2]}"
         early = [cluster.node("initramfs", f"/boot/{initrd}")] if initrd in files else []
         chain(loading or firmware, [image], early, init, target)

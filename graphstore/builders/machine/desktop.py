@@ -1,4 +1,4 @@
-"""The desktop: the sessions and applications that packages install. A user's own launchers are never read."""
+"""Maps the desktop sessions and applications that packages install. A user's own launchers are never read."""
 
 import configparser
 

@@ -1,4 +1,4 @@
-"""Storage and network interfaces, under the kernel's own names.
+"""Maps storage and network interfaces, under the kernel's own names.
 
 Labels, volume groups, UUIDs and remote shares are never read: a volume group is often named for its host.
 """
@@ -10,13 +10,19 @@ from graphstore.builders.machine import boot
 from graphstore.builders.machine.survey import Survey
 from graphstore.graph import Relation
 
-PASSING_DISKS = ("loop", "ram", "nbd")
-# Mounts below these are a person's, or come and go with a login, a container or a USB stick.
-PASSING_MOUNTS = re.compile(r"/(home|root|media|mnt|run|tmp|snap|etc|proc|sys|dev|var/lib|var/snap)/.")
+# The kernel makes these names up. It lets an administrator name others, such as a RAID array. Loop devices come and go.
+KERNEL_DISK = re.compile(
+    r"(sd|vd|xvd|hd|dasd)[a-z]{1,2}\d*|(nvme\d+n|mmcblk|md|dm-|sr|fd|zram|zd|pmem|bcache|drbd|rbd)\d+(p\d+)?"
+)
+# Any deeper mount point may be a person's, or come and go with a login, a container or a USB stick.
+DISK_MOUNTS = """/boot /boot/efi /data /efi /home /opt /scratch /srv /usr /usr/local /var /var/cache /var/lib /var/log
+/var/tmp"""
 SYSTEM_MOUNTS = {"/", "/dev", "/proc", "/run", "/sys", "/tmp"}
 LOCAL_DISK = ("/dev/", "UUID=", "LABEL=", "PARTUUID=", "PARTLABEL=")
 # Not enx… or wlx…, which spell out the MAC address, and not the veth… of each container.
-KERNEL_INTERFACE = re.compile(r"lo|(eth|wlan|bond|br|virbr|docker|ib)\d{1,3}|(en|wl|ww|ib)[opsP]\d\w*")
+KERNEL_INTERFACE = re.compile(
+    r"lo|(eth|wlan|bond|br|virbr|docker|ib)\d{1,3}|(en|wl|ww|ib)[opsP]\d+((np|[psfdvuicn])\d+)*"
+)
 
 DEVICE, MOUNT, INTERFACE = ("block device",), ("mount",), ("interface",)
 PARTITION_OF = Relation("is a partition of", "has the partition", DEVICE, DEVICE, hierarchy=True)
@@ -37,20 +43,20 @@ def add_storage(survey: Survey) -> None:
         return devices.setdefault(f"/dev/{name}", cluster.node("block device", f"/dev/{name}"))
 
     for disk in survey.listing("sys/block"):
-        if disk.startswith(PASSING_DISKS):
+        if not KERNEL_DISK.fullmatch(disk):
             continue
         folder = f"sys/block/{disk}"
         _attach(survey, cluster, device(disk), folder)
         for part in survey.listing(folder):
-            if part.startswith(disk):
+            if part.startswith(disk) and KERNEL_DISK.fullmatch(part):
                 cluster.edge(device(part), PARTITION_OF, device(disk))
-        for lower in survey.listing(f"{folder}/slaves"):
+        for lower in filter(KERNEL_DISK.fullmatch, survey.listing(f"{folder}/slaves")):
             cluster.edge(device(disk), STACKED_ON, device(lower))
 
     table = {
-        row[1]: (row[0], row[2])
+        row[1]: (row[0], row[2].partition(".")[0])  # A program chooses what follows "fuse.".
         for row in survey.rows("etc/fstab") + survey.rows("proc/mounts")
-        if len(row) > 2 and _lasts(survey, *row[:2])
+        if len(row) > 2 and _is_standard(*row[:2])
     }
     mounts = {point: cluster.node("mount", f"mount:{point}", key=f"mount:{point}") for point in table}
     for point, (origin, system) in table.items():
@@ -61,9 +67,9 @@ def add_storage(survey: Survey) -> None:
             cluster.edge(mounts[point], MOUNTED_UNDER, mounts[max(above, key=len)])
 
 
-def _lasts(survey: Survey, origin: str, point: str) -> bool:
-    on_disk = origin.startswith(LOCAL_DISK) and not origin.startswith("/dev/loop") and point.startswith("/")
-    return point in SYSTEM_MOUNTS or (on_disk and not PASSING_MOUNTS.match(point) and not survey.is_private(point))
+def _is_standard(origin: str, point: str) -> bool:
+    on_disk = origin.startswith(LOCAL_DISK) and not origin.startswith("/dev/loop")
+    return point in SYSTEM_MOUNTS or (on_disk and point in DISK_MOUNTS.split())
 
 
 def add_network(survey: Survey) -> None:
@@ -84,5 +90,5 @@ def add_network(survey: Survey) -> None:
 
 def _attach(survey: Survey, cluster: Cluster, key: str, folder: str) -> None:
     cluster.edge(key, DEVICE_OF, boot.kernel(survey))
-    if driver := survey.link_name(f"{folder}/device/driver/module"):
+    if (driver := survey.link_name(f"{folder}/device/driver/module")) in boot.known_modules(survey):
         cluster.edge(key, DRIVEN_BY, boot.module(survey, driver))

@@ -1,4 +1,4 @@
-"""Installed Debian packages: their relationships, source packages, sections, binaries and config files."""
+"""Maps the installed Debian packages: their relationships, source packages, sections, binaries and config files."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -42,8 +42,8 @@ def add_packages(survey: Survey) -> None:
         for field, relation in RELATIONSHIPS.items():
             for tail, declared in installed.related(package, field).items():
                 packages.edge(key, relation, tail, attributes={"declared": declared} if declared else {})
-        source = (package.get("Source") or package["Package"]).split()[0]
-        packages.edge(key, BUILT_FROM, packages.node("source package", f"src:{source}"))
+        built_from = (package.get("Source") or package["Package"]).split()[0]
+        packages.edge(key, BUILT_FROM, packages.node("source package", f"src:{built_from}"))
         if section := package.get("Section"):
             packages.edge(key, IN_SECTION, packages.node("section", f"section:{section}"))
         stem = f"var/lib/dpkg/info/{package['Package']}"
@@ -57,7 +57,7 @@ def add_packages(survey: Survey) -> None:
 
 
 class _Installed:
-    """The installed packages as nodes. One of a foreign architecture is NAME:ARCH, as dpkg calls it."""
+    """Holds the installed packages as nodes. One of a foreign architecture is NAME:ARCH, as dpkg calls it."""
 
     def __init__(self, survey: Survey, cluster: Cluster) -> None:
         paragraphs = Packages.iter_paragraphs(survey.lines(STATUS), use_apt_pkg=False)
@@ -83,7 +83,7 @@ class _Installed:
         self.virtual = {name: cluster.node("virtual package", name) for name in provided - self.by_name.keys()}
 
     def related(self, package: Packages, field: str) -> dict[str, str]:
-        """The nodes that a field names, each with its clause where the bare edge would overstate it."""
+        """Return the nodes that a field names, each with its clause where the bare edge would overstate it."""
         found: dict[str, list[str]] = defaultdict(list)
         for clause in package.relations[field] or ():
             for choice in clause:

@@ -1,4 +1,4 @@
-"""Installed Python packages and their files: the stand-in for a machine without dpkg."""
+"""Maps the installed Python packages and their files, which stand in for Debian's on a machine without dpkg."""
 
 from importlib import metadata
 
@@ -24,7 +24,9 @@ CLASSIFIERS = {
 
 def add_packages(survey: Survey) -> None:
     cluster = survey.cluster("software", "packages", "python", "The metadata of the installed Python packages.")
-    installed = {canonicalize_name(d.name): d for d in metadata.distributions() if "Name" in d.metadata}
+    # A package that was installed from a folder or a URL, and not from an index, may be someone's own project.
+    published = (d for d in metadata.distributions() if "Name" in d.metadata and not d.read_text("direct_url.json"))
+    installed = {canonicalize_name(d.name): d for d in published}
     keys = {name: cluster.node("package", name, _field(d, "Summary")) for name, d in installed.items()}
     for name, distribution in installed.items():
         key = keys[name]

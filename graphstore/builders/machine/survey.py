@@ -1,8 +1,10 @@
-"""One reading of a machine: its files, seen from its own root, and the graph that they go into."""
+"""A survey is one reading of a machine: its files, seen from its own root, and the graph that they go into.
+
+A name that someone chose on the machine may be a person's, a host's or an address, and no rule finds all of those. So a
+name is kept only if it is known to be impersonal: a package ships it, the kernel made it up, or a standard fixes it.
+"""
 
 import os
-import re
-from functools import cached_property
 from pathlib import Path, PurePosixPath
 
 from graphstore.builders.cluster import Cluster
@@ -10,8 +12,6 @@ from graphstore.graph import GraphBuilder
 from graphstore.records import MACHINE
 
 MOST_LINKS = 40  # as in Linux
-PEOPLE = range(1000, 60000)  # the user ids of people, as against services
-ADDRESS = re.compile(r"\d{1,3}(\.\d{1,3}){3}|([0-9a-f]{2}[:-]?){6}", re.IGNORECASE)
 
 
 class Survey:
@@ -20,12 +20,13 @@ class Survey:
         self.live = self.root == Path(self.root.anchor)
         self.owners: dict[str, str] = {}  # each packaged file's package, by `unmerged` path
         self.daemons: dict[str, set[str]] = {}  # each program that should stay up, with the units that start it
+        self.modules: set[str] | None = None  # `boot.known_modules` works these out once.
 
     def cluster(self, region: str, name: str, source: str, citation: str) -> Cluster:
         return Cluster(self.builder, MACHINE, region, name, self.builder.source(source, citation))
 
     def path(self, inside: str) -> Path:
-        """Where a path of the mapped machine is. Its links are followed as it would follow them, never out of it."""
+        """Return where a path of the mapped machine is. Its links are followed, but never out of its root."""
         done: list[str] = []
         left, links = inside.split("/")[::-1], 0
         while left:
@@ -50,7 +51,7 @@ class Survey:
             return []
 
     def rows(self, inside: str) -> list[list[str]]:
-        """The words of each line that is not blank or a comment."""
+        """Return the words of each line that is not blank or a comment."""
         return [words for line in self.lines(inside) if (words := line.split()) and words[0][0] not in "#;"]
 
     def listing(self, inside: str) -> list[str]:
@@ -60,23 +61,13 @@ class Survey:
             return []
 
     def link_name(self, inside: str) -> str:
-        """The last part of what a symbolic link points at; empty for anything else."""
+        """Return the last part of what a symbolic link points at, or "" for anything else."""
         folder, _, name = inside.rpartition("/")
         return PurePosixPath(_link(self.path(folder) / name)).name
 
     def owner(self, inside: str) -> str | None:
+        """Return the key of the package that ships a file."""
         return self.owners.get(unmerged(inside))
-
-    def is_private(self, name: str) -> bool:
-        """Whether a name that someone chose on this machine holds a user name, its host name or an address."""
-        return bool(ADDRESS.search(name)) or any(known in name.casefold() for known in self._identities)
-
-    @cached_property
-    def _identities(self) -> set[str]:
-        accounts = [line.split(":") for line in self.lines("etc/passwd")]
-        names = [row[0] for row in accounts if len(row) > 2 and row[2].isdecimal() and int(row[2]) in PEOPLE]
-        hosts = [row[0].partition(".")[0] for row in self.rows("etc/hostname") + self.rows("proc/sys/kernel/hostname")]
-        return {name.casefold() for name in names + hosts + self.listing("home") if name}
 
     def drop_unused(self) -> None:
         """Remove the nodes that nothing turned out to touch, and the sources that gave nothing."""
@@ -89,12 +80,12 @@ class Survey:
 
 
 def unmerged(path: str) -> str:
-    """One spelling for /usr/lib/x and /lib/x, which are one file on most machines."""
+    """Return one spelling for /usr/lib/x and /lib/x, which are one file on most machines."""
     return path.lstrip("/").removeprefix("usr/")
 
 
 def binaries_by_name(builder: GraphBuilder) -> dict[str, str]:
-    """The key of each binary, by its file name."""
+    """Return the key of each binary, by its file name."""
     return {key.rpartition("/")[2]: key for key in sorted(builder.nodes) if key.startswith("binary:")}
 
 

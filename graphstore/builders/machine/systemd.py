@@ -1,6 +1,6 @@
-"""systemd's system units: what each needs, their order, and the programs that they start.
+"""Maps systemd's packaged system units: what each needs, their order, and the programs that they start.
 
-Read from the unit files, so it works where systemd is not running. An instance counts as its template, since the
+It reads the unit files, so it works where systemd is not running. An instance counts as its template, since the
 part after the @ is often a user or a device. Of a command line only the program is kept.
 """
 
@@ -13,7 +13,7 @@ from graphstore.graph import Relation
 
 FOLDERS = ("lib/systemd/system", "usr/lib/systemd/system", "etc/systemd/system")  # the last wins
 TYPES = ("service", "socket", "target", "timer", "path", "mount", "automount", "swap", "slice")
-NAMED_FOR_A_PATH = (".mount", ".automount", ".swap")
+STANDARD_ALIASES = ("default.target", "display-manager.service", "ctrl-alt-del.target")
 
 UNIT = ("unit",)
 STARTS_AFTER = Relation("starts after", "starts before", UNIT, UNIT)
@@ -73,15 +73,12 @@ def add_units(survey: Survey) -> None:
 
 
 def _find(survey: Survey) -> tuple[dict[str, str], dict[str, str]]:
-    """Each unit's file, and the unit that each alias stands for. A masked unit is neither."""
+    """Return each packaged unit's file, and the unit that each known alias stands for. A masked unit is neither."""
     files: dict[str, str] = {}
     aliases: dict[str, str] = {}
     for folder in FOLDERS:
         for name in survey.listing(folder):
             if not name.endswith(tuple(f".{suffix}" for suffix in TYPES)) or name != _template(name):
-                continue
-            local = name not in files and not survey.owner(f"{FOLDERS[0]}/{name}")
-            if local and (name.endswith(NAMED_FOR_A_PATH) or survey.is_private(name)):
                 continue
             files.pop(name, None)
             aliases.pop(name, None)
@@ -90,11 +87,26 @@ def _find(survey: Survey) -> tuple[dict[str, str], dict[str, str]]:
                 files[name] = f"{folder}/{name}"
             elif target != "null":
                 aliases[name] = _template(target)
-    return files, aliases
+
+    def packaged(name: str) -> list[str]:
+        return [path for folder in FOLDERS if survey.owner(path := f"{folder}/{name}")]
+
+    def declared(name: str) -> list[str]:
+        lines = (line for path in packaged(name) for line in survey.lines(path))
+        return [alias for line in lines if line.startswith("Alias=") for alias in line.removeprefix("Alias=").split()]
+
+    return (
+        {name: path for name, path in files.items() if packaged(name)},
+        {
+            name: real
+            for name, real in aliases.items()
+            if packaged(name) or name in (*STANDARD_ALIASES, *declared(real))
+        },
+    )
 
 
 def _settings(survey: Survey, name: str, path: str) -> Settings:
-    """A unit's settings with its drop-ins. Keys repeat and an empty value resets, which configparser cannot do."""
+    """Return a unit's settings with its drop-ins. configparser cannot repeat a key, or reset it when it is empty."""
     drop_ins = {
         file: f"{folder}/{name}.d/{file}" for folder in FOLDERS for file in survey.listing(f"{folder}/{name}.d")
     }

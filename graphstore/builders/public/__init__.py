@@ -1,4 +1,4 @@
-"""Public data sets, merged into the cognition half with their credit and licence."""
+"""Merges public data sets into the cognition half with their credit and licence."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -21,11 +21,11 @@ READERS: dict[str, Callable[[Cluster, dict[str, Path]], list[str]]] = {
 
 
 def add_public(graph: Graph, name: str, folder: Path | None = None) -> Built:
-    """The graph with one set merged in: from `folder`, or else from its publisher."""
+    """Return the graph with one set merged in, from `folder`, or else from its publisher."""
     published = catalogue.find(name)
     if not is_canonical(graph):
         raise InputError(
-            "Public sources merge only into a graph that `kg graph build` made, and this one was imported."
+            "Public data sets merge only into a graph that `kg graph build` made, and this one was imported."
         )
     if name in held(graph):
         return Built(graph, [f"The graph already holds {name}, so it is unchanged."])
@@ -38,5 +38,5 @@ def add_public(graph: Graph, name: str, folder: Path | None = None) -> Built:
 
 
 def held(graph: Graph) -> list[str]:
-    """The sets that have been merged into a graph."""
+    """Return the sets that have been merged into a graph."""
     return [source.key for source in graph.sources if source.key in READERS]

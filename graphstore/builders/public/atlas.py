@@ -1,4 +1,4 @@
-"""The Cognitive Atlas: concepts, the tasks that measure them, batteries and theories.
+"""Reads the Cognitive Atlas: concepts, the tasks that measure them, batteries and theories.
 
 It is crowd-sourced, and a paper listed under an entry need not support any statement about it. So only the citations
 attached to an assertion become sources. Contrasts, conditions and indicators are details of a task, not nodes.
@@ -95,5 +95,5 @@ def _cite(cluster: Cluster, work: Entry) -> str:
 
 
 def _text(entry: Entry, *fields: str) -> str:
-    """The first field that is filled in. The Atlas writes an empty one as "None"."""
+    """Return the first field that is filled in. The Atlas writes an empty one as "None"."""
     return next((plain(entry[field]) for field in fields if entry.get(field) not in (None, "", "None")), "")

@@ -1,4 +1,4 @@
-"""Where the public sets come from. A file is used only if it is the pinned one, so that its credit is true."""
+"""Says where the public sets come from. A file is used only if it is the pinned one, so that its credit is true."""
 
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
@@ -27,7 +27,7 @@ class Published:
         return f"https://github.com/{self.repository}/tree/{self.commit}"
 
     def download(self) -> dict[str, Path]:
-        """Into the user's cache, where a second call finds them."""
+        """Download the files into the user's cache, where a second call finds them."""
         cache = platformdirs.user_cache_path("kg") / "public" / self.name
         found = {}
         for path, checksum in self.files.items():
@@ -64,5 +64,5 @@ class Published:
 def find(name: str) -> Published:
     sets = editorial.read("public.toml")
     if name not in sets:
-        raise InputError(f"There is no public source named {name!r}. {suggestion(name, sets)}")
+        raise InputError(f"There is no public data set named {name!r}. {suggestion(name, sets)}")
     return Published(name, **sets[name])

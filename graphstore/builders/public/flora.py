@@ -1,4 +1,4 @@
-"""FLoRA: studies and their replications. Every outcome is kept as evidence, and none is folded into a verdict.
+"""Reads FLoRA's studies and replications. Every outcome is kept as evidence, and none is folded into a verdict.
 
 A study is debated when any replication failed or had mixed results. FLoRA spans all fields, not only cognition.
 """
@@ -102,7 +102,7 @@ class _Studies:
         self.builder.node(node.kind, node.name, key=node.key, status=status, sides=sides)
 
     def tie_to_the_core(self) -> None:
-        """To the claims that cite a study, and to the concepts that its title names in two words or more."""
+        """Link a study to the claims that cite it, and to the concepts that its title names in two words or more."""
         concepts = defaultdict(list)
         for node in list(self.builder.nodes.values()):
             if node.kind == "claim":

@@ -1,4 +1,4 @@
-"""Merge a vocabulary into the graph. A term joins the concept of the same name, and keeps the graph valid."""
+"""Merges a vocabulary into the graph. A term joins the concept of the same name, and keeps the graph valid."""
 
 import html
 import re
@@ -34,7 +34,7 @@ class Link(NamedTuple):
 
 
 def plain(text: str) -> str:
-    """Text without the HTML that web forms left in it."""
+    """Return text without the HTML that web forms left in it."""
     return " ".join(TAG.sub(" ", html.unescape(html.unescape(text))).split())
 
 
@@ -87,7 +87,7 @@ def merge(cluster: Cluster, terms: dict[str, Term], links: Iterable[Link]) -> li
 
 
 def _keys(cluster: Cluster, terms: dict[str, Term]) -> dict[str, str]:
-    """Each term's node. Only the core's aliases count as the same name: the sets' own are often loose."""
+    """Return each term's node. Only the core's aliases count as the same name: the sets' own are often loose."""
     nodes = [node for node in cluster.builder.nodes.values() if node.half == COGNITION]
     said = [(node, alias) for node in nodes if EDITORIAL in node.sources for alias in node.aliases]
     said += [(node, node.name) for node in nodes]
@@ -99,7 +99,7 @@ def _keys(cluster: Cluster, terms: dict[str, Term]) -> dict[str, str]:
 
 
 def _acyclic(cluster: Cluster, links: list[Link]) -> list[Link]:
-    """Without the new links of any cycle. Nothing says which of them is the wrong one, so none is kept."""
+    """Leave out the new links of any cycle. Nothing says which of them is the wrong one, so none is kept."""
     component: dict[Relation, dict[str, int]] = {}
     for relation in {link.relation for link in links if link.relation.hierarchy}:
         pairs = [(edge[0], edge[2]) for edge in (*cluster.builder.edges, *links) if edge[1] == relation]

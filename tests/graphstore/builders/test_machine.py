@@ -61,7 +61,8 @@ def as_live(monkeypatch):
         ("db.service", "requires", {"web.socket"}),
         ("db.service", "runs", set()),
         ("db.service", "wants", set()),
-        ("backup.service", "starts after", {"db.service"}),
+        ("module:gpu", "is loaded into", {"Linux kernel"}),
+        ("mount:/scratch", "has the file system", {"fs:ext4"}),
         ("module:ext4", "uses module", {"module:jbd2"}),
         ("module:ext4", "is built into", set()),
         ("module:printk", "is built into", {"Linux kernel"}),
@@ -107,6 +108,17 @@ def test_nothing_private_is_stored(canonical, secret):
     assert secret not in json.dumps(canonical.to_json())
 
 
+def test_only_packaged_units_and_their_declared_aliases_are_kept(canonical):
+    units = {node.name: node.aliases for node in canonical.nodes if node.kind == "unit"}
+    assert units == {
+        "db.service": (),
+        "multi-user.target": ("default.target",),
+        "sync@.service": (),
+        "web.service": ("httpd.service",),
+        "web.socket": (),
+    }
+
+
 def test_a_package_keeps_its_name_when_a_concept_has_it_too(canonical):
     names = [node.name for node in canonical.nodes]
     assert len(set(names)) == len(names)
@@ -136,13 +148,15 @@ def test_links_never_lead_out_of_the_root(root, tmp_path):
 
 def test_without_dpkg_the_python_packages_stand_in(tmp_path, monkeypatch, as_live):
     texts = {"My_App": "Requires-Dist: base>=1\nRequires-Dist: plots; extra == 'x'\n", "base": "", "plots": ""}
-    for name, text in texts.items():
+    for name, text in (texts | {"alices_thesis": "Requires-Dist: base\n"}).items():
         (folder := tmp_path / f"{name}-1.dist-info").mkdir()
         (folder / "METADATA").write_text(f"Name: {name}\nClassifier: Topic :: Utilities\n{text}")
+    (folder / "direct_url.json").write_text('{"url": "file:///work"}')
     installed = list(metadata.distributions(path=[str(tmp_path)]))
     monkeypatch.setattr(metadata, "distributions", lambda: installed)
     graph, notes = as_live(tmp_path)
     assert "no dpkg" in notes[0]
+    assert "alice" not in json.dumps(graph.to_json())
     assert (tails(graph, "my-app", "depends on"), tails(graph, "my-app", "can use")) == ({"base"}, {"plots"})
     assert all(result.passed for result in validate(graph))
 

@@ -107,3 +107,16 @@ def test_the_command_exits_with_1_and_names_the_fault(kg, db, canonical):
     assert ran.code == 1
     assert "'sleep' measures 'mood' should start at: task" in ran.out
     assert "8 of 9 validations pass." in ran.out
+
+
+def test_model_written_text_does_not_count_as_an_outside_source():
+    builder, draws_on = GraphBuilder(), BY_NAME["draws on"]
+    own, work = builder.source("editorial"), builder.source("work")
+    cited = {"a": [own], "b": [own], "c": [own, work]}
+    a, b, c = (builder.node("construct", name, half="cognition", sources=cited[name]) for name in cited)
+    machine = builder.node("package", "d", half="machine", sources=[work])
+    for head, tail, sources in ((a, b, [own]), (b, c, [own]), (a, c, [own]), (c, a, [own, work]), (machine, a, [work])):
+        builder.edge(head, draws_on, tail, sources=sources)
+    result = validate(builder.build())[1]
+    assert list(result.figures.values()) == [2 / 4, 2 / 5, 1 / 3, 1 / 4]
+    assert "50.0% of nodes and 40.0% of edges have an outside source" in result.detail
