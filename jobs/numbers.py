@@ -1,4 +1,4 @@
-"""Numbers that are not finite, on their way into SQLite and JSON."""
+"""These functions carry numbers that are not finite into SQLite and JSON."""
 
 import json
 import math

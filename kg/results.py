@@ -1,86 +1,77 @@
-"""Experiments, checks and comparisons as text."""
+"""These functions print experiments, checks, rankings and comparisons."""
 
 from jobs.ledger import differences
-from jobs.reports import tables
-from jobs.reports.summaries import Summary
-from jobs.wording import figure, time_left
-from kg.output import show, show_paragraph, show_table
+from jobs.reports import check_report, hypotheses, sentences, summaries, tables, tripwires
+from jobs.reports.check_report import INDENT
+from jobs.reports.comparisons import Comparison
+from jobs.reports.summary_types import Check, ExperimentSummary, FiredTripwire, ListedExperiment, RankedPilot
+from jobs.wording import aligned, capitalised, figure, metric_title
+from kernel.metrics import MAIN
+from kg.output import paragraph_width, show, show_paragraph, show_table
 
-INDENT = "   "
+
+def show_listing(rows: list[ListedExperiment]) -> None:
+    """Print a line for each experiment, with its verdicts and tripwires indented below it."""
+    cells = [
+        [
+            row["id"],
+            f"{row['state']} (pilot)" if row["pilot"] else row["state"],
+            f"{row['finished']}/{row['runs']}" if row["runs"] else "",
+            row["title"],
+        ]
+        for row in rows
+    ]
+    header, *lines = aligned([["id", "state", "runs", "title"], *cells])
+    show(header)
+    for row, line in zip(rows, lines, strict=True):
+        show(line)
+        for name, claim in row["claims"].items():
+            show(f"{INDENT}{name} {row['verdicts'][name]}: {' '.join(claim.split())}")
+        for name in row["tripwires"]:
+            show(f"{INDENT}! {tripwires.title(name)}")
 
 
-def show_experiment(summary: Summary) -> None:
+def show_experiment(summary: ExperimentSummary) -> None:
     show(f"{summary['id']} ({summary['hash'][:12]}): {summary['state']}")
     if summary["title"]:
         show(summary["title"])
-    for metric in tables.headline_metrics(summary):
-        show(f"\n{tables.caption(summary, metric)}:")
+    for metric in summaries.headline_metrics(summary):
+        show(f"\n{sentences.caption(summary, metric)}:")
         show_table(*tables.by_seed(summary, metric))
-        if metric == "accuracy" and (baselines := tables.baselines(summary["baselines"])):
+        if metric == MAIN and (baselines := sentences.baselines(summary["baselines"])):
             show(baselines)
     if (by_tag := tables.by_tag(summary)).rows:
-        show("\nAccuracy by tag:")
+        show(f"\n{capitalised(metric_title(MAIN))} by tag:")
         show_table(*by_tag)
-    shown: list[Summary] = []
+    shown: list[FiredTripwire] = []
     for name, hypothesis in summary["hypotheses"].items():
-        show(f"\n{tables.headline(name, hypothesis)}")
+        show(f"\n{hypotheses.headline(name, hypothesis)}")
         if hypothesis["sentence"]:
             show_paragraph(hypothesis["sentence"], INDENT)
         _show_tripwires([wire for wire in hypothesis["tripwires"] if wire not in shown])
-        if again := [f"{wire['name']} ({wire['arm']})" for wire in hypothesis["tripwires"] if wire in shown]:
-            show_paragraph(f"! as above: {', '.join(again)}", INDENT)
+        if again := [tripwires.heading(wire) for wire in hypothesis["tripwires"] if wire in shown]:
+            show_paragraph(f"! As above, {'; '.join(again)}.", INDENT)
         shown += hypothesis["tripwires"]
     if rest := [wire for wire in summary["tripwires"] if wire not in shown]:
         show("\nOther tripwires:" if shown else "\nTripwires:")
         _show_tripwires(rest)
-    others = [tables.other_looks(summary)] * any(summary["same_questions"].values())
-    if notes := tables.notes(summary) + others:
+    if notes := sentences.notes(summary):
         show()
         show_paragraph(" ".join(notes))
 
 
-def _show_tripwires(fired: list[Summary]) -> None:
+def _show_tripwires(fired: list[FiredTripwire]) -> None:
     for wire in fired:
-        show_paragraph(f"! {wire['name']} ({wire['arm']}): {wire['detail']}", INDENT)
+        show_paragraph(f"! {tripwires.sentence(wire)}", INDENT)
 
 
-def show_check(found: Summary) -> None:
-    spec, sizes, estimate = found["spec"], found["questions"], found["estimate"]
-    show(f"{found['id']} is valid{', and registered' if found['registered'] else ''}.")
-    show_paragraph(f"{tables.design(spec)} ({found['snapshot'][:12]}).")
-    show(
-        f"\nQuestions: {', '.join(f'{sizes[split]:,} {split}' for split in ('train', 'dev', 'test') if sizes[split])}."
-    )
-    if found["coverage"] is not None:
-        show(f"Of the questions that the graph offers, {found['coverage']:.0%} fit in the retrieved nodes.")
-    if found["file"]:
-        show_paragraph(tables.of_file(found["file"]))
-    for sample in found["samples"]:
-        show()
-        for line in sample["text"].splitlines():
-            show_paragraph(line, INDENT)
-        marked = [f"[{each}]" if index == sample["answer"] else each for index, each in enumerate(sample["options"])]
-        show_paragraph(" | ".join(marked), 2 * INDENT)
-    if (shortcuts := tables.without_model(found["baselines"], "dev")).rows:
-        show()
-        show_table(*shortcuts)
-    if estimate:
-        show(f"\nRough cost on {estimate['device']} in {estimate['precision']}:")
-        memory, cache = (f"{estimate[key] / 1e9:.1f} GB" for key in ("memory_bytes", "cache_bytes"))
-        duration = time_left(estimate["seconds"]).removesuffix(" left")
-        show_paragraph(
-            f"{duration}, and at least {memory} of memory, plus {cache} of cache that can go to disk", INDENT
-        )
-    if found["detectable"]:
-        show(f"Smallest gain that {len(spec['seeds'])} seeds × {found['sources']} sources detect, 4 times in 5:")
-        show_paragraph(", ".join(f"{name} {gain:.2f}" for name, gain in found["detectable"].items()), INDENT)
-    for warning in found["warnings"]:
-        show(f"\nWarning: {warning}")
+def show_check(check: Check) -> None:
+    show("\n\n".join([check_report.body(check, paragraph_width()), *check_report.warnings(check)]))
 
 
-def show_ranking(rows: list[Summary]) -> None:
+def show_ranking(rows: list[RankedPilot]) -> None:
     show_table(
-        ["rank", "pilot", f"dev {tables.words(rows[0]['metric'])} of {rows[0]['arm']}", "SD", "seeds", "set", "notes"],
+        ["rank", "pilot", f"dev {metric_title(rows[0]['metric'])} of {rows[0]['arm']}", "SD", "seeds", "set", "notes"],
         (
             [
                 row["rank"] or "",
@@ -89,14 +80,14 @@ def show_ranking(rows: list[Summary]) -> None:
                 figure(row["sd"]),
                 len(row["seeds"]),
                 " ".join(f"{key}={differences.shown(value)}" for key, value in row["varied"].items()),
-                ", ".join(row["tripwires"] + ["other questions"] * (not row["comparable"])),
+                ", ".join([*map(tripwires.title, row["tripwires"]), *["other questions"] * (not row["comparable"])]),
             ]
             for row in rows
         ),
     )
 
 
-def show_comparison(found: Summary) -> None:
+def show_comparison(found: Comparison) -> None:
     a, b = found["a"], found["b"]
     show(f"From {a} to {b}:" if found["changes"] else f"{a} and {b} have the same frozen content.")
     for change in found["changes"]:
@@ -105,18 +96,21 @@ def show_comparison(found: Summary) -> None:
         show("They are scored on different questions, so their figures do not compare directly.")
     for metric in found["metrics"]:
         rows = []
-        for name, sides in found["arms"].items():
-            means = [side and side["mean"].get(metric) for side in sides.values()]
-            rows.append([name, *map(figure, means), "" if None in means else f"{means[1] - means[0]:+.3f}"])
+        for name, arm in found["arms"].items():
+            old, new = (side["mean"].get(metric) if side else None for side in (arm["a"], arm["b"]))
+            rows.append([name, figure(old), figure(new), "" if old is None or new is None else f"{new - old:+.3f}"])
         show()
-        show_table([tables.words(metric), a, b, "change"], rows)
-    rows = [
-        [name, *(f"{s['verdict'] or 'pending'} {tables.interval(s)}" if s else "" for s in sides.values())]
+        show_table([metric_title(metric), a, b, "change"], rows)
+    verdicts = [
+        [name, experiment, hypotheses.verdict(side), hypotheses.interval(side), side["claim"]]
         for name, sides in found["hypotheses"].items()
+        for experiment, side in ((a, sides["a"]), (b, sides["b"]))
+        if side
     ]
-    fired = [[f"{wire['name']} ({wire['arm']})" for wire in side] for side in found["tripwires"].values()]
-    wires = [[each, *("fired" * (each in side) for side in fired)] for each in dict.fromkeys(fired[0] + fired[1])]
-    for title, each in (("hypothesis", rows), ("tripwire", wires)):
-        if each:
-            show()
-            show_table([title, a, b], each)
+    if verdicts:
+        show()
+        show_table(["hypothesis", "experiment", "verdict", "interval", "claim"], verdicts)
+    fired = [list(map(tripwires.heading, side)) for side in (found["tripwires"]["a"], found["tripwires"]["b"])]
+    if either := dict.fromkeys(fired[0] + fired[1]):
+        show()
+        show_table(["tripwire", a, b], ([each, *("fired" * (each in side) for side in fired)] for each in either))

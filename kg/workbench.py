@@ -12,9 +12,12 @@ from jobs.planning import pilots
 from jobs.planning.pilots import Grid
 from jobs.queueing import queue, worker
 from jobs.reports import comparisons, exports, summaries
+from jobs.reports.comparisons import Comparison
+from jobs.reports.summary_types import Check, ExperimentSummary, ListedExperiment, RankedPilot
 from kernel.specs.specfiles import Written
 
 if TYPE_CHECKING:
+    from jobs.ledger.verification import Verification
     from kernel.systems.system import TrainedRun
 
 SpecLike = str | Path | Written  # a file, an id, or the tables of a spec as a dict
@@ -44,11 +47,11 @@ class Workbench:
             storing.store(self.db, name, imported)
         return storing.report(name, imported, stored=not dry_run)
 
-    def experiments(self) -> list[summaries.Summary]:
+    def experiments(self) -> list[ListedExperiment]:
         """As `kg exp list --json`."""
         return summaries.listing(self.db)
 
-    def show(self, experiment: str) -> summaries.Summary:
+    def show(self, experiment: str) -> ExperimentSummary:
         """As `kg exp show --json`."""
         return summaries.show(self.db, experiment)
 
@@ -60,7 +63,7 @@ class Workbench:
         """As `kg exp export --what`, ready for `pandas.DataFrame`."""
         return list(exports.tidy(self.db, experiment, what))
 
-    def diff(self, first: str, second: str) -> summaries.Summary:
+    def diff(self, first: str, second: str) -> Comparison:
         """As `kg exp diff --json`."""
         return comparisons.compare(self.db, first, second)
 
@@ -70,13 +73,13 @@ class Workbench:
 
         return report.write(self.db, experiment, "html" if html else "markdown")
 
-    def verify(self, head: str | None = None) -> summaries.Summary:
+    def verify(self, head: str | None = None) -> "Verification":
         """As `kg exp verify --json`."""
         from jobs.ledger import verification
 
         return verification.verify(self.db, head)
 
-    def check(self, spec: SpecLike, profile: str | None = None) -> summaries.Summary:
+    def check(self, spec: SpecLike, profile: str | None = None) -> Check:
         """As `kg exp check --json`."""
         from jobs.planning import checks
 
@@ -86,7 +89,7 @@ class Workbench:
         """Queue a pilot for each point of a grid such as {"train.learning_rate": [1e-3, 3e-3]}."""
         return [self.submit(each.id) for each in pilots.start(self.db, self._written(spec), grid, seeds)]
 
-    def pilots(self, spec_id: str, arm: str | None = None) -> list[summaries.Summary]:
+    def pilots(self, spec_id: str, arm: str | None = None) -> list[RankedPilot]:
         """As `kg exp pilots --json`."""
         return pilots.ranking(self.db, spec_id, arm)
 

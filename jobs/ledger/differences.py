@@ -1,12 +1,18 @@
-"""Where two frozen specs differ."""
+"""This module finds where two frozen specs differ."""
 
 import json
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, TypedDict
 
 from graphstore.hashing import content_hash
 
-Change = dict[str, Any]  # {key, a, b}; a side that lacks the key has None
+
+class Change(TypedDict):
+    """A side that lacks the key has None."""
+
+    key: str
+    a: Any
+    b: Any
 
 
 def between(a: dict[str, Any], b: dict[str, Any]) -> list[Change]:
@@ -31,7 +37,7 @@ def _walk(path: tuple[str, ...], a: Any, b: Any) -> Iterator[tuple[tuple[str, ..
 def shown(value: Any) -> str:
     if value is None:
         return "(absent)"
-    if isinstance(value, str) and "\n" in value:  # the source of a user's own mechanism
+    if isinstance(value, str) and "\n" in value:  # the code of a user's own mechanism
         return f"({len(value.splitlines())} lines, {content_hash(value)[:8]})"
     return "(present)" if isinstance(value, dict) else json.dumps(value, ensure_ascii=False)
 

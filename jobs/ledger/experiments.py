@@ -1,11 +1,13 @@
-"""Registered experiments, as they are read back. Nothing here loads numpy or torch."""
+"""This module reads registered experiments back. Nothing here loads numpy or torch."""
 
 import json
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, NotRequired, TypedDict
 
 from graphstore.errors import InputError, suggestion
 from graphstore.storage.database import Database
+from kernel.questions import Split
 from kernel.specs import specfiles, versions
+from kernel.specs.stored import StoredSpec
 
 CEILING = "exact traversal"  # tasks list it with their shortcuts, but it is what a perfect reasoner scores
 
@@ -15,17 +17,49 @@ class Experiment(NamedTuple):
     hash: str
     pilot: bool
     written: specfiles.Written
-    spec: dict[str, Any]  # a `kernel.specs.spec.Spec`, as plain data
+    spec: StoredSpec
     snapshot: str
     question_set: str
     registered_at: str
-    look: int  # at its test questions, counting the experiments that it supersedes
+    look: int  # one more than the related experiments whose test scores were known at its registration
     varied: dict[str, Any]  # what a pilot's grid changed, by dotted key
 
     @property
     def split(self) -> Literal["dev", "test"]:
-        """The questions that its runs are scored on."""
+        """Name the questions that its runs are scored on."""
         return "dev" if self.pilot else "test"
+
+
+class Overlap(TypedDict):
+    questions: int
+    sources: int  # the number of topic entities
+
+
+class QuestionFileSummary(TypedDict):
+    """This says how a user's own file of questions fits the graph."""
+
+    questions: int
+    linked: int
+    answers: int
+    answers_that_are_nodes: int
+    overlap: dict[str, Overlap]  # what two splits share, by such names as "train and test"
+
+
+class QuestionSetSummary(TypedDict):
+    """A task reports whichever of these apply to its questions."""
+
+    chance: NotRequired[float]
+    coverage: NotRequired[float]  # the share of the graph's questions that fit in the retrieved nodes
+    shortcuts: NotRequired[dict[Split, dict[str, float]]]  # the scores of rules that need no model
+    file: NotRequired[QuestionFileSummary]
+
+
+class Baselines(TypedDict):
+    """These are the scores on one split that need no model."""
+
+    chance: float | None
+    shortcuts: dict[str, float]  # the best first
+    ceiling: float | None
 
 
 def ids(db: Database) -> list[str]:
@@ -49,18 +83,17 @@ def get(db: Database, experiment_id: str) -> Experiment:
     raise InputError(f"There is no experiment {experiment_id!r}. {suggestion(experiment_id, ids(db))}")
 
 
-def baselines(summary: dict[str, Any], split: str) -> dict[str, Any]:
-    """From a question set's summary, what scores on one split with no model: chance, shortcuts and a ceiling."""
+def baselines(summary: QuestionSetSummary, split: Split) -> Baselines:
     shortcuts = dict(summary.get("shortcuts", {}).get(split, {}))
     ceiling = shortcuts.pop(CEILING, None)
     ranked = dict(sorted(shortcuts.items(), key=lambda pair: -pair[1]))
     return {"chance": summary.get("chance"), "shortcuts": ranked, "ceiling": ceiling}
 
 
-def question_summary(db: Database, experiment: Experiment) -> dict[str, Any]:
-    """What the task reported about its questions. A pilot is told nothing of the test split."""
+def question_summary(db: Database, experiment: Experiment) -> QuestionSetSummary:
+    """Return what the task reported about its questions. A pilot is told nothing of the test split."""
     [stored] = db.column("SELECT summary FROM question_sets WHERE hash = ?", [experiment.question_set])
-    summary: dict[str, Any] = json.loads(stored)
+    summary: QuestionSetSummary = json.loads(stored)
     if experiment.pilot:
         summary.get("shortcuts", {}).pop("test", None)
     return summary

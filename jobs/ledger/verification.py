@@ -1,9 +1,9 @@
-"""Checking the ledger against its chain, and its verdicts against the per-question scores."""
+"""This module checks the ledger against its chain, and its verdicts against the per-question scores."""
 
 import math
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
-from typing import Any
+from typing import TypedDict
 
 from graphstore.errors import InputError
 from graphstore.hashing import canonical_json
@@ -19,7 +19,22 @@ GUARDED = ("question_sets", "questions", "experiments", "runs", "scores", "resul
 Problem = tuple[str, str]  # the record, and what is wrong with it
 
 
-def verify(db: Database, published: str | None = None) -> dict[str, Any]:
+class ReportedProblem(TypedDict):
+    record: str
+    detail: str
+
+
+class Verification(TypedDict):
+    ok: bool
+    head: str
+    records: int
+    experiments: int
+    verdicts: int
+    problems: list[ReportedProblem]
+    missing_triggers: list[str]
+
+
+def verify(db: Database, published: str | None = None) -> Verification:
     """`published` is a head hash from earlier, which the chain must still pass through."""
     if published is not None and len(published) < SHORTEST_HEAD:
         raise InputError(f"Give at least the first {SHORTEST_HEAD} digits of the head hash.")
@@ -92,11 +107,14 @@ def _questions(db: Database, digest: str, record: str) -> Iterator[Problem]:
 
 def _conclusions(db: Database, experiment_id: str) -> Iterator[Problem]:
     found = Conclusions(db, experiments.get(db, experiment_id))
+    of_format_1 = db.row(
+        "SELECT 1 FROM experiments WHERE id = ? AND json_type(spec, '$.traits') IS NULL", [experiment_id]
+    )
     for target, runs in found.results.items():
         for run in runs:
             for metric, value in metrics.compute(run.predictions(), found.questions).items():
-                if metric == "f1" and ":" in target and metric not in run.metrics:
-                    continue  # format 1 does not require a probe's F1 to be stored
+                if of_format_1 and ":" in target and metric not in run.metrics:
+                    continue  # that format did not store every metric of a probe
                 if not _close(value, stored := run.metrics.get(metric, math.nan)):
                     record = f"{metric} of {experiment_id}, arm {target}, seed {run.seed}"
                     yield record, f"it is stored as {stored:.4f}, but the per-question scores give {value:.4f}"

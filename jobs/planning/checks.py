@@ -1,22 +1,26 @@
-"""What a spec would do, found out without registering it. This loads torch, and shows no test question."""
+"""This module finds out what a spec would do, without registering it. It loads torch, and shows no test question."""
 
-from typing import Any
+from typing import cast
 
+from graphstore.controls import CONTROLS
 from graphstore.errors import InputError
 from graphstore.storage import snapshots
 from graphstore.storage.database import Database
 from jobs.ledger import experiments, freezing
+from jobs.ledger.experiments import QuestionSetSummary
+from jobs.reports.summary_types import Check, CostEstimate
 from kernel import resolution, systems
 from kernel.analysis import statistics, tripwires, verdicts
 from kernel.metrics import METRICS
 from kernel.specs.spec import Spec
 from kernel.specs.specfiles import Written
+from kernel.specs.stored import StoredSpec
 
 SAMPLES = 3
 
 
-def check(db: Database, written: Written) -> dict[str, Any]:
-    """Raises InputError for an invalid spec. A used id is only a warning, since the spec can still be piloted."""
+def check(db: Database, written: Written) -> Check:
+    """Raise InputError for an invalid spec. A used id is only a warning, since the spec can still be piloted."""
     spec, warnings, registered = resolution.resolve(written), [], None
     try:
         registered = freezing.same_as_registered(db, spec)
@@ -25,10 +29,11 @@ def check(db: Database, written: Written) -> dict[str, Any]:
     graph = snapshots.load(db, registered.snapshot) if registered else freezing.graph_for(db, spec)
     questions = freezing.questions_for(spec, graph)
     held_out = questions.splits["test" if spec.hypotheses else "dev"]
-    sources = len({question.entity for question in held_out})
+    reported = cast(QuestionSetSummary, questions.summary)
+    entities = len({question.entity for question in held_out})
     look = registered.look if registered else freezing.look_of(db, spec)
     detectable = {
-        name: statistics.detectable(len(spec.seeds), sources, verdicts.alpha_of(spec, name, look), hypothesis.margin)
+        name: statistics.detectable(len(spec.seeds), entities, verdicts.alpha_of(spec, name, look), hypothesis.margin)
         for name, hypothesis in spec.hypotheses.items()
         if hypothesis.test == "greater" and METRICS[hypothesis.metric].is_proportion
     }
@@ -44,25 +49,26 @@ def check(db: Database, written: Written) -> dict[str, Any]:
         "snapshot": graph.hash,
         "runs": len(spec.arms) * len(spec.seeds),
         "questions": {split: len(each) for split, each in questions.splits.items()},
-        "sources": sources,
-        "coverage": questions.summary.get("coverage"),
-        "file": questions.summary.get("file"),
+        "sources": entities,
+        "coverage": reported.get("coverage"),
+        "file": reported.get("file"),
         "samples": [
             {"text": question.text, "options": question.options, "answer": question.answer}
             for question in questions.splits["dev"][:SAMPLES]
         ],
-        "baselines": experiments.baselines(questions.summary, "dev"),
-        "estimate": estimate and estimate._asdict(),
+        "baselines": experiments.baselines(reported, "dev"),
+        "estimate": cast(CostEstimate, estimate._asdict()) if estimate else None,
         "detectable": detectable,
         "warnings": warnings + _design_warnings(spec),
-        "spec": spec.model_dump(mode="json"),
+        "spec": cast(StoredSpec, spec.model_dump(mode="json")),
     }
 
 
 def _design_warnings(spec: Spec) -> list[str]:
+    corrupting = " or ".join(f'"{name}"' for name, control in CONTROLS.items() if control.corrupts)
     warnings = [
         f"{name} has no corrupted-graph control, so a gain could come from anything but the graph's structure. "
-        f'Add an arm with like = "{name}" and control = "rewired".'
+        f'Add an arm with like = "{name}" and control = {corrupting}.'
         for name, twins in tripwires.corrupted_twins(spec).items()
         if not twins
     ]

@@ -1,4 +1,4 @@
-"""Pilots: a spec tried on the dev split, with no verdict and no look at the test questions."""
+"""A pilot tries a spec on the dev split. It gets no verdict, and never scores a test question."""
 
 import math
 import tomllib
@@ -12,15 +12,17 @@ from graphstore.storage.database import Database
 from jobs.ledger import experiments
 from jobs.ledger.experiments import Experiment
 from jobs.reports import summaries
-from kernel.metrics import METRICS
+from jobs.reports.summary_types import ExperimentSummary, RankedPilot
+from kernel.metrics import MAIN, METRICS
 from kernel.specs.specfiles import Written, merged
+from kernel.specs.stored import StoredSpec
 
 MOST_PILOTS = 100  # in one grid
 Grid = Mapping[str, Sequence[Any]]  # values to try, by dotted key
 
 
 def grid_of(settings: Sequence[str]) -> Grid:
-    """From "train.learning_rate=1e-3,3e-3". Values are TOML, but bare words need no quotes."""
+    """Read settings such as "train.learning_rate=1e-3,3e-3". Values are TOML, but bare words need no quotes."""
     grid = {}
     for setting in settings:
         key, _, values = (part.strip() for part in setting.partition("="))
@@ -60,7 +62,7 @@ def _with(written: Written, key: str, value: Any) -> Written:
 
 
 def start(db: Database, written: Written, grid: Grid | None = None, seeds: list[int] | None = None) -> list[Experiment]:
-    """A new pilot for each point of the grid, named ID.pilot-N. If any point is invalid, none is stored.
+    """Store a new pilot for each point of the grid, named ID.pilot-N. If any point is invalid, none is stored.
 
     A repeat is a new pilot too, since the code may have changed. If it has not, its runs are reused.
     """
@@ -93,8 +95,8 @@ def start(db: Database, written: Written, grid: Grid | None = None, seeds: list[
     return pilots
 
 
-def ranking(db: Database, spec_id: str, arm: str | None = None) -> list[summaries.Summary]:
-    """A spec's pilots, the best first, by the primary hypothesis's metric on its arm.
+def ranking(db: Database, spec_id: str, arm: str | None = None) -> list[RankedPilot]:
+    """Rank a spec's pilots, the best first, by the primary hypothesis's metric on its arm.
 
     That is the arm's own score, and not its lead over a control, which settings that spoil the control would win.
     Those that are unfinished, diverged, or on other questions than the newest come last, with no rank.
@@ -106,33 +108,42 @@ def ranking(db: Database, spec_id: str, arm: str | None = None) -> list[summarie
         raise InputError(f"{spec_id!r} has no pilots. {suggestion(spec_id, known)} `kg exp pilot FILE` runs one.")
     newest = pilots[-1]
     compared = [h for h in newest["spec"]["hypotheses"].values() if h["versus"]]
-    primary: dict[str, Any] = min(compared, key=lambda h: not h["primary"], default={})
-    arm, metric = arm or primary.get("arm") or _first_trained(newest["spec"]), primary.get("metric", "accuracy")
+    primary = min(compared, key=lambda h: not h["primary"], default=None)
+    arm = arm or (primary["arm"] if primary else _first_trained(newest["spec"]))
+    metric = primary["metric"] if primary else MAIN
     if arm not in newest["arms"]:
         raise InputError(f"{newest['id']} has no arm {arm!r}. {suggestion(arm, newest['arms'])}")
-    rows = []
-    for pilot in pilots:
-        own = pilot["arms"].get(arm, {"runs": [], "mean": {}, "sd": {}})
-        states = {run["state"] for run in own["runs"]}
-        state = "diverged" if "diverged" in states else "done" if states == {"done"} else pilot["state"]
-        rows.append(
-            {"id": pilot["id"], "rank": None, "state": state, "arm": arm, "metric": metric, "varied": pilot["varied"]}
-            | {"mean": own["mean"].get(metric), "sd": own["sd"].get(metric), "seeds": pilot["spec"]["seeds"]}
-            | {"comparable": pilot["question_set"] == newest["question_set"]}
-            | {"tripwires": sorted({wire["name"] for wire in pilot["tripwires"] if wire["arm"] == arm})}
-        )
-    sound = [row for row in rows if row["state"] == "done" and row["comparable"] and row["mean"] is not None]
-    for rank, row in enumerate(sorted(sound, key=lambda row: row["mean"], reverse=METRICS[metric].higher_is_better), 1):
+    rows = [_unranked(pilot, arm, metric, newest["question_set"]) for pilot in pilots]
+    sound = [(r["mean"], r) for r in rows if r["state"] == "done" and r["comparable"] and r["mean"] is not None]
+    sound.sort(key=lambda pair: pair[0], reverse=METRICS[metric].higher_is_better)
+    for rank, (_, row) in enumerate(sound, 1):
         row["rank"] = rank
     return sorted(rows, key=lambda row: row["rank"] or math.inf)
 
 
-def _first_trained(spec: dict[str, Any]) -> str:
-    return str(min(spec["arms"], key=lambda name: not spec["arms"][name]["traits"]["trains"]))
+def _unranked(pilot: ExperimentSummary, arm: str, metric: str, question_set: str) -> RankedPilot:
+    scores = pilot["arms"].get(arm)
+    return {
+        "id": pilot["id"],
+        "rank": None,
+        "state": summaries.state_of_arm(pilot, arm),
+        "arm": arm,
+        "metric": metric,
+        "varied": pilot["varied"],
+        "mean": scores["mean"].get(metric) if scores else None,
+        "sd": scores["sd"].get(metric) if scores else None,
+        "seeds": pilot["spec"]["seeds"],
+        "comparable": pilot["question_set"] == question_set,
+        "tripwires": sorted({wire["name"] for wire in pilot["tripwires"] if wire["arm"] == arm}),
+    }
+
+
+def _first_trained(spec: StoredSpec) -> str:
+    return min(spec["arms"], key=lambda name: not spec["arms"][name]["traits"]["trains"])
 
 
 def promote(db: Database, name: str, new_id: str | None = None, arm: str | None = None) -> tuple[Experiment, str]:
-    """Register a pilot, or a spec's best one, at the spec's own seeds. Returns the experiment, and which pilot."""
+    """Register a pilot, or a spec's best one, at the spec's own seeds. Return the experiment and the pilot's id."""
     from jobs.ledger import freezing
     from kernel import resolution
     from kernel.specs.spec import Spec

@@ -1,1 +1,1 @@
-"""Results on their way out: comparisons, reports and exports."""
+"""This package turns results into summaries, comparisons, reports and exports."""

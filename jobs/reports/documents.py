@@ -1,4 +1,4 @@
-"""A document as a list of blocks, and those as Markdown or as one HTML file. Whatever they hold stays text."""
+"""A document is a list of blocks, written as Markdown or as one HTML file. Whatever the blocks hold stays text."""
 
 import base64
 import re

@@ -1,4 +1,4 @@
-"""Results for other programs: tidy rows as CSV or JSON Lines, LaTeX tables, and PDF figures."""
+"""This module exports results for other programs, as tidy rows as CSV or JSON Lines, LaTeX tables, and PDF figures."""
 
 import csv
 import io
@@ -14,7 +14,8 @@ from graphstore.storage import disk
 from graphstore.storage.database import Database
 from jobs.ledger import curves, experiments
 from jobs.numbers import valid_json
-from jobs.reports import summaries, tables
+from jobs.reports import sentences, summaries, tables
+from jobs.reports.summary_types import ExperimentSummary
 from jobs.wording import printable
 
 VIEWS = {
@@ -44,11 +45,11 @@ Row = tuple[Any, ...]
 
 
 class NothingToExportError(InputError):
-    """An error for one file, and no reason to stop for a folder of them."""
+    """This is an error when one file is asked for. An export of a whole folder skips the file instead."""
 
 
 def tidy(db: Database, experiment_id: str, what: str) -> Iterator[dict[str, Any]]:
-    """The rows, as they are read."""
+    """Yield the rows as they are read."""
     columns, rows = _table(db, experiment_id, what)
     return (dict(zip(columns, row, strict=True)) for row in rows)
 
@@ -56,7 +57,7 @@ def tidy(db: Database, experiment_id: str, what: str) -> Iterator[dict[str, Any]
 def _table(
     db: Database, experiment_id: str, what: str, text: Callable[[str], str] = str
 ) -> tuple[list[str], Iterator[Row]]:
-    """The column names and the rows, whose text has been through `text`."""
+    """Return the column names and the rows, whose text has been through `text`."""
     _check(what, TIDY, "table")
     experiments.get(db, experiment_id)
     if what == "curves":
@@ -76,7 +77,7 @@ def _table(
 
 
 def content(db: Database, experiment_id: str, format_: str, what: str | None = None) -> Iterator[bytes]:
-    """One file, in pieces. Any refusal comes before the first."""
+    """Return one file in pieces. Any refusal comes before the first."""
     _check(format_, PARTS, "format")
     _check(what := what or PARTS[format_][0], PARTS[format_], f"{format_} export")
     if format_ == "csv":
@@ -95,7 +96,7 @@ def _check(name: str, known: Iterable[str], kind: str) -> None:
 
 
 def to_folder(db: Database, experiment_id: str, folder: Path, format_: str | None, what: str | None) -> list[Path]:
-    """Every file that there is something to put in, or only those of one format or part."""
+    """Write every file that there is something to put in, or only those of one format or part."""
     experiments.get(db, experiment_id)
     _check(format_ or "csv", PARTS, "format")
     _check(what or "verdicts", PARTS[format_ or "csv"], f"{format_ or ''} export".strip())
@@ -152,12 +153,12 @@ def _cell(text: str) -> str:
     return f"'{printable(text)}" if re.match(r"\s*[=+\-@]|\t", text) else printable(text)
 
 
-def _latex(summary: summaries.Summary, what: str) -> str:
+def _latex(summary: ExperimentSummary, what: str) -> str:
     if what == "verdicts":
         captioned = {"Pre-registered hypotheses": tables.verdicts(summary)}
     else:
-        metrics = tables.headline_metrics(summary)
-        captioned = {tables.caption(summary, metric): tables.by_seed(summary, metric) for metric in metrics}
+        metrics = summaries.headline_metrics(summary)
+        captioned = {sentences.caption(summary, metric): tables.by_seed(summary, metric) for metric in metrics}
     lines = [f"% {summary['id']}, frozen as {summary['hash']}. It needs \\usepackage{{booktabs}}."]
     for caption, table in captioned.items():
         header, *rows = (" & ".join(map(_latex_text, row)) + r" \\" for row in (table.header, *table.rows))
@@ -177,7 +178,7 @@ def _latex_text(text: str) -> str:
     return re.sub(r"(?<!\S)-(?=\d)", "$-$", text.translate(str.maketrans(LATEX)))
 
 
-def _pdf(db: Database, summary: summaries.Summary, what: str) -> bytes:
+def _pdf(db: Database, summary: ExperimentSummary, what: str) -> bytes:
     from jobs.reports import figures  # matplotlib takes half a second to import
 
     if what == "verdicts" and (plotted := figures.plotted(summary)):

@@ -1,59 +1,96 @@
-"""Experiments as the command, the app and scripts see them: plain data, read without numpy or torch."""
+"""This module reads experiments from the ledger as plain data, without numpy or torch."""
 
 import json
 import math
 import tomllib
 from collections import defaultdict
-from typing import Any
+from typing import cast
 
 from graphstore.storage.database import Database
 from jobs.ledger import experiments
+from jobs.ledger.experiments import Experiment
 from jobs.queueing import queue
+from jobs.reports import hypotheses, tripwires
+from jobs.reports.summary_types import (
+    ArmSummary,
+    ExperimentSummary,
+    FiredTripwire,
+    HeldOutQuestions,
+    HypothesisSummary,
+    JobSummary,
+    ListedExperiment,
+    QuestionScore,
+    RunSummary,
+    SameQuestions,
+    VerdictWord,
+)
+from kernel.metrics import MAIN, METRICS
 from kernel.specs import specfiles
 
-Summary = dict[str, Any]
-INVALIDATING = ("diverged", "identical-arms", "dead-channel")  # the other tripwires are shown beside a verdict
+BUILT_IN = "built-in"  # the state of a built-in spec that is not registered
 
 
-def listing(db: Database | None) -> list[Summary]:
-    """The registered experiments, then the built-in ones that are not."""
-    rows = []
-    if db:
-        jobs = {job.experiment: job for job in queue.listing(db)}
-        verdicts: dict[str, dict[str, str]] = defaultdict(dict)
-        for experiment, name, verdict in db.rows("SELECT experiment, hypothesis, verdict FROM verdicts"):
-            verdicts[experiment][name] = verdict
-        fired: dict[str, list[str]] = defaultdict(list)
-        for experiment, name in db.rows("SELECT DISTINCT experiment, name FROM tripwires"):
-            fired[experiment].append(name)
-        for row in db.rows(
-            "SELECT experiments.id, json_extract(spec, '$.title') AS title, pilot, count(*) AS runs,"
-            " count(outcome) AS finished FROM experiments JOIN runs ON experiment = experiments.id"
-            " GROUP BY experiments.id ORDER BY experiments.rowid"
-        ):
-            state = _state(row["finished"] == row["runs"], jobs.get(row["id"]))
-            found = {"verdicts": verdicts[row["id"]], "tripwires": fired[row["id"]]}
-            rows.append(dict(row) | {"pilot": bool(row["pilot"]), "state": state} | found)
+def listing(db: Database | None) -> list[ListedExperiment]:
+    """List the registered experiments, and then the built-in ones that are not registered."""
+    rows = _registered(db) if db else []
     registered = {row["id"] for row in rows}
-    for name, path in specfiles.builtin().items():
-        if name not in registered:
-            title = tomllib.loads(path.read_text(encoding="utf-8")).get("title", "")
-            unrun = {"pilot": False, "runs": 0, "finished": 0, "state": "built-in", "verdicts": {}, "tripwires": []}
-            rows.append({"id": name, "title": title} | unrun)
-    return rows
+    return rows + [
+        ListedExperiment(
+            id=name,
+            title=tomllib.loads(path.read_text(encoding="utf-8")).get("title", ""),
+            pilot=False,
+            runs=0,
+            finished=0,
+            state=BUILT_IN,
+            verdicts={},
+            claims={},
+            tripwires=[],
+        )
+        for name, path in specfiles.builtin().items()
+        if name not in registered
+    ]
+
+
+def _registered(db: Database) -> list[ListedExperiment]:
+    jobs = {job.experiment: job for job in queue.listing(db)}
+    verdicts: dict[str, dict[str, VerdictWord]] = defaultdict(dict)
+    for experiment, name, verdict in db.rows("SELECT experiment, hypothesis, verdict FROM verdicts"):
+        verdicts[experiment][name] = verdict
+    fired: dict[str, list[str]] = defaultdict(list)
+    for experiment, name in db.rows("SELECT DISTINCT experiment, name FROM tripwires"):
+        fired[experiment].append(name)
+    rows = db.rows(
+        "SELECT experiments.id, json_extract(spec, '$.title'), json_extract(spec, '$.hypotheses'), pilot, count(*),"
+        " count(outcome) FROM experiments JOIN runs ON experiment = experiments.id"
+        " GROUP BY experiments.id ORDER BY experiments.rowid"
+    )
+    return [
+        ListedExperiment(
+            id=id_,
+            title=title,
+            pilot=bool(pilot),
+            runs=runs,
+            finished=finished,
+            state=_state(finished == runs, jobs.get(id_)),
+            verdicts=verdicts[id_],
+            claims={name: hypotheses.claim(each) for name, each in json.loads(stated).items() if name in verdicts[id_]},
+            tripwires=fired[id_],
+        )
+        for id_, title, stated, pilot, runs, finished in rows
+    ]
 
 
 def _state(finished: bool, job: queue.Job | None) -> str:
     return job.state if job else "done" if finished else "registered"
 
 
-def show(db: Database, experiment_id: str) -> Summary:
+def show(db: Database, experiment_id: str) -> ExperimentSummary:
     experiment = experiments.get(db, experiment_id)
     spec, job = experiment.spec, queue.latest(db, experiment_id)
     arms = _arms(db, experiment, job)
     runs = [run for name in spec["arms"] for run in arms[name]["runs"]]
-    questions = experiments.question_summary(db, experiment)
-    fired = tripwires(db, experiment_id)
+    questions = _held_out(db, experiment)
+    fired = tripwires.fired(db, experiment_id)
     return {
         "id": experiment.id,
         "title": spec["title"],
@@ -66,33 +103,23 @@ def show(db: Database, experiment_id: str) -> Summary:
         "registered_at": experiment.registered_at,
         "snapshot": experiment.snapshot,
         "question_set": experiment.question_set,
-        "job": job._asdict() | {"cause": job.cause} if job else None,
-        "questions": questions | _held_out(db, experiment),
+        "job": cast(JobSummary, job._asdict() | {"cause": job.cause}) if job else None,
+        "questions": questions,
         "baselines": experiments.baselines(questions, experiment.split),
         "arms": arms,
         "hypotheses": {} if experiment.pilot else _hypotheses(db, experiment, fired),
         "tripwires": fired,
-        **_relatives(db, experiment),
+        "supersedes": spec["supersedes"] or None,
+        "superseded_by": db.column(
+            "SELECT id FROM experiments WHERE json_extract(spec, '$.supersedes') = ? AND NOT pilot ORDER BY rowid",
+            [experiment.id],
+        ),
+        "same_questions": _same_questions(db, experiment),
         "spec": spec,
     }
 
 
-def tripwires(db: Database, experiment_id: str) -> list[Summary]:
-    """Those that have fired so far. An arm's diverged seeds, which are stored as they come, make one entry."""
-    fired: dict[object, Summary] = {}
-    seeds: dict[str, list[str]] = defaultdict(list)
-    for name, arm, subject, detail in db.rows(
-        "SELECT name, arm, subject, detail FROM tripwires WHERE experiment = ? ORDER BY rowid", [experiment_id]
-    ):
-        if name == "diverged":
-            seeds[arm].append(subject)
-            subject, detail = "", f"Seed{'s' * (len(seeds[arm]) > 1)} {', '.join(seeds[arm])}. {detail}"
-        fired[name, arm, subject] = {"name": name, "arm": arm, "detail": detail, "invalidates": name in INVALIDATING}
-    return list(fired.values())
-
-
-def _arms(db: Database, experiment: experiments.Experiment, job: queue.Job | None) -> dict[str, Summary]:
-    """Each arm, followed by its probes."""
+def _arms(db: Database, experiment: Experiment, job: queue.Job | None) -> dict[str, ArmSummary]:
     runs = db.rows(
         "SELECT coalesce(runs.reused_from, runs.id) AS id, runs.arm, runs.seed, runs.outcome, runs.pack,"
         " runs.environment, source.experiment AS reused_from FROM runs"
@@ -106,12 +133,12 @@ def _arms(db: Database, experiment: experiments.Experiment, job: queue.Job | Non
         [experiment.id],
     ):
         metrics[run, probe][metric] = float(value)
-    by_arm: dict[str, list[Summary]] = defaultdict(list)
+    by_arm: dict[str, list[RunSummary]] = defaultdict(list)
     for run in runs:
         for probe in ["", *experiment.spec["arms"][run["arm"]]["probes"]]:
             by_arm[f"{run['arm']}:{probe}".rstrip(":")].append(
                 {
-                    "id": run["id"],  # for a reused run, that of the one that did the work and has the curves
+                    "id": run["id"],
                     "seed": run["seed"],
                     "state": run["outcome"] or _waiting_state(run["pack"], job),
                     "reused_from": run["reused_from"],
@@ -119,36 +146,29 @@ def _arms(db: Database, experiment: experiments.Experiment, job: queue.Job | Non
                     "environment": json.loads(run["environment"] or "null"),
                 }
             )
-    return {name: _with_moments(each) for name, each in by_arm.items()}
+    return {name: _with_mean_and_sd(each) for name, each in by_arm.items()}
 
 
-def _held_out(db: Database, experiment: experiments.Experiment) -> Summary:
-    """How many questions the runs are scored on: in all, and by tag. Each tag has a metric "accuracy/TAG"."""
+def _held_out(db: Database, experiment: Experiment) -> HeldOutQuestions:
     where, which = "WHERE question_set = ? AND split = ?", [experiment.question_set, experiment.split]
-    [(count, sources)] = db.rows(
+    [(count, entities)] = db.rows(
         f"SELECT count(*), count(DISTINCT json_extract(body, '$.source')) FROM questions {where}", which
     )
     tags = db.rows(
         f"SELECT value, count(DISTINCT item) FROM questions, json_each(body, '$.tags') {where} GROUP BY value", which
     )
-    return {"count": count, "sources": sources, "tags": dict(map(tuple, tags))}
+    reported = experiments.question_summary(db, experiment)
+    return {**reported, "count": count, "sources": entities, "tags": dict(map(tuple, tags))}
 
 
-def _relatives(db: Database, experiment: experiments.Experiment) -> Summary:
+def _same_questions(db: Database, experiment: Experiment) -> SameQuestions:
     others = db.rows(
         "SELECT id, pilot FROM experiments WHERE question_set = ? AND id != ? ORDER BY rowid",
         [experiment.question_set, experiment.id],
     )
     return {
-        "supersedes": experiment.spec["supersedes"] or None,
-        "superseded_by": db.column(
-            "SELECT id FROM experiments WHERE json_extract(spec, '$.supersedes') = ? AND NOT pilot ORDER BY rowid",
-            [experiment.id],
-        ),
-        "same_questions": {
-            "experiments": [name for name, pilot in others if not pilot],
-            "pilots": [name for name, pilot in others if pilot],
-        },
+        "experiments": [name for name, pilot in others if not pilot],
+        "pilots": [name for name, pilot in others if pilot],
     }
 
 
@@ -159,8 +179,7 @@ def _waiting_state(pack: int | None, job: queue.Job | None) -> str:
     return "queued" if job.state == "running" and (pack not in job.packs) else job.state
 
 
-def _with_moments(runs: list[Summary]) -> Summary:
-    """Over the finished runs. A diverged one is never left out."""
+def _with_mean_and_sd(runs: list[RunSummary]) -> ArmSummary:
     values: dict[str, list[float]] = defaultdict(list)
     for run in runs:
         for metric, value in run["metrics"].items():
@@ -174,27 +193,27 @@ def _with_moments(runs: list[Summary]) -> Summary:
     return {"mean": mean, "sd": sd, "runs": runs}
 
 
-def _hypotheses(db: Database, experiment: experiments.Experiment, fired: list[Summary]) -> dict[str, Summary]:
-    """Each with its verdict, and the tripwires on its arms."""
-    result = {}
+def _hypotheses(db: Database, experiment: Experiment, fired: list[FiredTripwire]) -> dict[str, HypothesisSummary]:
+    decided = {
+        row["hypothesis"]: row for row in db.rows("SELECT * FROM verdicts WHERE experiment = ?", [experiment.id])
+    }
+    result: dict[str, HypothesisSummary] = {}
     for name, stated in experiment.spec["hypotheses"].items():
-        arms = {stated[side].partition(":")[0] for side in ("arm", "versus")}
-        beside = [wire for wire in fired if wire["arm"] in arms]
-        pending = dict.fromkeys(["verdict", "difference", "interval", "alpha", "sentence"])
-        result[name] = stated | pending | {"tripwires": beside}
-    for row in db.rows("SELECT * FROM verdicts WHERE experiment = ?", [experiment.id]):
-        result[row["hypothesis"]] |= {
-            "verdict": row["verdict"],
-            "difference": float(row["difference"]),
-            "interval": [float(row["low"]), float(row["high"])],
-            "alpha": row["alpha"],
-            "sentence": row["sentence"],
+        row, arms = decided.get(name), {stated["arm"].partition(":")[0], stated["versus"].partition(":")[0]}
+        result[name] = {
+            **stated,
+            "verdict": row["verdict"] if row else None,
+            "difference": float(row["difference"]) if row else None,
+            "interval": [float(row["low"]), float(row["high"])] if row else None,
+            "alpha": row["alpha"] if row else None,
+            "sentence": row["sentence"] if row else None,
+            "tripwires": [wire for wire in fired if wire["arm"] in arms],
         }
     return result
 
 
-def question_scores(db: Database, experiment_id: str, target: str, seed: int) -> list[Summary]:
-    """How one run of an arm or probe answered each held-out question. Empty until it has finished."""
+def question_scores(db: Database, experiment_id: str, target: str, seed: int) -> list[QuestionScore]:
+    """Return how one run of an arm or probe answered each held-out question, or nothing until it has finished."""
     experiment = experiments.get(db, experiment_id)
     arm, _, probe = target.partition(":")
     rows = db.rows(
@@ -204,15 +223,43 @@ def question_scores(db: Database, experiment_id: str, target: str, seed: int) ->
         [experiment.question_set, experiment.split, experiment.id, arm, seed, probe],
     )
     return [
-        json.loads(row["body"])
-        | {
+        {
             "item": row["item"],
+            "text": (question := json.loads(row["body"]))["text"],
+            "options": question["options"],
             "answer": row["answer"],
-            "choice": row["choice"],  # -1 where the scores are not finite
-            "generated": row["text"],  # the model's own words, where it was not given options
+            "choice": row["choice"],
+            "generated": row["text"],
             "correct": row["answer"] == row["choice"],
             "loss": None if row["loss"] is None else float(row["loss"]),
             "scores": [float(score) for score in json.loads(row["options"])],
         }
         for row in rows
     ]
+
+
+def runs_of(summary: ExperimentSummary) -> list[tuple[str, RunSummary]]:
+    """Return every run with the name of its arm. Probes are left out, since they score the same runs again."""
+    return [(name, run) for name in summary["spec"]["arms"] for run in summary["arms"][name]["runs"]]
+
+
+def state_of_arm(summary: ExperimentSummary, arm: str) -> str:
+    """Return "diverged" if any of the arm's runs did, "done" if all are, and otherwise the experiment's state."""
+    states = {run["state"] for run in summary["arms"][arm]["runs"]} if arm in summary["arms"] else set()
+    return "diverged" if "diverged" in states else "done" if states == {"done"} else summary["state"]
+
+
+def measured_metrics(summary: ExperimentSummary) -> list[str]:
+    """Return the metrics that some arm or probe has a score for."""
+    return [name for name in METRICS if any(name in arm["mean"] for arm in summary["arms"].values())]
+
+
+def headline_metrics(summary: ExperimentSummary) -> list[str]:
+    """Return the main score, the metrics of the hypotheses, and any other that asks to be shown in every view."""
+    stated = [each["metric"] for each in summary["spec"]["hypotheses"].values()]
+    return list(dict.fromkeys([MAIN, *stated, *(name for name in measured_metrics(summary) if METRICS[name].headline)]))
+
+
+def lead_metric(summary: ExperimentSummary) -> str:
+    """Return the metric to show where there is room for one: the first that a hypothesis compares arms by."""
+    return next((each["metric"] for each in summary["spec"]["hypotheses"].values() if each["versus"]), MAIN)

@@ -1,4 +1,4 @@
-"""Auditing an export of the evidence toy."""
+"""This module audits an export of the evidence toy."""
 
 import zipfile
 from pathlib import Path

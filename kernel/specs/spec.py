@@ -3,6 +3,7 @@
 Nothing here loads torch. `kernel.resolution` gets from the TOML that a user wrote to this.
 """
 
+from collections.abc import Mapping
 from typing import Annotated, Any, Literal
 
 from pydantic import Field
@@ -182,9 +183,9 @@ class Spec(Settings):
     """The rules that its verdicts follow. Every new spec has the newest."""
 
     @classmethod
-    def from_stored(cls, stored: dict[str, Any]) -> "Spec":
+    def from_stored(cls, stored: Mapping[str, Any]) -> "Spec":
         """Read a frozen spec as the database holds it."""
-        return cls.model_validate(versions.in_todays_names(versions.completed(stored)))
+        return cls.model_validate(versions.in_todays_names(versions.completed(dict(stored))))
 
     def settings(self) -> dict[str, Any]:
         """Return the spec as plain data, without the traits that follow from it."""

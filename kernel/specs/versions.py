@@ -4,6 +4,7 @@ A stored spec never changes, so what later releases record about a spec is worke
 The names below are those of the first release, and are no guide to today's parts.
 """
 
+from collections.abc import Mapping
 from typing import Any
 
 Stored = dict[str, Any]
@@ -74,7 +75,7 @@ def in_todays_names(spec: Stored) -> Stored:
     return spec | {"arms": arms, "task": {"decoding": "open", "held_out_edges": "visible"} | spec["task"]}
 
 
-def without_traits(spec: Stored) -> Stored:
+def without_traits(spec: Mapping[str, Any]) -> Stored:
     """Leave out what follows from the settings, for showing, comparing and hashing them."""
     arms = {name: {key: value for key, value in arm.items() if key != "traits"} for name, arm in spec["arms"].items()}
     return {key: value for key, value in spec.items() if key != "traits"} | {"arms": arms}

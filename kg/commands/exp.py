@@ -3,12 +3,12 @@ from typing import Annotated
 import typer
 
 from jobs.ledger import registration
-from jobs.reports import summaries
+from jobs.reports import sentences, summaries
 from kg import output
 from kg.commands import exp_planning, exp_reports
 from kg.commands.exp_planning import seeds_in
 from kg.options import Db, ExperimentId, Json, Profile, SpecName, database, database_path
-from kg.results import show_experiment
+from kg.results import show_experiment, show_listing
 
 app = typer.Typer(help="Write, pilot and register experiments, and read their results.")
 
@@ -21,23 +21,7 @@ def list_(db: Db = None, as_json: Json = False) -> None:
             rows = summaries.listing(store)
     else:
         rows = summaries.listing(None)
-    if as_json:
-        output.show_json(rows)
-        return
-    output.show_table(
-        ["id", "state", "runs", "verdicts", "tripwires", "title"],
-        (
-            [
-                row["id"],
-                row["state"],
-                f"{row['finished']}/{row['runs']}" if row["runs"] else "",
-                "(pilot)" if row["pilot"] else ", ".join(map(" ".join, sorted(row["verdicts"].items()))),
-                ", ".join(row["tripwires"]),
-                row["title"],
-            ]
-            for row in rows
-        ),
-    )
+    (output.show_json if as_json else show_listing)(rows)
 
 
 @app.command()
@@ -60,7 +44,8 @@ def extend(
 ) -> None:
     """Register a successor with more seeds, and print its id.
 
-    It reuses the finished runs. The first verdict stands, and the second has wider intervals for being a second look.
+    It reuses the finished runs. The first verdict stands, and the second has wider intervals, because testing
+    a hypothesis twice gives it two chances to pass by luck.
     """
     added = seeds_in(seeds)
     with database(db) as store:
@@ -68,7 +53,7 @@ def extend(
 
         successor = freezing.extend(store, experiment, added, new_id)
     exp_planning.show_registered(successor, as_json)
-    output.say(f"This is look {successor.look}. Run the new seeds with `kg jobs submit {successor.id}`.")
+    output.say(f"{sentences.repeated_test(successor.look)} Run the new seeds with `kg jobs submit {successor.id}`.")
 
 
 @app.command()

@@ -1,4 +1,4 @@
-"""The `kg exp` commands that come before freezing."""
+"""These `kg exp` commands come before freezing."""
 
 import shlex
 from contextlib import nullcontext
@@ -14,6 +14,8 @@ from jobs.ledger.experiments import Experiment
 from jobs.planning import pilots
 from jobs.queueing import queue, worker
 from jobs.reports import summaries
+from jobs.wording import metric_title
+from kernel.metrics import MAIN
 from kg import output, results
 from kg.options import Db, Json, Profile, SpecName, database, database_path
 from kg.waiting import follow
@@ -126,13 +128,13 @@ def _run_inline(store: Database, pilot_id: str) -> bool:
     said = None
 
     def observe(event: Event) -> None:
-        """Plain lines, since a progress bar would draw over a debugger's prompt."""
+        """Print plain lines, since a progress bar would draw over a debugger's prompt."""
         nonlocal said
         if isinstance(event, Progress) and event.activity != said:
             output.say(f"{pilot_id}: {(said := event.activity)}")
-        elif isinstance(event, Metrics) and event.names == ["dev/accuracy"]:
+        elif isinstance(event, Metrics) and event.names == [f"dev/{MAIN}"]:
             by_run = " ".join(f"{values[0][0]:.3f}" for values in event.values)
-            output.say(f"{pilot_id}: step {event.first_step}, dev accuracy by run {by_run}")
+            output.say(f"{pilot_id}: step {event.first_step}, dev {metric_title(MAIN)} by run {by_run}")
 
     return follow(store, inline.run(store, pilot_id, observe).id)
 
@@ -160,6 +162,6 @@ def promote(
 ) -> None:
     """Register the best pilot for the test split, and print the id."""
     with database(db) as store:
-        experiment, source = pilots.promote(store, name, new_id, arm)
+        experiment, pilot_id = pilots.promote(store, name, new_id, arm)
     show_registered(experiment, as_json)
-    output.say(f"It has the settings of {source}. Run it with `kg jobs submit {experiment.id}`.")
+    output.say(f"It has the settings of {pilot_id}. Run it with `kg jobs submit {experiment.id}`.")

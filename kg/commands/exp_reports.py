@@ -1,4 +1,4 @@
-"""The `kg exp` commands that compare, report, export and verify."""
+"""These `kg exp` commands compare, report, export and verify."""
 
 import sys
 from pathlib import Path
@@ -7,7 +7,8 @@ from typing import Annotated, Literal
 import typer
 
 from graphstore.errors import InputError
-from jobs.reports import comparisons, tables
+from jobs.reports import comparisons
+from jobs.wording import counted, listed
 from kg import output, results
 from kg.options import Db, ExperimentId, Json, database
 
@@ -109,11 +110,11 @@ def verify(
 
         found = verification.verify(store, head)
     if missing := found["missing_triggers"]:
-        output.say(f"Warning: triggers that guard the ledger have been dropped: {tables.listed(missing)}.")
+        output.say(f"Warning: triggers that guard the ledger have been dropped: {listed(missing)}.")
     if as_json:
         output.show_json(found)
     elif found["ok"]:
-        records, verdicts = tables.counted(found["records"], "record"), tables.counted(found["verdicts"], "verdict")
+        records, verdicts = counted(found["records"], "record"), counted(found["verdicts"], "verdict")
         output.show(f"The chain holds: {records} intact, and {verdicts} recomputed from the scores.")
         output.show(f"Head: {found['head'] or '(the ledger is empty)'}")
     else:
@@ -141,11 +142,11 @@ def audit(
             f"All replays: {found['graphs']:,} unique graphs, {found['arms']} arms, {found['records']:,} evidence "
             f"records, and {found['steiner_records']:,} more with Steiner trees."
         )
-        if witness := found["witness"]:
-            (source, _, bridge), (_, _, end) = witness["path"]
+        if example := found["witness"]:
+            (start, _, bridge), (_, _, end) = example["path"]
             output.show(
-                f"In {witness['record']}, the path {source} → {bridge} → {end} ends at one of the candidates "
-                f"{witness['candidates']}, but its bridge {bridge} is not one, so the reader never sees it."
+                f"In {example['record']}, the path {start} → {bridge} → {end} ends at one of the candidates "
+                f"{example['candidates']}, but its bridge {bridge} is not one, so the reader never sees it."
             )
     if not found["ok"]:
         raise typer.Exit(1)

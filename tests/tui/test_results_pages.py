@@ -32,7 +32,9 @@ async def test_two_experiments_stand_side_by_side_and_divergence_shows(db, opene
         await user.press("c")
         await user.sees("Compare tiny with", "longer done")
         await user.press("enter")
-        await user.sees("train.steps: 4 → 9", "H1 supported", "H1 invalid", "⚠ diverged (core)", "core diverged")
+        await user.sees(
+            "train.steps: 4 → 9", "H1 supported", "H1 invalid", "⚠ core: training diverged", "core diverged"
+        )
         await user.press("escape")
         await user.sees("Scores", but_not=["H1 invalid"])
 

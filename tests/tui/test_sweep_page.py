@@ -77,10 +77,10 @@ async def test_a_nan_and_a_tripwire_are_announced_on_any_page_while_the_job_runs
         for run in running["core"]:
             curves.rewind(db, run, 0, 0)
         scripted.finish(db, "live", {"core": 0.2}, only=["core"])
-        await user.sees("live: ⚠ air (core)")
+        await user.sees("live: ⚠ core: the graph makes no difference (air)")
         user.app.clear_notifications()
         await user.press("2")
-        await user.sees("⚠ air (core)", "B core 0.200", but_not=["live: ⚠", "NaN"])
+        await user.sees("⚠ core: the graph makes no difference (air)", "B core 0.200", but_not=["live: ⚠", "NaN"])
 
 
 def test_speed_is_counted_between_steps_that_were_seen_to_happen(monkeypatch):

@@ -4,16 +4,16 @@ from rich.text import Text
 
 from graphstore.storage.database import Database
 from jobs.ledger import curves
-from jobs.reports import tables
-from jobs.reports.summaries import Summary
+from jobs.reports import summaries
+from jobs.reports.summary_types import ExperimentSummary
 from tui.content import findings
 from tui.text import BAD, line
 
 
-def of(db: Database, summary: Summary) -> list[Text]:
+def of(db: Database, summary: ExperimentSummary) -> list[Text]:
     """A NaN is in the curves long before its run ends and the `diverged` tripwire can fire."""
     alerts = []
-    for arm, run in tables.runs_of(summary):
+    for arm, run in summaries.runs_of(summary):
         if run["state"] not in ("done", "diverged") and (broken := curves.first_not_finite(db, run["id"])):
             name, step, value = broken
             shown = "NaN" if value != value else value

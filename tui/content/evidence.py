@@ -6,7 +6,7 @@ from graphstore.evidence import Evidence
 from graphstore.graph import Graph
 from graphstore.storage.database import Database
 from jobs.ledger import experiments, question_sets
-from jobs.reports.tables import counted
+from jobs.wording import counted
 from kernel.evidence.prompts import Prompting
 from kernel.evidence.store import EvidenceStore
 from kernel.evidence.views import View

@@ -5,21 +5,17 @@ from collections.abc import Iterable, Sequence
 
 from rich.text import Text
 
-from jobs.reports import tables
-from jobs.reports.summaries import Summary
-from jobs.wording import figure
+from jobs.reports import hypotheses, sentences, tables, tripwires
+from jobs.reports.summary_types import ExperimentSummary, FiredTripwire
+from jobs.wording import figure, metric_title
+from kernel.metrics import MAIN
 from tui.text import BAD, MUTED, STYLE_OF_WORD, WARNING, Look, arm_name, bar, joined, line, plain, stacked, word
 
 GAP = 2
 
 
-def design(summary: Summary) -> Text:
-    return line(f"{tables.design(summary['spec'])} ({summary['snapshot'][:8]})", MUTED)
-
-
-def lead_metric(summary: Summary) -> str:
-    """The score to show where there is room for one: the first that a hypothesis compares arms by."""
-    return str(next((each["metric"] for each in summary["spec"]["hypotheses"].values() if each["versus"]), "accuracy"))
+def design(summary: ExperimentSummary) -> Text:
+    return line(f"{sentences.design(summary['spec'])} ({summary['snapshot'][:8]})", MUTED)
 
 
 def sections(parts: Iterable[Text]) -> Text:
@@ -51,15 +47,15 @@ def table(found: tables.Table, known: dict[str, Look], width: int) -> Text:
     return columns([header, *([*map(cell, row)] for row in found.rows)], width) if found.rows else Text()
 
 
-def by_seed(summary: Summary, metric: str, known: dict[str, Look], width: int) -> Text:
+def by_seed(summary: ExperimentSummary, metric: str, known: dict[str, Look], width: int) -> Text:
     return stacked(
-        [plain(tables.caption(summary, metric), "bold"), table(tables.by_seed(summary, metric), known, width)]
+        [plain(sentences.caption(summary, metric), "bold"), table(tables.by_seed(summary, metric), known, width)]
     )
 
 
-def against_baselines(summary: Summary, known: dict[str, Look], width: int) -> Text:
+def against_baselines(summary: ExperimentSummary, known: dict[str, Look], width: int) -> Text:
     """Each arm's and probe's mean accuracy as a bar, above what scores with no model at all."""
-    scores = [(arm_name(name, known), arm["mean"].get("accuracy")) for name, arm in summary["arms"].items()]
+    scores = [(arm_name(name, known), arm["mean"].get(MAIN)) for name, arm in summary["arms"].items()]
     scores += [(line(name, MUTED), score) for name, score in tables.no_model_scores(summary["baselines"]).items()]
     shown = [(name, score) for name, score in scores if score is not None]
     if not shown:
@@ -69,25 +65,25 @@ def against_baselines(summary: Summary, known: dict[str, Look], width: int) -> T
         [name, line(figure(score)), bar(score if math.isfinite(score) else 0, room, str(name.spans[0].style))]
         for name, score in shown
     ]
-    return stacked([line("Mean accuracy, beside chance and the shortcuts", "bold"), columns(rows, width)])
+    return stacked([line(f"Mean {metric_title(MAIN)}, beside chance and the shortcuts", "bold"), columns(rows, width)])
 
 
-def verdicts(summary: Summary) -> Text:
+def verdicts(summary: ExperimentSummary) -> Text:
     lines = []
     for name, hypothesis in summary["hypotheses"].items():
         kind = Text() if hypothesis["primary"] else line("(secondary)", MUTED)
-        claim = line(hypothesis["claim"] or tables.test_of(hypothesis), "bold")
-        lines.append(joined([line(name, "bold"), word(hypothesis["verdict"] or "pending"), claim, kind], " "))
+        claim = line(hypotheses.claim(hypothesis), "bold")
+        lines.append(joined([line(name, "bold"), word(hypotheses.verdict(hypothesis)), claim, kind], " "))
         if hypothesis["sentence"]:
             lines.append(plain(hypothesis["sentence"]))
     return stacked(lines)
 
 
-def tripwire(wire: Summary) -> Text:
-    return line(f"⚠ {wire['name']} ({wire['arm']}): {wire['detail']}", BAD if wire["invalidates"] else WARNING)
+def tripwire(wire: FiredTripwire) -> Text:
+    return line(f"⚠ {tripwires.sentence(wire)}", BAD if wire["invalidates"] else WARNING)
 
 
-def cautions(summary: Summary) -> Text:
+def cautions(summary: ExperimentSummary) -> Text:
     """Tripwires, and whatever else a reader must know to weigh the results."""
-    notes = tables.notes(summary) + [tables.other_looks(summary)] * any(summary["same_questions"].values())
+    notes = sentences.notes(summary)
     return stacked([*map(tripwire, summary["tripwires"]), *(plain(note, MUTED) for note in notes)])

@@ -8,7 +8,7 @@ from rich.text import Text
 from graphstore.builders.troubleshooting import TroubleshootingPath
 from graphstore.queries.explorer import Explorer, Link
 from graphstore.records import ESTABLISHED, Side
-from jobs.reports.tables import counted
+from jobs.wording import counted
 from tui.drawing.neighbourhood import colour
 from tui.text import ACCENT, MUTED, joined, line, plain, stacked, word
 

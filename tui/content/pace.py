@@ -6,7 +6,7 @@ from time import monotonic
 from typing import NamedTuple
 
 from jobs.ledger.curves import WARMUP
-from jobs.reports.summaries import Summary
+from kernel.specs.stored import StoredArm
 
 WINDOW_SECONDS = 10
 
@@ -17,7 +17,7 @@ class Position(NamedTuple):
     steps: int
 
 
-def position(arm: Summary, reached: Mapping[str, int]) -> Position:
+def position(arm: StoredArm, reached: Mapping[str, int]) -> Position:
     trained = [step for name, step in reached.items() if not name.startswith(WARMUP)]
     if reached and not trained:
         return Position(True, max(reached.values()), arm["traits"]["warmup_steps"])

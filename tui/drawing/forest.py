@@ -5,23 +5,23 @@ from collections.abc import Iterable
 
 from rich.text import Text
 
-from jobs.reports import tables
-from jobs.reports.summaries import Summary
+from jobs.reports import hypotheses
+from jobs.reports.summary_types import HypothesisSummary
 from tui.text import FAINT, MUTED, STYLE_OF_WORD, line, stacked
 
 KEY = "├─●─┤ interval  ┊ margin  → better"
 NARROWEST = 36  # a plot with its labels beside it
 
 
-def extent(hypotheses: Iterable[Summary]) -> tuple[float, float]:
+def extent(stated: Iterable[HypothesisSummary]) -> tuple[float, float]:
     """A scale that holds them all."""
-    values = [0.0, *(value for each in hypotheses for value in (*(each["interval"] or ()), *tables.margins(each)))]
+    values = [0.0, *(value for each in stated for value in (*(each["interval"] or ()), *hypotheses.margins(each)))]
     finite = list(filter(math.isfinite, values))
     return min(finite), max(finite) if max(finite) > min(finite) else 1
 
 
-def draw(hypotheses: dict[str, Summary], scale: tuple[float, float], width: int) -> Text:
-    labels = {name: line(f"{name}: {tables.test_of(each)}  ") for name, each in hypotheses.items()}
+def draw(stated: dict[str, HypothesisSummary], scale: tuple[float, float], width: int) -> Text:
+    labels = {name: line(f"{name}: {hypotheses.formula(each)}  ") for name, each in stated.items()}
     indent = max(label.cell_len for label in labels.values())
     if width - indent < NARROWEST:
         indent = 0
@@ -31,17 +31,16 @@ def draw(hypotheses: dict[str, Summary], scale: tuple[float, float], width: int)
         return round(min(max((value - scale[0]) / (scale[1] - scale[0]), 0), 1) * (columns - 1))
 
     rows = []
-    for name, each in hypotheses.items():
+    for name, each in stated.items():
         cells = [(" ", "")] * columns
-        style = STYLE_OF_WORD.get(each["verdict"], "")
-        known = each["verdict"] and not any(map(math.isnan, [each["difference"], *each["interval"]]))
-        if known:
-            low, high = map(place, each["interval"])
+        style = STYLE_OF_WORD.get(hypotheses.verdict(each), "")
+        if found := hypotheses.estimate(each):
+            low, high = place(found.low), place(found.high)
             cells[low : high + 1] = [("─", style)] * (high + 1 - low)
-        for mark, value in [*(("┊", margin) for margin in tables.margins(each)), ("│", 0)]:
+        for mark, value in [*(("┊", margin) for margin in hypotheses.margins(each)), ("│", 0)]:
             cells[place(value)] = (mark, MUTED)
-        if known:
-            cells[low], cells[high], cells[place(each["difference"])] = ("├", style), ("┤", style), ("●", style)
+        if found:
+            cells[low], cells[high], cells[place(found.difference)] = ("├", style), ("┤", style), ("●", style)
         plot = Text.assemble(*cells)
         rows += [labels[name] + " " * (indent - labels[name].cell_len) + plot] if indent else [labels[name], plot]
     axis, numbers = ["─"] * columns, [" "] * columns

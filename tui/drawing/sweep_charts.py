@@ -8,7 +8,8 @@ from textual.geometry import Region, Size
 from textual.strip import Strip
 
 from graphstore.storage.database import Database
-from jobs.reports.summaries import Summary
+from jobs.reports.summary_types import ExperimentSummary
+from kernel.metrics import METRICS
 from tui.drawing import chart, series
 from tui.drawing.canvas import Canvas
 from tui.drawing.chart import Line, Zoom
@@ -16,7 +17,6 @@ from tui.text import MUTED, looks
 
 SMALLEST = Size(38, 18)  # a chart, when there are several
 MOST_ACROSS, MOST_DOWN = 3, 2
-_FIRST = ["loss", "gate", "dev", "node_loss", "warmup"]
 
 
 class View(NamedTuple):
@@ -39,11 +39,12 @@ class Drawn(NamedTuple):
 
 
 def in_order(names: set[str]) -> list[str]:
-    """The loss, then the gates by layer, then the rest."""
+    """Put the curves of each metric first, then those whose names end in one, such as dev/loss, and then the rest."""
 
     def place(name: str) -> tuple[int, str]:
-        family = name.partition("/")[0]
-        return [*_FIRST, family].index(family), re.sub(r"\d+", lambda number: number[0].zfill(9), name)
+        family, metrics = name.partition("/")[0], tuple(METRICS)
+        rank = metrics.index(family) if family in metrics else len(metrics) + (not name.endswith(metrics))
+        return rank, re.sub(r"\d+", lambda number: number[0].zfill(9), name)
 
     return sorted(names, key=place)
 
@@ -51,7 +52,7 @@ def in_order(names: set[str]) -> list[str]:
 def draw(
     db: Database,
     followed: series.Followed,
-    summary: Summary,
+    summary: ExperimentSummary,
     reached: Mapping[int, Mapping[str, int]],
     view: View,
     size: Size,

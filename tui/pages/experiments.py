@@ -10,8 +10,9 @@ from textual.widgets import Input
 
 from graphstore.storage.database import Database
 from jobs.ledger import experiments
-from jobs.reports import summaries
-from jobs.reports.summaries import Summary
+from jobs.reports import summaries, tripwires
+from jobs.reports.summaries import BUILT_IN
+from jobs.reports.summary_types import ListedExperiment
 from kernel.specs import specfiles
 from kernel.specs.versions import without_traits
 from tui import drafts
@@ -22,7 +23,6 @@ from tui.text import ACCENT, MUTED, WARNING, joined, line, looks, plain, stacked
 from tui.widgets.label import Label, Panel
 from tui.widgets.table import Table
 
-BUILT_IN = "built-in"
 FIRST_STEPS = (
     "Nothing is registered yet. Press s to submit a built-in experiment, or e to edit a copy of one. "
     "They need a graph: `kg demo` maps this machine and runs the quickstart, and `kg graph import` reads your own."
@@ -51,7 +51,7 @@ class ExperimentsPage(Page):
         self.about, self.spec = Label(), Label()
         self.filter = Input(placeholder="Filter by id, state, verdict or title", compact=True)
         self.filter.display = False
-        self.listed: dict[str, Summary] = {}
+        self.listed: dict[str, ListedExperiment] = {}
 
     def body(self) -> ComposeResult:
         yield self.advice
@@ -138,11 +138,12 @@ class ExperimentsPage(Page):
             self.bench.attempt(submit(self.bench, name))
 
 
-def _searched(row: Summary) -> str:
-    return " ".join([row["id"], row["state"], row["title"], *row["verdicts"].values(), *row["tripwires"]]).casefold()
+def _searched(row: ListedExperiment) -> str:
+    fired = map(tripwires.title, row["tripwires"])
+    return " ".join([row["id"], row["state"], row["title"], *row["verdicts"].values(), *fired]).casefold()
 
 
-def _cells(row: Summary) -> list[Text | str]:
+def _cells(row: ListedExperiment) -> list[Text | str]:
     verdicts = list(row["verdicts"].values())
     counted = joined((line(f"{verdicts.count(each)} ") + word(each) for each in dict.fromkeys(verdicts)), ", ")
     runs = f"{row['finished']}/{row['runs']}" if row["runs"] else ""
@@ -151,12 +152,12 @@ def _cells(row: Summary) -> list[Text | str]:
     return [row["id"], word(row["state"]), runs, found, line(row["title"], MUTED)]
 
 
-def _about(db: Database, row: Summary, width: int) -> Text:
+def _about(db: Database, row: ListedExperiment, width: int) -> Text:
     heading = line(row["title"] or row["id"], "bold")
     if row["state"] == BUILT_IN:
         return stacked([heading, plain("Not registered yet: v shows its spec, and s submits it.", MUTED)])
     summary = summaries.show(db, row["id"])
-    runs = findings.by_seed(summary, findings.lead_metric(summary), looks(summary["spec"]["arms"]), width)
+    runs = findings.by_seed(summary, summaries.lead_metric(summary), looks(summary["spec"]["arms"]), width)
     parts = [stacked([heading, findings.design(summary)]), runs, findings.verdicts(summary), findings.cautions(summary)]
     return findings.sections(parts)
 

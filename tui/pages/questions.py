@@ -9,8 +9,9 @@ from textual.binding import Binding, BindingType
 from textual.containers import Horizontal
 
 from jobs.reports import summaries
-from jobs.reports.summaries import Summary
-from jobs.wording import figure
+from jobs.reports.summary_types import ExperimentSummary, QuestionScore
+from jobs.wording import figure, metric_title
+from kernel.metrics import MAIN
 from tui.content import findings
 from tui.content.evidence import Witness
 from tui.dialogs import Choose
@@ -19,8 +20,8 @@ from tui.text import BAD, GOOD, MUTED, arm_name, entitle, joined, line, looks, s
 from tui.widgets.label import Label, Panel
 from tui.widgets.table import Row, Table
 
-Pair = tuple[Summary, Summary]
-FILTERS: dict[str, Callable[[Summary, Summary], bool]] = {
+Pair = tuple[QuestionScore, QuestionScore]
+FILTERS: dict[str, Callable[[QuestionScore, QuestionScore], bool]] = {
     "where they disagree": lambda a, b: _said(a) != _said(b),
     "where only the first is right": lambda a, b: a["correct"] and not b["correct"],
     "where only the second is right": lambda a, b: b["correct"] and not a["correct"],
@@ -52,7 +53,7 @@ class QuestionsPage(Page):
         self.panels = [Panel("", side) for side in self.sides]
         self.targets: list[str] = []
         self.seed = self.filter = 0
-        self._summary: Summary = {}
+        self._summary: ExperimentSummary | None = None
         self._pairs: list[Pair] = []
         self._asked: tuple[object, ...] = ()
         self._witness = Witness(experiment)
@@ -106,14 +107,14 @@ class QuestionsPage(Page):
             self.targets[side] = target or self.targets[side]
             self.reload()
 
-        if self.targets:
+        if self._summary:
             known = looks(self._summary["spec"]["arms"])
             arms = self._summary["arms"].items()
-            rows: dict[str, Row] = {n: [arm_name(n, known), figure(arm["mean"].get("accuracy"))] for n, arm in arms}
-            self.app.push_screen(Choose("Arm or probe", ["arm", "accuracy"], rows, self.targets[side]), chosen)
+            rows: dict[str, Row] = {n: [arm_name(n, known), figure(arm["mean"].get(MAIN))] for n, arm in arms}
+            self.app.push_screen(Choose("Arm or probe", ["arm", metric_title(MAIN)], rows, self.targets[side]), chosen)
 
 
-def _first_compared(summary: Summary) -> list[str]:
+def _first_compared(summary: ExperimentSummary) -> list[str]:
     for hypothesis in summary["spec"]["hypotheses"].values():
         if hypothesis["versus"]:
             return [hypothesis["arm"], hypothesis["versus"]]
@@ -121,13 +122,13 @@ def _first_compared(summary: Summary) -> list[str]:
     return [arms[-1], arms[0]]
 
 
-def _said(answer: Summary) -> str:
+def _said(answer: QuestionScore) -> str:
     if answer["generated"] is not None:
-        return str(answer["generated"]) or "(nothing)"
-    return str(answer["options"][answer["choice"]]) if answer["choice"] >= 0 else "(scores not finite)"
+        return answer["generated"] or "(nothing)"
+    return answer["options"][answer["choice"]] if answer["choice"] >= 0 else "(scores not finite)"
 
 
-def _options(answer: Summary, most: int) -> Text:
+def _options(answer: QuestionScore, most: int) -> Text:
     """The likeliest first. The right one is shown however far down it came."""
     if answer["generated"] is not None:
         accepted = ", ".join(answer["options"][:most])

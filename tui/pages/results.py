@@ -10,13 +10,16 @@ from textual.containers import Horizontal
 from graphstore.storage.database import Database
 from jobs.ledger import differences
 from jobs.reports import comparisons, summaries, tables
-from jobs.reports.summaries import Summary
+from jobs.reports.summaries import BUILT_IN
+from jobs.reports.summary_types import ExperimentSummary
+from jobs.wording import metric_title
 from tui.content import findings
 from tui.dialogs import Choose
 from tui.drawing import forest
 from tui.pages.page import NOTHING_CHOSEN, Page
 from tui.text import MUTED, WARNING, Look, entitle, joined, line, looks, plain, stacked, word
 from tui.widgets.label import Label, Panel
+from tui.widgets.table import Row
 
 FRAME = 4  # of a panel's width: padding, scroll bar and margin
 
@@ -84,8 +87,10 @@ class ResultsPage(Page):
     def action_compare(self) -> None:
         async def choose() -> None:
             listing = reversed(await self.bench.store.call(summaries.listing))
-            rows = {r["id"]: [r["id"], word(r["state"]), r["title"]] for r in listing if r["state"] != "built-in"}
-            rows.pop(self.bench.experiment, None)
+            rows: dict[str, Row] = {
+                r["id"]: [r["id"], word(r["state"]), r["title"]] for r in listing if r["state"] != BUILT_IN
+            }
+            rows.pop(self.bench.experiment or "", None)
             if not rows:
                 self.bench.tell("There is no other registered experiment to compare with.", "warning")
                 return
@@ -102,16 +107,16 @@ class ResultsPage(Page):
             self.app.push_screen(QuestionsPage(self.bench.experiment))
 
 
-def _verdicts(summary: Summary, width: int, scale: tuple[float, float] | None = None) -> Text:
-    hypotheses = summary["hypotheses"]
-    plot = forest.draw(hypotheses, scale or forest.extent(hypotheses.values()), width) if hypotheses else Text()
+def _verdicts(summary: ExperimentSummary, width: int, scale: tuple[float, float] | None = None) -> Text:
+    stated = summary["hypotheses"]
+    plot = forest.draw(stated, scale or forest.extent(stated.values()), width) if stated else Text()
     return findings.sections([plot, findings.verdicts(summary), findings.cautions(summary)])
 
 
-def _scores(summary: Summary, turn: int, width: int, roomy: bool) -> Text:
+def _scores(summary: ExperimentSummary, turn: int, width: int, roomy: bool) -> Text:
     known = looks(summary["spec"]["arms"])
-    recorded = sorted({metric for arm in summary["arms"].values() for metric in arm["mean"]} & {"loss", "gate"})
-    metrics = list(dict.fromkeys([findings.lead_metric(summary), *tables.headline_metrics(summary), *recorded]))
+    recorded = sorted(summaries.measured_metrics(summary))
+    metrics = list(dict.fromkeys([summaries.lead_metric(summary), *summaries.headline_metrics(summary), *recorded]))
     first, *others = (metrics[(turn + place) % len(metrics)] for place in range(len(metrics) if roomy else 1))
     return findings.sections(
         [
@@ -123,7 +128,7 @@ def _scores(summary: Summary, turn: int, width: int, roomy: bool) -> Text:
     )
 
 
-def _side_by_side(db: Database, first: Summary, other: str, width: int) -> tuple[Text, Text, Text]:
+def _side_by_side(db: Database, first: ExperimentSummary, other: str, width: int) -> tuple[Text, Text, Text]:
     """What differs, then each experiment, on one scale and with one colour for each arm's name."""
     found, second = comparisons.compare(db, first["id"], other), summaries.show(db, other)
     changes = [line(differences.line(change)) for change in found["changes"]] or [
@@ -137,11 +142,11 @@ def _side_by_side(db: Database, first: Summary, other: str, width: int) -> tuple
     return stacked(changes), left, right
 
 
-def _half(summary: Summary, known: dict[str, Look], scale: tuple[float, float], width: int) -> Text:
-    metric = findings.lead_metric(summary)
+def _half(summary: ExperimentSummary, known: dict[str, Look], scale: tuple[float, float], width: int) -> Text:
+    metric = summaries.lead_metric(summary)
     header, rows = tables.by_seed(summary, metric, probes_as_rows=True)
     means = tables.Table(
-        [tables.words(metric), *header[-2:]], [[row[0], *row[-2:]] for row in rows if ":" not in row[0]]
+        [metric_title(metric), *header[-2:]], [[row[0], *row[-2:]] for row in rows if ":" not in row[0]]
     )
     by_seed = findings.by_seed(summary, metric, known, width)
     return findings.sections([findings.table(means, known, width), _verdicts(summary, width, scale), by_seed])

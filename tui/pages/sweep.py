@@ -10,10 +10,10 @@ from textual.geometry import Offset
 from graphstore.storage.database import Database
 from jobs.ledger import curves
 from jobs.queueing import queue
-from jobs.reports import summaries, tables
-from jobs.reports.summaries import Summary
-from jobs.wording import figure, time_left
-from tui.content import alerts, findings
+from jobs.reports import summaries
+from jobs.reports.summary_types import ExperimentSummary, RunSummary
+from jobs.wording import figure, metric_title, time_left
+from tui.content import alerts
 from tui.content.pace import Pace, Position, position
 from tui.drawing import chart, sweep_charts
 from tui.drawing.series import Followed
@@ -30,14 +30,14 @@ SEEDS = ["mean", "all", "one"]
 
 
 class State(NamedTuple):
-    summary: Summary
+    summary: ExperimentSummary
     reached: dict[int, dict[str, int]]
     alerts: list[Text]
 
 
 def _read(db: Database, experiment: str) -> State:
     summary = summaries.show(db, experiment)
-    reached = {run["id"]: curves.last_steps(db, run["id"]) for _, run in tables.runs_of(summary)}
+    reached = {run["id"]: curves.last_steps(db, run["id"]) for _, run in summaries.runs_of(summary)}
     return State(summary, reached, alerts.of(db, summary))
 
 
@@ -72,7 +72,7 @@ class SweepPage(Page):
         self.devices = Devices(when_idle=False)
         self.view, self.drawn = View(), Drawn([], {}, [], 1)
         self._followed, self._pace = Followed(), Pace()
-        self._summary: Summary | None = None
+        self._summary: ExperimentSummary | None = None
 
     def body(self) -> ComposeResult:
         yield from (self.heading, self.devices, self.alerts, self.grid, self.charts)
@@ -106,7 +106,7 @@ class SweepPage(Page):
             found = [*found[: most - 1], line(f"⚠ and {len(found) - most + 1} more: see Results (3)", MUTED)]
         return stacked(found)
 
-    def _heading(self, summary: Summary) -> Text:
+    def _heading(self, summary: ExperimentSummary) -> Text:
         job, parts = summary["job"], [line(summary["id"], "bold"), word(summary["state"])]
         if job and job["state"] in queue.OPEN:
             progress = bar(job["fraction"], 24 if self.wide else 8) + f" {job['fraction']:.0%}"
@@ -117,7 +117,7 @@ class SweepPage(Page):
 
     def _show_grid(self, state: State) -> None:
         summary = state.summary
-        spec, metric = summary["spec"], findings.lead_metric(summary)
+        spec, metric = summary["spec"], summaries.lead_metric(summary)
         runs = {arm: summary["arms"][arm]["runs"] for arm in spec["arms"]}
         at = {run["id"]: position(spec["arms"][a], state.reached[run["id"]]) for a in runs for run in runs[a]}
         running = [run["id"] for each in runs.values() for run in each if run["state"] == "running"]
@@ -132,9 +132,9 @@ class SweepPage(Page):
                 if speed
                 else line(figure(summary["arms"][arm]["mean"].get(metric)), "bold"),
             ]
-        self.grid.show(["arm", *(f"seed {seed}" for seed in spec["seeds"]), f"mean {tables.words(metric)}"], rows)
+        self.grid.show(["arm", *(f"seed {seed}" for seed in spec["seeds"]), f"mean {metric_title(metric)}"], rows)
 
-    def _cell(self, run: Summary, at: Position, metric: str, look: Look) -> Text:
+    def _cell(self, run: RunSummary, at: Position, metric: str, look: Look) -> Text:
         if run["state"] == "done":
             return line(figure(run["metrics"].get(metric)) or "done")
         if run["state"] == "diverged" or not at.step:

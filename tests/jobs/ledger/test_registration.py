@@ -182,5 +182,5 @@ def test_reading_results_loads_neither_numpy_nor_torch(db):
         "import json; print(json.dumps([name for name in ('numpy', 'torch') if name in sys.modules]))"
     )
     out = subprocess.run([sys.executable, "-P", "-c", script], capture_output=True, text=True, check=True).stdout
-    assert "! air (core)" in out
+    assert "! core: the graph makes no difference (air)" in out
     assert json.loads(out.splitlines()[-1]) == []

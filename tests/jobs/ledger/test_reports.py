@@ -61,7 +61,7 @@ def test_the_markdown_report_holds_the_frozen_spec_and_what_each_arm_trained(fin
     assert "| core | 0.900 | 0.900 | 0.900 | 0.900 | 0.000 |" in prose
     assert "| 1,234 | the answer's tokens, and which nodes are answers, for 4 steps; 3 warm-up steps" in prose
     assert "c0ffee with uncommitted changes" in prose
-    assert re.search(r"H_1 .*│.*:.*─●─.* \+0\.700 supported", prose)
+    assert re.search(r"H_1: core > core-rewired .*│.*:.*─●─.* \+0\.700 supported", prose)
     assert not re.search(r"(?<!\\)<", prose)
 
 
@@ -131,7 +131,7 @@ def test_a_diff_shows_what_changed_and_what_came_of_it(finished, kg):
     assert found["same_questions"]
     rows = [line.split() for line in kg("exp", "diff", "tiny", "longer").out.splitlines()]
     assert ["core", "0.900", "0.200", "-0.700"] in rows
-    assert ["air", "(core)", "fired"] in rows
+    assert ["core:", "the", "graph", "makes", "no", "difference", "(air)", "fired"] in rows
 
 
 def test_the_documented_views_and_queries_are_the_real_ones(db):

@@ -119,4 +119,5 @@ def test_a_tripwire_is_stored_before_the_verdict_and_shown_beside_it(db, kg):
     scripted.register(db)
     scripted.finish(db, "tiny", {"core": 0.2}, only=["core"])
     lines = kg("exp", "show", "tiny").out.splitlines()
-    assert lines[lines.index("H1 PENDING: Structure matters") + 1].startswith("   ! air (core): It scores 0.200")
+    below = lines[lines.index("H1 PENDING: Structure matters") + 1]
+    assert below.startswith("   ! core: the graph makes no difference (air). It scores 0.200")

@@ -1,0 +1,99 @@
+"""These sentences describe an experiment in the same words in the terminal, in reports and in LaTeX."""
+
+from collections import Counter
+
+from jobs.ledger.experiments import CEILING, Baselines, QuestionFileSummary
+from jobs.reports.summaries import runs_of
+from jobs.reports.summary_types import ExperimentSummary
+from jobs.wording import capitalised, counted, listed, metric_title, topic_entities
+from kernel.metrics import METRICS
+from kernel.specs.stored import StoredSpec
+
+
+def caption(summary: ExperimentSummary, metric: str) -> str:
+    questions, title = summary["questions"], capitalised(metric_title(metric))
+    if metric in METRICS and METRICS[metric].measures_channel:
+        return f"{title} after training"
+    asked = counted(questions["count"], f"{summary['split']} question")
+    return f"{title} on {asked} about {topic_entities(questions['sources'])}"
+
+
+def baselines(found: Baselines) -> str:
+    parts = [f"chance {found['chance']:.3f}"] if found["chance"] is not None else []
+    parts += [f"best shortcut {score:.3f} ({name})" for name, score in found["shortcuts"].items()][:1]
+    parts += [f"{CEILING} {found['ceiling']:.3f}"] if found["ceiling"] is not None else []
+    return f"With no model: {'; '.join(parts)}." if parts else ""
+
+
+def design(spec: StoredSpec) -> str:
+    runs = f"{counted(len(spec['arms']), 'arm')} × {counted(len(spec['seeds']), 'seed')}"
+    modelled = any(arm["traits"]["uses_model"] for arm in spec["arms"].values())
+    return f"{runs}{' of ' + spec['backbone']['model'] if modelled else ''}, on {spec['traits']['questions']}"
+
+
+def question_file(found: QuestionFileSummary) -> str:
+    """Say how a user's own questions fit the graph."""
+    shared = [
+        f"{splits} share {counted(each['questions'], 'question')} and {topic_entities(each['sources'])}"
+        for splits, each in found["overlap"].items()
+        if any(each.values())
+    ]
+    return (
+        f"{found['linked']:,} of the file's {counted(found['questions'], 'question')} link to the graph, and "
+        f"{found['answers_that_are_nodes']:,} of its {counted(found['answers'], 'answer')} are nodes. "
+        f"{capitalised('; '.join(shared)) or 'The splits share no question or topic entity'}."
+    )
+
+
+def repeated_test(look: int) -> str:
+    """Say why a successor's intervals are wider. `look` counts the tests of this line of experiments."""
+    earlier = counted(look - 1, "earlier version")
+    return f"Its intervals are wider, to allow for the {earlier} of this experiment whose test scores are known."
+
+
+def same_questions(summary: ExperimentSummary) -> str:
+    others, pilots = summary["same_questions"]["experiments"], summary["same_questions"]["pilots"]
+    if not others and not pilots:
+        return "No other experiment or pilot used the same questions."
+    named = f" ({listed(others)})" if others else ""
+    return (
+        f"{counted(len(others), 'other experiment')}{named} and "
+        f"{counted(len(pilots), 'other pilot' if summary['pilot'] else 'pilot')} used the same questions."
+    )
+
+
+def notes(summary: ExperimentSummary, *, in_full: bool = False) -> list[str]:
+    """Return what a reader must know to weigh the results. `in_full` also says that no other used its questions."""
+    found = []
+    if summary["pilot"]:
+        found.append("This is a pilot: it is scored on the dev split, and has no verdicts.")
+    if "file" in summary["questions"]:
+        found.append(question_file(summary["questions"]["file"]))
+    if caveat := summary["spec"]["traits"]["caveat"]:
+        found.append(caveat)
+    texts = [name for name, arm in summary["spec"]["arms"].items() if arm["text"]]
+    tokens = {name: summary["arms"][name]["mean"].get("prompt_tokens") for name in texts}
+    if counts := [f"{name} {count:.0f}" for name, count in tokens.items() if count]:
+        found.append(f"Tokens in an average prompt: {listed(counts)}.")
+    if summary["supersedes"]:
+        again = f" {repeated_test(summary['look'])}" if summary["look"] > 1 else ""
+        found.append(f"It supersedes {summary['supersedes']}, which stands as it is.{again}")
+    if summary["superseded_by"]:
+        found.append(f"It is superseded by {listed(summary['superseded_by'])}.")
+    shared = [same_questions(summary)] * (in_full or any(summary["same_questions"].values()))
+    return found + _notes_on_runs(summary) + shared
+
+
+def _notes_on_runs(summary: ExperimentSummary) -> list[str]:
+    found, runs = [], [run for _, run in runs_of(summary)]
+    for experiment, count in Counter(run["reused_from"] for run in runs if run["reused_from"]).items():
+        found.append(f"Reused from {experiment}: {count} of its {counted(len(runs), 'run')}.")
+    environments = [run["environment"] for run in runs if run["environment"]]
+    if len(codes := {each["code"]["fingerprint"] if "code" in each else None for each in environments}) > 1:
+        found.append(f"Its runs come from {len(codes)} versions of the code.")
+    if len(devices := sorted({f"{each['device']} in {each['precision']}" for each in environments})) > 1:
+        found.append(f"Its runs come from different hardware: {listed(devices)}.")
+    if (job := summary["job"]) and job["state"] in ("failed", "cancelled") and len(environments) < len(runs):
+        missing = counted(len(runs) - len(environments), "run")
+        found.append(f"Job {job['id']} {job['state']}, leaving {missing} with no result. {job['cause']}".strip())
+    return found

@@ -1,0 +1,104 @@
+"""These types describe a frozen spec as the database holds it: plain dicts, which need no pydantic to read.
+
+Each one has the fields of the model in `kernel.specs.spec` that it is named after, and a test holds them equal.
+"""
+
+from typing import Any, Literal, TypedDict
+
+
+class StoredBackbone(TypedDict):
+    model: str
+    revision: str
+    precision: Literal["auto", "bf16", "fp16", "fp32"]
+
+
+class StoredFeatures(TypedDict):
+    model: str
+    revision: str
+
+
+class StoredTrain(TypedDict):
+    steps: int
+    batch_size: int
+    learning_rate: float
+    unfrozen_rate: float
+    schedule: Literal["constant", "linear"]
+    weight_decay: float
+    clip: float
+
+
+class StoredText(TypedDict):
+    style: Literal["structured", "flat", "irrelevant"]
+    evidence: Literal["induced", "bridge", "steiner"]
+    candidates: int
+    facts: int
+    asked: bool
+
+
+class StoredArmTraits(TypedDict):
+    uses_model: bool
+    uses_features: bool
+    injects: bool
+    injects_graph: bool
+    trains: bool
+    reads_graph: bool
+    warmup_steps: int
+    warmup_batch_size: int
+    soft_tokens: int
+    supervision: str
+
+
+class StoredTaskTraits(TypedDict):
+    questions: str
+    caveat: str
+    makes_graph: bool
+
+
+class StoredArm(TypedDict):
+    system: str
+    mechanism: str
+    control: str
+    retriever: str
+    channel: str
+    layers: list[int]
+    positions: Literal["all", "answer"]
+    gate: Literal["learned"] | float
+    gate_ramp: int
+    unfreeze: list[int]
+    whole_model: bool
+    model: str
+    revision: str
+    text: StoredText | None
+    source: str
+    packs: bool
+    probes: list[str]
+    train: StoredTrain
+    options: dict[str, Any]
+    retrieval: dict[str, Any]
+    traits: StoredArmTraits
+
+
+class StoredHypothesis(TypedDict):
+    claim: str
+    arm: str
+    versus: str
+    test: Literal["greater", "not-worse", "equivalent", "at-most"]
+    metric: str
+    margin: float
+    bound: float | None
+    primary: bool
+
+
+class StoredSpec(TypedDict):
+    id: str
+    title: str
+    supersedes: str
+    seeds: list[int]
+    graph: str
+    backbone: StoredBackbone
+    features: StoredFeatures
+    task: dict[str, Any]
+    train: StoredTrain
+    arms: dict[str, StoredArm]
+    hypotheses: dict[str, StoredHypothesis]
+    traits: StoredTaskTraits
