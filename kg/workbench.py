@@ -1,5 +1,6 @@
 """The Python API: a thin layer, like the command, on the same functions."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -11,7 +12,7 @@ from jobs.ledger import curves, registration
 from jobs.planning import pilots
 from jobs.planning.pilots import Grid
 from jobs.queueing import queue, worker
-from jobs.reports import comparisons, exports, summaries
+from jobs.reports import comparisons, cross_table, exports, summaries
 from jobs.reports.comparisons import Comparison
 from jobs.reports.summary_types import Check, ExperimentSummary, ListedExperiment, RankedPilot
 from kernel.specs.specfiles import Written
@@ -66,6 +67,20 @@ class Workbench:
     def diff(self, first: str, second: str) -> Comparison:
         """As `kg exp diff --json`."""
         return comparisons.compare(self.db, first, second)
+
+    def table(
+        self,
+        experiments: Sequence[str],
+        by: cross_table.Axis | None = None,
+        metric: str | None = None,
+        arms: Sequence[str] = (),
+        out: str | Path | None = None,
+    ) -> cross_table.CrossTable:
+        """Return what `kg exp table --json` prints, and also write any `out` in the format that its name says."""
+        found = cross_table.build(self.db, experiments, by, metric, arms)
+        if out:
+            exports.save_cross_table(self.db, found, Path(out))
+        return found
 
     def report(self, experiment: str, *, html: bool = False) -> str:
         """As `kg exp report`."""

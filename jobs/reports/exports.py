@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache
 from itertools import chain, islice
 from pathlib import Path
@@ -14,9 +14,10 @@ from graphstore.storage import disk
 from graphstore.storage.database import Database
 from jobs.ledger import curves, experiments
 from jobs.numbers import valid_json
-from jobs.reports import sentences, summaries, tables
+from jobs.reports import cross_table, paths, sentences, summaries, tables
+from jobs.reports.cross_table import Cell, CrossTable
 from jobs.reports.summary_types import ExperimentSummary
-from jobs.wording import printable
+from jobs.wording import aligned, printable, wrapped
 
 VIEWS = {
     "metrics": "tidy_results",
@@ -29,10 +30,14 @@ TIDY = (*VIEWS, "curves")
 PARTS = {"csv": TIDY, "jsonl": TIDY, "latex": ("metrics", "verdicts"), "pdf": ("verdicts", "curves")}
 SUFFIXES = {"csv": ".csv", "jsonl": ".jsonl", "latex": ".tex", "pdf": ".pdf"}
 NUMBERS = ("value", "loss", "difference", "low", "high")  # columns in which the text 'NaN' is a number
+SETTINGS = ("mechanism", "control")  # columns that can name a user's own file
+TABLE_FORMATS = {".txt": "text", ".json": "json", ".csv": "csv", ".tex": "latex", ".pdf": "pdf"}
 LATEX = {character: f"\\{character}" for character in "&%$#_{}"} | {
     "\\": r"\textbackslash{}",
     "~": r"\textasciitilde{}",
     "^": r"\textasciicircum{}",
+    "±": r"$\pm$",
+    "…": r"\ldots{}",
     "≈": r"$\approx$",
     "≥": r"$\geq$",
     "≤": r"$\leq$",
@@ -70,7 +75,9 @@ def _table(
         return ["experiment", "arm", "seed", "metric", "step", "value"], chain.from_iterable(of_each_curve)
     rows = db.connection.execute(f"SELECT * FROM {VIEWS[what]} WHERE experiment = ?", [experiment_id])
     columns = [column[0] for column in rows.description]
-    readers = [float if column in NUMBERS else text for column in columns]
+    special: dict[str, Callable[[str], object]] = dict.fromkeys(NUMBERS, float)
+    special |= dict.fromkeys(SETTINGS, lambda setting: text(paths.shortened(setting)))
+    readers = [special.get(column, text) for column in columns]
     return columns, (
         tuple(read(v) if isinstance(v, str) else v for read, v in zip(readers, row, strict=True)) for row in rows
     )
@@ -90,6 +97,36 @@ def content(db: Database, experiment_id: str, format_: str, what: str | None = N
     return iter([_latex(summary, what).encode() if format_ == "latex" else _pdf(db, summary, what)])
 
 
+def of_cross_table(table: CrossTable, format_: str, width: int = 100) -> bytes:
+    """Return a table of many experiments as a file. Its CSV is tidy, with a row for each cell."""
+    _check(format_, TABLE_FORMATS.values(), "format")
+    shown, caption = cross_table.as_text(table), cross_table.caption(table)
+    match format_:
+        case "text":
+            notes = [wrapped(note, width) for note in table["notes"]]
+            lines = [f"{caption}:", *aligned([shown.header, *shown.rows]), *[""] * bool(notes), *notes]
+            return (printable("\n".join(lines)) + "\n").encode()
+        case "json":
+            return f"{valid_json(table, indent=2)}\n".encode()
+        case "csv":
+            cells = ({**cell, "tripwires": " ".join(cell["tripwires"])} for cell in table["cells"])
+            rows = (tuple(_cell(each) if isinstance(each, str) else each for each in cell.values()) for cell in cells)
+            return b"".join(_csv(list(Cell.__annotations__), rows))
+        case "latex":
+            lines = [r"% It needs \usepackage{booktabs}.", *_latex_table(caption, shown, table["notes"])]
+            return ("\n".join(lines) + "\n").encode()
+    from jobs.reports import cross_plot  # matplotlib takes half a second to import
+
+    return cross_plot.draw(table, "pdf")
+
+
+def save_cross_table(db: Database, table: CrossTable, path: Path, format_: str | None = None) -> Path:
+    """The format follows the file's name, unless it is given."""
+    if not (format_ := format_ or TABLE_FORMATS.get(path.suffix.lower())):
+        raise InputError(f"End {path} in {', '.join(TABLE_FORMATS)}, which says what format to write.")
+    return save(db, path, [of_cross_table(table, format_)])
+
+
 def _check(name: str, known: Iterable[str], kind: str) -> None:
     if name not in known:
         raise InputError(f"There is no {kind} called {name!r}. {suggestion(name, known)}")
@@ -100,17 +137,17 @@ def to_folder(db: Database, experiment_id: str, folder: Path, format_: str | Non
     experiments.get(db, experiment_id)
     _check(format_ or "csv", PARTS, "format")
     _check(what or "verdicts", PARTS[format_ or "csv"], f"{format_ or ''} export".strip())
-    paths = []
+    written = []
     for each in [format_] if format_ else ["csv", "latex", "pdf"]:
         for part in (part for part in PARTS[each] if what in (None, part)):
             try:
                 pieces = content(db, experiment_id, each, part)
             except NothingToExportError:
                 continue
-            paths.append(save(db, folder / f"{part}{SUFFIXES[each]}", pieces))
+            written.append(save(db, folder / f"{part}{SUFFIXES[each]}", pieces))
     if not format_ and not what:
-        paths += [save(db, folder / name, [data]) for name, data in _artifacts(db, experiment_id).items()]
-    return paths
+        written += [save(db, folder / name, [data]) for name, data in _artifacts(db, experiment_id).items()]
+    return written
 
 
 def _artifacts(db: Database, experiment_id: str) -> dict[str, bytes]:
@@ -124,7 +161,7 @@ def _artifacts(db: Database, experiment_id: str) -> dict[str, bytes]:
     summary = summaries.show(db, experiment_id)
     files: dict[str, bytes] = {}
     if summary["state"] == "done" and not summary["pilot"]:
-        for system, spec in systems.shares(Spec.from_stored(summary["spec"])).items():
+        for system, spec in systems.shares(Spec.from_stored(paths.without_paths(summary)["spec"])).items():
             files |= system.artifacts(spec, summary["arms"], curve)
     return files
 
@@ -160,18 +197,21 @@ def _latex(summary: ExperimentSummary, what: str) -> str:
         metrics = summaries.headline_metrics(summary)
         captioned = {sentences.caption(summary, metric): tables.by_seed(summary, metric) for metric in metrics}
     lines = [f"% {summary['id']}, frozen as {summary['hash']}. It needs \\usepackage{{booktabs}}."]
-    for caption, table in captioned.items():
-        header, *rows = (" & ".join(map(_latex_text, row)) + r" \\" for row in (table.header, *table.rows))
-        lines += [
-            r"\begin{table}",
-            r"\centering\small",
-            rf"\caption{{{_latex_text(caption)}.}}",
-            rf"\begin{{tabular}}{{{''.join('r' if numeric else 'l' for numeric in table.numeric)}}}",
-            *(r"\toprule", header, r"\midrule", *rows, r"\bottomrule"),
-            r"\end{tabular}",
-            r"\end{table}",
-        ]
+    lines += [line for caption, table in captioned.items() for line in _latex_table(caption, table)]
     return "\n".join(lines) + "\n"
+
+
+def _latex_table(caption: str, table: tables.Table, notes: Sequence[str] = ()) -> list[str]:
+    header, *rows = (" & ".join(map(_latex_text, row)) + r" \\" for row in (table.header, *table.rows))
+    return [
+        r"\begin{table}",
+        r"\centering\small",
+        rf"\caption{{{_latex_text(' '.join([f'{caption}.', *notes]))}}}",
+        rf"\begin{{tabular}}{{{''.join('r' if numeric else 'l' for numeric in table.numeric)}}}",
+        *(r"\toprule", header, r"\midrule", *rows, r"\bottomrule"),
+        r"\end{tabular}",
+        r"\end{table}",
+    ]
 
 
 def _latex_text(text: str) -> str:

@@ -31,6 +31,7 @@ STYLE: Any = {
     "axes.spines.top": False,
     "axes.spines.right": False,
     "pdf.fonttype": 42,  # publishers refuse the default, Type 3
+    "text.parse_math": False,  # a name with two dollar signs is no formula
     "svg.hashsalt": "kg",  # the same results give the same file
 }
 WIDTH = 7.0  # inches
@@ -129,12 +130,14 @@ def _thinned(curve: Curve | Floats, most: int) -> Curve:
         return [tuple(part.mean(0)) for part in np.array_split(np.array(curve), min(most, len(curve)))]
 
 
+def line_style(index: int) -> tuple[str, Any]:
+    """Return the colour and dashes of one of many series."""
+    return ARM_COLOURS[index % len(ARM_COLOURS)], ARM_DASHES[index // len(ARM_COLOURS) % len(ARM_DASHES)]
+
+
 def training(panels: Panels, format_: str) -> bytes:
     arms = list(dict.fromkeys(arm for panel in panels.values() for arm in panel))
-    styles = {
-        arm: (ARM_COLOURS[i % len(ARM_COLOURS)], ARM_DASHES[i // len(ARM_COLOURS) % len(ARM_DASHES)])
-        for i, arm in enumerate(arms)
-    }
+    styles = {arm: line_style(index) for index, arm in enumerate(arms)}
     columns = max(1, min(4, len(arms), 90 // (max(map(len, arms)) + 8)))
     with matplotlib.rc_context(STYLE):
         figure = Figure((WIDTH, 2.5 + 0.2 * math.ceil(len(arms) / columns)), layout="constrained")

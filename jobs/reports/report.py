@@ -7,7 +7,7 @@ from typing import Literal
 
 from graphstore.storage.database import Database
 from jobs.ledger import chain
-from jobs.reports import documents, figures, hypotheses, sentences, summaries, tables, tripwires
+from jobs.reports import documents, figures, hypotheses, paths, sentences, summaries, tables, tripwires
 from jobs.reports.documents import Block, Code, Heading, Paragraph, Picture
 from jobs.reports.summary_types import Environment, ExperimentSummary
 from jobs.reports.tables import Table
@@ -21,7 +21,7 @@ FOREST = "Each difference with its interval. Dotted marks are margins, and hollo
 
 
 def write(db: Database, experiment_id: str, format_: Literal["markdown", "html"]) -> str:
-    summary = summaries.show(db, experiment_id)
+    summary = paths.without_paths(summaries.show(db, experiment_id))
     blocks = [
         *_opening(summary),
         *_verdicts(summary),

@@ -10,7 +10,7 @@ from jobs.wording import figure, metric_title
 from kernel.metrics import MAIN
 from kernel.probes import PROBES
 
-NUMBER = re.compile(r"[-+]?\d[\d,.]*%?( (to|±) .*)?")
+NUMBER = re.compile(r"[-+]?\d[\d,.]*%?( (to|±) .*| \*| \(dev\).*)?")
 
 
 class Table(NamedTuple):

@@ -7,10 +7,10 @@ from typing import Annotated, Literal
 import typer
 
 from graphstore.errors import InputError
-from jobs.reports import comparisons
+from jobs.reports import comparisons, cross_table
 from jobs.wording import counted, listed
 from kg import output, results
-from kg.options import Db, ExperimentId, Json, database
+from kg.options import Db, ExperimentId, Json, complete_experiment, database
 
 app = typer.Typer()
 
@@ -26,6 +26,48 @@ def diff(
     with database(db) as store:
         found = comparisons.compare(store, first, second)
     (output.show_json if as_json else results.show_comparison)(found)
+
+
+@app.command()
+def table(
+    experiments: Annotated[
+        list[str], typer.Argument(metavar="ID...", help="Experiments or pilots.", autocompletion=complete_experiment)
+    ],
+    by: Annotated[
+        cross_table.Axis | None, typer.Option(help="What the columns are. Default: whatever differs most.")
+    ] = None,
+    metric: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Default: the one that their hypotheses compare arms by.")
+    ] = None,
+    arms: Annotated[
+        list[str] | None, typer.Option("--arm", metavar="ARM", help="Show only this arm or probe. Repeat for more.")
+    ] = None,
+    format_: Annotated[
+        Literal["text", "json", "csv", "latex", "pdf"] | None,
+        typer.Option("--format", help="Default: by the file's name, else text. A PDF is a plot."),
+    ] = None,
+    out: Annotated[Path | None, typer.Option("--out", "-o", metavar="FILE", help="Default: stdout.")] = None,
+    db: Db = None,
+    as_json: Json = False,
+) -> None:
+    """Put many experiments in one table or plot: arms by graph, model or training size."""
+    from jobs.reports import exports
+
+    if as_json and format_ not in (None, "json"):
+        raise InputError(f"--json and --format {format_} ask for two formats. Choose one.")
+    format_ = "json" if as_json else format_
+    with database(db) as store:
+        found = cross_table.build(store, experiments, by, metric, arms or ())
+        if out:
+            output.show(exports.save_cross_table(store, found, out, format_))
+        else:
+            _refuse_pdf_in_terminal(format_)
+            sys.stdout.buffer.write(exports.of_cross_table(found, format_ or "text", output.paragraph_width()))
+
+
+def _refuse_pdf_in_terminal(format_: str | None) -> None:
+    if format_ == "pdf" and sys.stdout.isatty():
+        raise InputError("A PDF needs a file. Add --out FILE.pdf.")
 
 
 @app.command()
@@ -81,8 +123,7 @@ def export(
                 raise InputError("--json prints one array. For a file, use --format jsonl in its place.")
             output.show_json(list(exports.tidy(store, experiment, what or "metrics")))
         elif out is None:
-            if format_ == "pdf" and sys.stdout.isatty():
-                raise InputError("A PDF needs a file. Add --out FILE.pdf.")
+            _refuse_pdf_in_terminal(format_)
             sys.stdout.buffer.writelines(exports.content(store, experiment, format_ or "csv", what))
         elif out.is_dir() or not out.suffix:
             output.show("\n".join(map(str, exports.to_folder(store, experiment, out, format_, what))))

@@ -7,14 +7,18 @@ from html.parser import HTMLParser
 from pathlib import Path
 
 import pytest
+import torch
 
 from graphstore.graph import GraphBuilder
 from graphstore.storage import snapshots
-from jobs.reports import documents, exports, summaries
+from jobs.queueing import claims, queue
+from jobs.reports import documents, exports, paths, summaries
 from jobs.reports.documents import Code, Paragraph
 from jobs.reports.tables import Table
-from kernel import resolution
-from kernel.specs.spec import Spec
+from kernel import models, resolution
+from kernel.failures import Failed
+from kernel.specs import specfiles
+from kernel.specs.spec import FRESH_TINY, Backbone, Spec
 from tests import scripted
 from tests.samples import sample_graph, sample_spec
 
@@ -142,3 +146,50 @@ def test_the_documented_views_and_queries_are_the_real_ones(db):
     for view in db.column("SELECT name FROM sqlite_master WHERE type = 'view' AND name LIKE 'tidy%'"):
         [row] = [line for line in page.splitlines() if line.startswith(f"| `{view}`")]
         assert re.findall(r"`(\w+)`", row)[1:] == [column["name"] for column in db.rows(f"PRAGMA table_info({view})")]
+
+
+@pytest.mark.parametrize(
+    ("text", "shown"),
+    [
+        ("/home/ann o'neil/James' work/q.tsv", "…/q.tsv"),
+        ("~/models/small/", "…/small"),
+        ("Cannot read /scratch/ann smith/q.tsv: no such file.", "Cannot read …/q.tsv: no such file."),
+        ("No room in /home/ann.", "No room in …/ann."),
+        ("No room in /home/me, or in '/mnt/a/b'", "No room in ~, or in '…/b'"),
+        ('x = load("/data/ann/w.pt") / n  # a/b\ny = (a + b)/c/d', 'x = load("…/w.pt") / n  # a/b\ny = (a + b)/c/d'),
+        ("HuggingFaceTB/SmolLM2-135M", "HuggingFaceTB/SmolLM2-135M"),
+        ("../own.py:Mine", "../own.py:Mine"),
+    ],
+)
+def test_an_absolute_path_is_cut_to_its_last_part_and_nothing_else_changes(text, shown, monkeypatch):
+    monkeypatch.setenv("HOME", "/home/me")
+    assert paths.shortened(text) == shown
+
+
+def test_no_report_export_or_table_names_a_folder_of_this_machine(db, kg, tmp_path):
+    folder = tmp_path / "secret folder"
+    models.load_model(Backbone(model=FRESH_TINY), torch.float32).save_pretrained(folder / "small")
+    rows = [{"question": f"Who is number {n}?", "options": ["a", "b"], "answer": "a"} for n in range(30)]
+    (folder / "own.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    code = f'import torch\nclass Mine(torch.nn.Module):\n    def __init__(self, setting, file="{folder}/cache.pt"): ...'
+    (folder / "mine.py").write_text(code)
+    arms = {"base": {"mechanism": "none", "model": FRESH_TINY}, "own": {"mechanism": f"{folder}/mine.py:Mine"}}
+    written = sample_spec(backbone={"model": str(folder / "small")}, features={"model": "hashed"}, arms=arms)
+    written["task"] = {"kind": "file", "path": "own.jsonl"}
+    (folder / "spec.toml").write_text(specfiles.as_toml(written))
+    assert kg("exp", "register", folder / "spec.toml").code == 0
+    scripted.finish(db, "tiny", only=["own"])
+    with (claim := claims.take(db, queue.add(db, "tiny")[0].id)).lock:
+        claim.fail(Failed(f"Cannot read {folder}/small/model.safetensors", "", retry=False))
+    kg("exp", "export", "tiny", "-o", "out")
+    for name in ("report.md", "report.html"):
+        kg("exp", "report", "tiny", "-o", f"out/{name}")
+    for suffix in exports.TABLE_FORMATS:
+        kg("exp", "table", "tiny", "--by", "model", "-o", f"out/table{suffix}")
+    files = {path.name: path.read_bytes().decode(errors="replace") for path in Path("out").iterdir()}
+    assert [name for name, text in files.items() if "secret" in text or str(tmp_path.parent) in text] == []
+    for kept in ('"…/own.jsonl"', "of …/small,", "Cannot read …/model.safetensors", '"…/cache.pt"'):
+        assert kept in files["report.md"]
+    assert "…/mine.py:Mine" in files["runs.csv"]
+    assert json.loads(files["table.json"])["columns"] == [FRESH_TINY, "…/small"]
+    assert str(folder) in kg("exp", "show", "tiny", "--json").out  # the user's own view stays exact

@@ -15,6 +15,7 @@ from jobs.planning import pilots
 from jobs.queueing import queue
 from jobs.reports import summaries, tripwires
 from jobs.reports.comparisons import Comparison
+from jobs.reports.cross_table import CrossTable
 from jobs.reports.summary_types import Check, ExperimentSummary, ListedExperiment, QuestionScore, RankedPilot
 from kernel.specs.spec import Spec
 from kernel.specs.stored import StoredSpec
@@ -88,6 +89,7 @@ def test_what_the_python_api_returns_is_plain_data_of_its_declared_type(db, tmp_
             ([bench.check("tiny"), bench.check(of_file)], list[Check]),
             (bench.pilots("tiny"), list[RankedPilot]),
             (bench.diff("tiny", "unrun"), Comparison),
+            (bench.table(["tiny", "unrun"]), CrossTable),
             (bench.verify(), Verification),
             (summaries.question_scores(db, "tiny", "core", 0), list[QuestionScore]),
         ]:

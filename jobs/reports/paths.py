@@ -1,0 +1,37 @@
+"""Reports and exports are sent to other people, so these functions cut each absolute path down to its last part.
+
+A path's folders name the user and their machine. What the path pointed at is still identified by its frozen hash.
+"""
+
+import re
+from pathlib import Path
+from typing import Any
+
+from jobs.reports.summary_types import ExperimentSummary
+
+CUT = "…/"  # stands for the folders
+PROSE = ("title", "claim")  # the author wrote these for the reader, and they may be about a graph of files
+# A folder's name may hold spaces, so the folders run to the last slash before the line or the quotation ends.
+_FOLDERS = re.compile(r"""(?<![^\s"'`=(\[{,:])(~\w*)?/(?=\S)(([^\n"'`]|["'`](?=\w))*/)?""")
+
+
+def shortened(text: str) -> str:
+    """Cut the paths in a setting, in a message or in a user's code."""
+    text = re.sub(rf"(?<![\w/]){re.escape(str(Path.home()))}(?![\w.-])", "~", text)
+    if text.startswith(("/", "~/")) and "\n" not in text:
+        return CUT + text.rstrip("/").rpartition("/")[2]
+    return _FOLDERS.sub(CUT, text)
+
+
+def without_paths(summary: ExperimentSummary) -> ExperimentSummary:
+    """Cut the paths wherever one can be: in any setting of the spec, and in the job's error."""
+    spec, varied, job = map(_cut, (summary["spec"], summary["varied"], summary["job"]))
+    return {**summary, "spec": spec, "varied": varied, "job": job}
+
+
+def _cut(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: each if key in PROSE and isinstance(each, str) else _cut(each) for key, each in value.items()}
+    if isinstance(value, list):
+        return list(map(_cut, value))
+    return shortened(value) if isinstance(value, str) else value
