@@ -1,4 +1,4 @@
-"""Draws the README's screenshot from a real sweep: the quickstart's, or else the newest that has curves.
+"""This draws the README's screenshot from a real sweep: the quickstart's, or else the newest that has curves.
 
     python -m benchmarks.screenshot [DB] [--experiment ID] [--out docs/kgtui.svg]
 
@@ -17,7 +17,7 @@ from graphstore.storage.database import Database, locate
 from jobs.database import connect
 from jobs.demo import QUICKSTART
 from jobs.ledger import experiments
-from tui.app import Workbench
+from tui.app import KgTui
 
 SIZE = (140, 36)
 OUT = Path(__file__).parents[1] / "docs" / "kgtui.svg"
@@ -35,7 +35,7 @@ def with_curves(db: Database) -> str:
 
 
 async def screenshot(db: Database, experiment: str) -> str:
-    app = Workbench(db)
+    app = KgTui(db)
     async with app.run_test(size=SIZE) as pilot, asyncio.timeout(60):
         await app.action_go("sweep", experiment)
         while app.page.loading_now or not app.page.charts.strips or not app.status:

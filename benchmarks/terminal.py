@@ -1,4 +1,4 @@
-"""The real kgtui in a pseudo-terminal, timed by the bytes that it writes."""
+"""This module runs the real kgtui in a pseudo-terminal, and times it by the bytes that it writes."""
 
 import fcntl
 import os
@@ -45,7 +45,7 @@ class Terminal:
         return pressed
 
     def answer(self, keys: str, quiet: float = 0.3) -> tuple[float, float]:
-        """Milliseconds until the screen begins to change, and until its last change before `quiet` seconds of none."""
+        """Return the milliseconds until the screen begins to change, and until its last change before a quiet spell."""
         pressed, times = self.press(keys), []
         while self._read(quiet if times else 5):
             times.append(1000 * (time.perf_counter() - pressed))

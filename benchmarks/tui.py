@@ -1,10 +1,10 @@
-"""How fast kgtui is on a file with 1,000 runs and 10 million metric points.
+"""This measures how fast kgtui is on a file with 1,000 runs and 10 million metric points.
 
     python -m benchmarks.tui [--minutes 3] [--keep FILE]
 
 The real command runs in a 200×60 pseudo-terminal, and each time is from a key or a commit to the bytes that answer
 it. A key's figure is the median time until the screen begins to change. The curves are seeded noise.
-Exits with 1 if a target is missed.
+It exits with 1 if a target is missed.
 """
 
 import argparse
@@ -29,7 +29,7 @@ from jobs.reports import summaries
 from tests import scripted
 from tests.samples import sample_graph
 from tui.drawing import chart, sweep_charts
-from tui.drawing.series import Followed
+from tui.drawing.series import CurveCache
 
 NAMES = ["loss", "gate/2"]
 LONG, LONG_STEPS = "long-sweep", 100_000
@@ -51,7 +51,7 @@ def runs_of(db: Database, experiment: str) -> list[int]:
 
 
 def fill(db: Database) -> float:
-    """Returns the points a second at which the long sweep was recorded, into a file that held all the others."""
+    """Return the points a second at which the long sweep was recorded, into a file that held all the others."""
     rng = np.random.default_rng(0)
     snapshots.save(db, "sample", sample_graph())
     for number in range(OTHERS):
@@ -78,13 +78,13 @@ def fill(db: Database) -> float:
 def spikes_drawn(db: Database) -> int:
     """Each run has one spike of one step, and nothing else comes near the loss chart's top row."""
     reached = {run: curves.last_steps(db, run) for run in runs_of(db, LONG)}
-    drawn = sweep_charts.draw(db, Followed(), summaries.show(db, LONG), reached, sweep_charts.View(), SIZE)
+    drawn = sweep_charts.draw(db, CurveCache(), summaries.show(db, LONG), reached, sweep_charts.View(), SIZE)
     plot = chart.plot_in(drawn.areas["loss"])
     return len(drawn.strips[plot.y].text[plot.x : plot.right].split())
 
 
 def measure(db: Database, minutes: float) -> Iterator[tuple[str, float, str, float | None]]:
-    """Each figure, with its unit and the most that it may be."""
+    """Yield each figure, with its unit and the most that it may be."""
     yield "spikes lost, of 10", 10 - spikes_drawn(db), "", 0
     starts, draws = [], []
     for _ in range(REPEATS):

@@ -1,34 +1,28 @@
-"""The app: five pages on one database, and the watch that keeps them current."""
+"""The app shows five pages on one database, and polls it to keep them current."""
 
+import asyncio
 import gc
-import sqlite3
-from collections.abc import Callable, Coroutine, Iterable
+from collections.abc import Callable, Iterable
 from functools import partial
 from importlib import import_module
-from typing import Any, ClassVar, TypeVar
+from pathlib import Path
+from typing import Any, ClassVar
 
-from rich.text import Text
 from textual.app import SystemCommand
 from textual.binding import Binding, BindingType
-from textual.dom import DOMNode
-from textual.notifications import SeverityLevel
 from textual.screen import ModalScreen, Screen
 
-from graphstore.errors import InputError
 from graphstore.storage.database import Database
-from jobs.queueing.worker import WorkerError
-from jobs.wording import printable
 from tui import keys
-from tui.content.news import News
-from tui.dialogs import Dialog, Reading
+from tui.base_app import BaseApp
+from tui.content.notifications import JobWatcher
+from tui.dialogs import TextDialog
 from tui.pages.page import Page
-from tui.store import Store
-from tui.themed import Themed
 from tui.widgets.top_bar import PAGES, TopBar
 
-T = TypeVar("T")
 POLL_SECONDS = 0.1
 TRANSITION_SECONDS = 0.01
+PALETTE_CLOSING_SECONDS = 0.1
 PRELOAD_SECONDS = 0.3  # after the first screen
 
 
@@ -39,12 +33,12 @@ def _page(name: str) -> Screen[Any]:
 
 
 def _preload() -> None:
-    for name in (*PAGES, "questions"):
+    for name in (*PAGES, "questions", "table"):
         import_module(f"tui.pages.{name}")
     gc.freeze()  # else each full collection walks every module, and holds up a key for a tenth of a second
 
 
-class Workbench(Themed[None]):
+class KgTui(BaseApp):
     MODES: ClassVar[dict[str, str | Callable[[], Screen[Any]]]] = {name: partial(_page, name) for name in PAGES}
     DEFAULT_MODE = "experiments"
     BINDINGS: ClassVar[list[BindingType]] = [
@@ -57,15 +51,17 @@ class Workbench(Themed[None]):
     ]
 
     def __init__(self, db: Database) -> None:
-        super().__init__()
-        self.store, self.news = Store(db), News()
-        self.experiment: str | None = None  # the one that Sweep and Results show
-        self.status = Text()
+        super().__init__(db)
+        self.watcher = JobWatcher()
         self._watching = False
 
     @property
     def page(self) -> Page | None:
         return next((screen for screen in reversed(self.screen_stack) if isinstance(screen, Page)), None)
+
+    def reload_page(self) -> None:
+        if self.page:
+            self.page.reload()
 
     def on_mount(self) -> None:
         self.set_interval(POLL_SECONDS, self._poll)
@@ -75,64 +71,46 @@ class Workbench(Themed[None]):
         if not self._watching and self.page and self.store.changed():
             self._watching = True
             self.page.reload()
-            self.attempt(self._read_news())
+            self.run_in_background(self._announce_changes())
 
-    async def _read_news(self) -> None:
+    async def _announce_changes(self) -> None:
         try:
-            self.status, items = await self.store.call(self.news.read)
+            update = await self.store.call(self.watcher.read)
         finally:
             self._watching = False
-        if self.experiment is None and self.news.experiments:
-            self.choose(self.news.experiments[-1])
+        self.status = update.status
+        if self.experiment is None and self.watcher.experiments:
+            self.choose(self.watcher.experiments[-1])
         for bar in self.page.query(TopBar) if self.page else ():
             bar.show(self.status)
-        for item in items:
-            self.tell(*item)
+        for message, severity in update.messages:
+            self.show_message(message, severity)
+        if update.job_ended:
+            self.bell()
 
     def delay_update(self, delay: float = TRANSITION_SECONDS) -> None:
         """Textual holds the screen for 50 ms at each change of page, which is most of the time that one takes."""
         super().delay_update(delay)
 
-    def tell(self, message: str, severity: SeverityLevel = "information") -> None:
-        self.notify(printable(message), severity=severity, markup=False, timeout=4 if severity == "information" else 8)
-
-    async def ask(self, dialog: Dialog[T]) -> T | None:
-        """Only within `attempt`."""
-        answer: T | None = await self.push_screen_wait(dialog)
-        return answer
-
-    def attempt(self, work: Coroutine[Any, Any, object], owner: DOMNode | None = None) -> None:
-        """Carry it out in the background. What is the user's or the machine's to mend is shown, and the app goes on."""
-
-        async def guarded() -> None:
-            try:
-                await work
-            except (InputError, WorkerError, OSError, sqlite3.Error) as error:
-                if not any(shown.message == printable(error) for shown in self._notifications):
-                    self.tell(str(error), "error")
-
-        (owner or self).run_worker(guarded())
-
-    def choose(self, experiment: str) -> None:
-        if experiment != self.experiment:
-            self.experiment = experiment
-            if self.page:
-                self.page.reload()
-
-    async def action_go(self, page: str, experiment: str | None = None) -> None:
-        if experiment:
-            self.choose(experiment)
-        await self.switch_mode(page)
-
     def action_help(self) -> None:
         if self.page and not isinstance(self.screen, ModalScreen):
-            self.push_screen(Reading(f"Help: {PAGES[self.page.TAB]}", keys.help_for(self.page)))
+            self.push_screen(TextDialog(f"Help: {PAGES[self.page.TAB]}", keys.help_for(self.page)))
+
+    def _take_screenshot(self) -> None:
+        """Textual's own command saves to a Downloads folder, which a server seldom has."""
+
+        async def save() -> None:
+            await asyncio.sleep(PALETTE_CLOSING_SECONDS)
+            self.show_message(f"Saved {Path(self.save_screenshot()).name} in the current folder.")
+
+        self.run_in_background(save())
 
     def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
         if not isinstance(screen, Page):
             return
-        for key, description, node, action in keys.of(screen):
+        for key, description, node, action in keys.on_page(screen):
             yield SystemCommand(description, key, partial(self.run_action, action, node))
-        for name in self.news.experiments:
+        yield SystemCommand("Screenshot", "Save the screen as an SVG file in this folder", self._take_screenshot)
+        for name in self.watcher.experiments:
             yield SystemCommand(f"Watch {name}", "", partial(self.action_go, "sweep", name), discover=False)
             yield SystemCommand(f"Results of {name}", "", partial(self.action_go, "results", name), discover=False)

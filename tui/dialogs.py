@@ -1,4 +1,4 @@
-"""Windows over a page: a question, a line to type, a choice, and something to read."""
+"""A dialog is a window over a page. It asks a question, takes a line or a choice, or shows a long text."""
 
 from collections.abc import Mapping
 from typing import ClassVar, TypeVar
@@ -17,10 +17,11 @@ from tui.widgets.label import Label
 from tui.widgets.table import Row, Table
 
 T = TypeVar("T")
+NEXT_STEPS = {"edit": "Edit again", "pilot": "Pilot", "register": "Register", "submit": "Register and submit"}
 
 
 class Dialog(ModalScreen[T | None]):
-    """Escape gives None."""
+    """Every dialog returns None when it is closed with Escape."""
 
     BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "dismiss", "Close")]
 
@@ -38,7 +39,7 @@ class Dialog(ModalScreen[T | None]):
         raise NotImplementedError
 
 
-class Confirm(Dialog[bool]):
+class ConfirmDialog(Dialog[bool]):
     """Enter alone declines, so that a key pressed twice does nothing for good."""
 
     AUTO_FOCUS = "#no"
@@ -58,7 +59,7 @@ class Confirm(Dialog[bool]):
         self.dismiss(event.button.id == "yes")
 
 
-class Ask(Dialog[str]):
+class InputDialog(Dialog[str]):
     def __init__(self, question: str, advice: str, value: str = "") -> None:
         super().__init__(question)
         self.advice, self.value = advice, value
@@ -71,8 +72,8 @@ class Ask(Dialog[str]):
         self.dismiss(event.value.strip())
 
 
-class Choose(Dialog[str]):
-    """Gives the key of a row."""
+class ChoiceDialog(Dialog[str]):
+    """This returns the key of the row that the user picks."""
 
     def __init__(self, question: str, header: list[str], rows: Mapping[str, Row], current: str | None = None) -> None:
         super().__init__(question)
@@ -89,15 +90,36 @@ class Choose(Dialog[str]):
         self.dismiss(self.query_one(Table).selected)
 
 
-class Reading(Dialog[str]):
-    """A long text, and what can be done after reading it: `choices` has a description by key, and gives the key."""
+class TextDialog(Dialog[str]):
+    """This shows a long text that scrolls."""
 
-    def __init__(self, heading: str, text: Text, choices: Mapping[str, str] | None = None) -> None:
+    def __init__(self, heading: str, text: Text) -> None:
         super().__init__(heading)
         self.text = text
-        for key, description in (choices or {}).items():
-            self._bindings.bind(key, f"dismiss({key!r})", description)
 
     def body(self) -> ComposeResult:
         with VerticalScroll():
             yield Label(self.text)
+
+
+class CheckDialog(TextDialog):
+    """This shows what checking a draft found, and returns one of `NEXT_STEPS`. An invalid draft can only be edited."""
+
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding(step[0], f"take({step!r})", description) for step, description in NEXT_STEPS.items()
+    ]
+
+    def __init__(self, heading: str, report: Text, *, valid: bool) -> None:
+        super().__init__(heading, report)
+        self.valid = valid
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return self.valid or action != "take" or parameters == ("edit",)
+
+    def action_take(self, step: str) -> None:
+        self.dismiss(step)
+
+
+def text_width(screen_width: int) -> int:
+    """Return the columns that a `TextDialog` has for its text, inside its border, padding and scroll bar."""
+    return min(screen_width, 110) - 6

@@ -1,4 +1,4 @@
-"""A page's keys, for the help and the command palette. Both are made from the bindings, so neither goes stale."""
+"""The help and the command palette list a page's keys. Both are made from its bindings, so neither goes stale."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -20,7 +20,7 @@ class Key(NamedTuple):
     action: str
 
 
-def of(page: Page) -> Iterator[Key]:
+def on_page(page: Page) -> Iterator[Key]:
     for node in (page, page.app):
         for binding in type(node).BINDINGS:
             assert isinstance(binding, Binding)
@@ -29,6 +29,6 @@ def of(page: Page) -> Iterator[Key]:
 
 
 def help_for(page: Page) -> Text:
-    described = [*((each.key, each.description) for each in of(page)), *EVERYWHERE.items()]
+    described = [*((each.key, each.description) for each in on_page(page)), *EVERYWHERE.items()]
     rows = [plain(f"{key:>8}  ", f"bold {ACCENT}") + plain(description) for key, description in described]
     return stacked([page.GUIDE, "", *rows])

@@ -1,4 +1,4 @@
-"""The `kgtui` command: find the database, or ask which, and open the app on it."""
+"""The `kgtui` command finds the database, or asks which to use, and opens the app on it."""
 
 import argparse
 import os
@@ -35,8 +35,8 @@ def _run(given: Path | None) -> int:
         return 0
     with connect(path) as db:
         remember(db.path)
-        from tui.app import Workbench
+        from tui.app import KgTui
 
-        app = Workbench(db)
+        app = KgTui(db)
         app.run()
     return app.return_code or 0

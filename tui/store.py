@@ -1,7 +1,8 @@
-"""The app's way to the database: work runs on other threads, so that no key ever waits for it."""
+"""The app reaches the database through a store, whose work runs elsewhere so that no key ever waits for it."""
 
 import asyncio
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Concatenate, ParamSpec, TypeVar
 
@@ -9,6 +10,7 @@ from graphstore.storage import locks
 from graphstore.storage.database import Database
 from jobs.database import connect
 from jobs.queueing import queue, worker
+from tui import child
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -21,7 +23,7 @@ class Store:
         self._job_locks: list[Path] = []
 
     def changed(self) -> bool:
-        """Whether anyone has committed, or a worker or a job's process has come or gone, since the last call."""
+        """Say whether anyone has committed, or a worker or a job's process has come or gone, since the last call."""
         db = self._db
         [version] = db.column("PRAGMA data_version")
         if self._seen is None or version != self._seen[0]:
@@ -31,10 +33,14 @@ class Store:
         return before != self._seen
 
     async def call(self, work: Callable[Concatenate[Database, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
-        """Each call has its own connection, so a write that waits for the lock holds up no read."""
+        """Call `work` on a thread. It has its own connection, so a write that waits for the lock holds up no read."""
+        return await asyncio.to_thread(_connected, self.path, work, *args, **kwargs)
 
-        def with_connection() -> T:
-            with connect(self.path) as db:
-                return work(db, *args, **kwargs)
+    async def call_in_child(self, work: Callable[Concatenate[Database, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
+        """Call `work` in a child process, which may load torch and which finishes even if the app closes."""
+        return await child.call(partial(_connected, self.path, work, *args, **kwargs))
 
-        return await asyncio.to_thread(with_connection)
+
+def _connected(path: Path, work: Callable[Concatenate[Database, P], T], /, *args: P.args, **kwargs: P.kwargs) -> T:
+    with connect(path) as db:
+        return work(db, *args, **kwargs)

@@ -1,4 +1,4 @@
-"""Text and colours. Everything from a graph, spec or log goes through `plain`, and so is never markup."""
+"""These functions style text. Whatever comes from a graph, spec or log goes through `plain`, and is never markup."""
 
 from collections.abc import Iterable
 from itertools import cycle
@@ -37,7 +37,7 @@ def line(value: object, style: str = "") -> Text:
 
 
 def word(state: str) -> Text:
-    """A state or a verdict, in its colour."""
+    """Show a state or a verdict in its colour."""
     return line(state, STYLE_OF_WORD.get(state, MUTED))
 
 
@@ -49,7 +49,11 @@ def stacked(lines: Iterable[Text | str]) -> Text:
     return Text("\n").join(plain(each) if isinstance(each, str) else each for each in lines)
 
 
-def entitle(widget: Widget, title: str) -> None:
+def sections(parts: Iterable[Text]) -> Text:
+    return Text("\n\n").join(filter(None, parts))
+
+
+def set_title(widget: Widget, title: str) -> None:
     """Set the title in a widget's border, which Textual would read as markup."""
     content = Content(f" {line(title).plain} " if title else "")
     if content.markup != (widget.border_title or ""):
@@ -62,17 +66,17 @@ def bar(fraction: float, width: int, style: str = ACCENT) -> Text:
     return Text.assemble(("━" * filled, style), ("┄" * (width - filled), FAINT))
 
 
-class Look(NamedTuple):
-    """How an arm is told from the others: by colour, and by a letter where there is none."""
+class ArmStyle(NamedTuple):
+    """An arm is told from the others by its colour, and by its letter where a terminal has no colours."""
 
     letter: str
     colour: str
 
 
-def looks(arms: Iterable[str]) -> dict[str, Look]:
-    return dict(zip(arms, map(Look, cycle(ascii_uppercase), cycle(PALETTE)), strict=False))
+def arm_styles(arms: Iterable[str]) -> dict[str, ArmStyle]:
+    return dict(zip(arms, map(ArmStyle, cycle(ascii_uppercase), cycle(PALETTE)), strict=False))
 
 
-def arm_name(target: str, known: dict[str, Look]) -> Text:
-    """An arm, or a probe in the colour of its arm."""
-    return line(target, known[target.partition(":")[0]].colour)
+def arm_name(target: str, styles: dict[str, ArmStyle]) -> Text:
+    """Show an arm in its colour, or a probe in that of its arm."""
+    return line(target, styles[target.partition(":")[0]].colour)

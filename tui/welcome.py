@@ -1,4 +1,4 @@
-"""What `kgtui` shows where it finds no database: the ones used lately, and how to make one."""
+"""Where `kgtui` finds no database, this screen offers the ones used lately and says how to make one."""
 
 from pathlib import Path
 from typing import ClassVar
@@ -7,7 +7,7 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 
 from tui.text import plain
-from tui.themed import Themed
+from tui.theme import ThemedApp
 from tui.widgets.key_bar import KeyBar
 from tui.widgets.label import Label
 from tui.widgets.table import Table
@@ -18,8 +18,8 @@ NONE_HERE = (
 )
 
 
-class Welcome(Themed[Path]):
-    """Gives the database that was chosen."""
+class Welcome(ThemedApp[Path]):
+    """This returns the database that was chosen."""
 
     ENABLE_COMMAND_PALETTE = False
     BINDINGS: ClassVar[list[BindingType]] = [Binding("q,escape", "quit", "Quit")]

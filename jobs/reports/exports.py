@@ -1,4 +1,4 @@
-"""This module exports results for other programs, as tidy rows as CSV or JSON Lines, LaTeX tables, and PDF figures."""
+"""This module exports results for other programs: tidy CSV or JSON Lines, LaTeX tables, and PDF figures."""
 
 import csv
 import io

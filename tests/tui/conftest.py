@@ -1,4 +1,4 @@
-"""A user at the app: presses keys, and waits for what they expect to see."""
+"""These fixtures act as a user at the app, who presses keys and waits for what they expect to see."""
 
 import asyncio
 import inspect
@@ -6,11 +6,14 @@ import time
 from contextlib import asynccontextmanager
 
 import pytest
+from textual.color import TRANSPARENT
+from textual.renderables.background_screen import BackgroundScreen
+from textual.strip import Strip
 
 from jobs.database import connect
 from jobs.queueing import claims, queue
 from tests import scripted
-from tui.app import Workbench
+from tui.app import KgTui
 
 PATIENCE = 60  # seconds, which only a failing test uses up
 
@@ -28,11 +31,13 @@ class User:
 
     @property
     def strips(self):
-        return self.app.screen._compositor.render_strips()
+        screen = BackgroundScreen(self.app.screen, TRANSPARENT)
+        options = self.app.console.options.update_dimensions(*self.app.size)
+        return list(map(Strip, self.app.console.render_lines(screen, options, pad=False)))
 
     @property
     def text(self):
-        """The screen, with each run of spaces as one."""
+        """Return the screen, with each run of spaces as one."""
         return "\n".join(" ".join(strip.text.split()) for strip in self.strips)
 
     async def until(self, condition, patience=PATIENCE):
@@ -68,7 +73,7 @@ def opened(db):
     @asynccontextmanager
     async def open_app(size=(80, 24), app=None):
         with connect(db.path) as own:  # SQLite tells a connection only of the others' commits
-            async with (app or Workbench(own)).run_test(size=size, notifications=True) as pilot:
+            async with (app or KgTui(own)).run_test(size=size, notifications=True) as pilot:
                 user = User(pilot)
                 await user.sees("Quit")
                 await user.settles()
@@ -79,14 +84,14 @@ def opened(db):
 
 @pytest.fixture
 def finished(db):
-    """The experiment "tiny", in which core scores 0.9 and every other arm 0.2."""
+    """Finish the experiment "tiny", in which core scores 0.9 and every other arm 0.2."""
     scripted.register(db, title="A small study")
     scripted.finish(db, "tiny")
 
 
 @pytest.fixture
 def running(db):
-    """The experiment "live", whose job this test holds as a worker would. Gives the ids of each arm's runs."""
+    """Hold the job of the experiment "live" as a worker would, and return the ids of each arm's runs."""
     scripted.register(db, id="live", train={"steps": 100})
     claim = claims.take(db, queue.add(db, "live")[0].id)
     with claim.write():

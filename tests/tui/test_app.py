@@ -7,18 +7,19 @@ import pytest
 
 from benchmarks import screenshot
 from benchmarks.tui import kgtui
+from graphstore.errors import InputError
 from graphstore.storage import database
 from jobs.database import connect
-from jobs.queueing import queue
+from jobs.queueing import claims, queue
 from tests import scripted
 from tui import launch
-from tui.app import Workbench
+from tui.app import KgTui
 from tui.welcome import Welcome
 
 
 @pytest.fixture
 def command(monkeypatch, capsys):
-    """Runs kgtui as if at a terminal. Gives its exit code and what it said."""
+    """Run kgtui as if at a terminal, and return its exit code and what it said."""
 
     def run(*arguments, terminal=True):
         monkeypatch.setattr(sys, "argv", ["kgtui", *map(str, arguments)])
@@ -44,7 +45,7 @@ def test_looking_never_creates_a_database(command, monkeypatch, tmp_path):
 
 def test_from_another_folder_the_database_used_last_is_offered(db, command, monkeypatch, tmp_path_factory):
     used = []
-    monkeypatch.setattr(Workbench, "run", lambda self: used.append(self.store.path))
+    monkeypatch.setattr(KgTui, "run", lambda self: used.append(self.store.path))
     monkeypatch.setattr(Welcome, "run", lambda self: self.recent[0])
     command()
     monkeypatch.delenv("KG_DB")
@@ -65,7 +66,7 @@ async def test_each_page_of_an_empty_database_says_what_to_do_and_no_key_breaks_
     advice = {"2": "Choose a registered", "3": "Choose a registered", "4": "No jobs yet", "5": "kg graph build"}
     keys = {"2": "cf +", "3": "bcm", "4": "cr+o", "5": "a+r"}
     with connect(tmp_path / "empty.sqlite", create=True) as empty:
-        async with opened(app=Workbench(empty)) as user:
+        async with opened(app=KgTui(empty)) as user:
             await user.sees("Nothing is registered yet", "kg demo")
             for page, words in advice.items():
                 await user.press(page, *keys[page])
@@ -95,6 +96,46 @@ async def test_help_the_palette_and_the_top_bar_work_without_colour(opened, monk
             await user.sees(words)
         await user.pilot.resize_terminal(12, 4)
         await user.press(*"345a1")
+
+
+async def test_the_palette_saves_a_screenshot_of_the_page(opened, tmp_path):
+    async with opened() as user:
+        await user.press("4", "ctrl+p", *"screensh")
+        await user.sees("Save the screen", but_not=["Go to"])
+        await user.press("enter")
+        await user.sees("Saved kgtui")
+    [saved] = tmp_path.glob("*.svg")
+    assert "No jobs yet" in saved.read_text().replace("&#160;", " ")
+
+
+async def test_the_bell_rings_once_for_each_job_that_ends_while_the_app_is_open(db, opened, monkeypatch):
+    rung = []
+    monkeypatch.setattr(KgTui, "bell", lambda app: rung.append(1))
+    old, done, cancelled = (queue.add(db, scripted.register(db, id=name).id)[0].id for name in "abc")
+    queue.cancel(db, old)
+    async with opened() as user:
+        await user.sees("no worker")
+        assert not rung
+        scripted.finish(db, "b")
+        with (claim := claims.take(db, done)).lock:
+            claim.finish()
+        await user.sees("b is done")
+        queue.cancel(db, cancelled)
+        await user.sees("c was cancelled")
+    assert len(rung) == 2
+
+
+async def test_an_error_that_repeats_is_shown_once(opened):
+    async def fail():
+        raise InputError("It broke.")
+
+    async with opened() as user:
+        for _ in range(3):
+            user.app.run_in_background(fail())
+        await user.app.workers.wait_for_complete()
+        user.app.show_message("That is all.")
+        await user.sees("That is all.")
+        assert user.text.count("It broke.") == 1
 
 
 async def test_a_title_with_markup_and_escape_codes_shows_as_text(db, opened):

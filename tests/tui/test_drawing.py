@@ -10,10 +10,10 @@ from textual.geometry import Offset, Region, Size
 from jobs.ledger import curves
 from jobs.ledger.curves import Curve
 from tui.drawing import branches, chart, forest, series, sweep_charts
-from tui.drawing.branches import Branch, Twig
+from tui.drawing.branches import Branch, TreeNode
 from tui.drawing.canvas import Canvas
 from tui.drawing.chart import Line, Zoom
-from tui.text import Look
+from tui.text import ArmStyle
 
 AREA = Region(0, 0, 60, 14)
 PLOT = chart.plot_in(AREA)
@@ -26,7 +26,7 @@ def curve(values):
 
 def drawn(*each, zoom=WHOLE, log=False):
     canvas = Canvas(*AREA.size)
-    chart.draw(canvas, AREA, "loss", [Line(curve(v), Look("A", "red")) for v in each], zoom, log=log)
+    chart.draw(canvas, AREA, "loss", [Line(curve(v), ArmStyle("A", "red")) for v in each], zoom, log=log)
     return [strip.text for strip in canvas.strips()]
 
 
@@ -79,7 +79,7 @@ def test_the_mean_takes_the_seeds_that_reached_a_step_and_keeps_a_nan():
 
 
 def test_a_followed_curve_grows_and_goes_back_with_its_run(db, running):
-    followed, key = series.Followed(), (running["core"][0], "loss")
+    followed, key = series.CurveCache(), (running["core"][0], "loss")
 
     def after_recording(first_step, *values):
         curves.append(db, key[:1], key[1:], first_step, [[list(values)]])
@@ -114,9 +114,9 @@ def test_wide_characters_never_change_a_rows_width_however_they_overlap(writes):
 
 def test_edges_read_from_left_to_right_on_both_sides():
     def branch(relation, *names):
-        return Branch(relation, "", [Twig(name, "") for name in names])
+        return Branch(relation, "", [TreeNode(name, "") for name in names])
 
-    root = Twig("libc", "", branches=[branch("provides", "c"), branch("suggests", "locales", "doc")])
+    root = TreeNode("libc", "", branches=[branch("provides", "c"), branch("suggests", "locales", "doc")])
     marks = branches.lay_out(root, [branch("needs", "apt", "git")])
     assert [strip.text.rstrip() for strip in branches.draw(marks, Offset(-17, -1), Size(50, 3))] == [
         "                       ┌ provides ─▶ c",

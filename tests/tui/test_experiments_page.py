@@ -1,23 +1,25 @@
+import asyncio
 import shlex
+import subprocess
 import sys
-from contextlib import nullcontext, redirect_stdout
-from io import StringIO
+from contextlib import nullcontext
 
 import pytest
 
+from graphstore.errors import InputError
 from jobs.ledger import experiments
 from jobs.queueing import queue, worker
 from kernel.specs import specfiles
-from kg import cli
 from tests import scripted
-from tui import drafts
-from tui.app import Workbench
+from tui import drafts, operations
+from tui.app import KgTui
+from tui.store import Store
 
 
 @pytest.fixture
 def editor(monkeypatch):
     """$EDITOR becomes a program that replaces one text with another."""
-    monkeypatch.setattr(Workbench, "suspend", nullcontext)
+    monkeypatch.setattr(KgTui, "suspend", nullcontext)
     monkeypatch.delenv("VISUAL", raising=False)
 
     def replacing(old, new):
@@ -28,15 +30,9 @@ def editor(monkeypatch):
 
 
 @pytest.fixture
-def quick_kg(monkeypatch):
-    """The real commands, but in this process, which has loaded torch already, and starting no worker."""
-
-    async def run(bench, *arguments):
-        with redirect_stdout(StringIO()) as output:
-            cli.app(arguments, standalone_mode=False)
-        return output.getvalue().strip()
-
-    monkeypatch.setattr(drafts, "kg", run)
+def no_child(monkeypatch):
+    """Do a child process's work on a thread, since this process has loaded torch already, and start no worker."""
+    monkeypatch.setattr(Store, "call_in_child", Store.call)
     monkeypatch.setattr(worker, "start", lambda *_, **__: False)
 
 
@@ -49,6 +45,8 @@ async def test_an_edited_copy_is_followed_from_submission_to_a_real_workers_verd
         await user.sees("Copy tiny", "tiny-2")
         await user.press("enter")
         await user.sees("tiny-2 is valid", "Register and submit", patience=300)
+        await user.press("end")
+        await user.sees("Minimum detectable effect at 80% power (3 seeds, 12 topic entities)")
         await user.press("s")
         await user.sees("cannot be changed")
         await user.press("y")
@@ -61,7 +59,7 @@ async def test_an_edited_copy_is_followed_from_submission_to_a_real_workers_verd
     assert worker.is_running(db)
 
 
-@pytest.mark.usefixtures("finished", "quick_kg")
+@pytest.mark.usefixtures("finished", "no_child")
 async def test_a_bad_draft_is_explained_and_kept_and_nothing_is_frozen_without_a_yes(db, editor, opened, tmp_path):
     editor('control = "rewired"', 'control = "rewirde"')
     async with opened((120, 30)) as user:
@@ -69,6 +67,8 @@ async def test_a_bad_draft_is_explained_and_kept_and_nothing_is_frozen_without_a
         await user.sees("tiny-2")
         await user.press("enter")
         await user.sees("Did you mean 'rewired'?", "Edit again", but_not=["Register"])
+        await user.press(*"psr")
+        await user.sees("Did you mean 'rewired'?")
         editor("rewirde", "rewired")
         await user.press("e")
         await user.sees("tiny-2 is valid")
@@ -89,7 +89,7 @@ async def test_a_bad_draft_is_explained_and_kept_and_nothing_is_frozen_without_a
     assert [experiments.get(db, job.experiment).pilot for job in queue.listing(db)] == [True]
 
 
-@pytest.mark.usefixtures("finished", "quick_kg")
+@pytest.mark.usefixtures("finished", "no_child")
 async def test_a_missing_editor_is_named(editor, opened, monkeypatch):
     monkeypatch.setenv("EDITOR", "no-such-editor")
     async with opened((120, 30)) as user:
@@ -99,7 +99,7 @@ async def test_a_missing_editor_is_named(editor, opened, monkeypatch):
         await user.sees("no-such-editor", "Check $EDITOR")
 
 
-@pytest.mark.usefixtures("finished", "quick_kg")
+@pytest.mark.usefixtures("finished", "no_child")
 async def test_experiments_are_listed_filtered_read_and_submitted(db, opened):
     scripted.register(db, id="waiting", train={"steps": 7})
     async with opened() as user:
@@ -116,7 +116,7 @@ async def test_experiments_are_listed_filtered_read_and_submitted(db, opened):
         await user.sees("waiting is job 1", "waiting queued")
 
 
-@pytest.mark.usefixtures("quick_kg")
+@pytest.mark.usefixtures("no_child")
 async def test_a_built_in_is_registered_in_the_chosen_profile_and_only_after_a_yes(db, opened, spec_file, monkeypatch):
     path = spec_file(profiles={"cpu": {"train": {"steps": 1}}})
     monkeypatch.setattr(specfiles, "builtin", lambda: {"tiny": path})
@@ -132,7 +132,62 @@ async def test_a_built_in_is_registered_in_the_chosen_profile_and_only_after_a_y
         await user.sees("tiny.cpu · queued")
 
 
-async def test_the_commands_own_error_reaches_the_user(opened):
+async def test_an_error_in_the_child_process_reaches_the_user(opened):
     async with opened((160, 30)) as user:
-        user.app.attempt(drafts.submit(user.app, "quickstrat"))
+        user.app.run_in_background(drafts.submit(user.app, "quickstrat"))
         await user.sees("'quickstrat' is neither", "Did you mean 'quickstart'?", but_not=["kg:"])
+
+
+async def test_a_child_returns_typed_results_and_errors_and_its_crash_is_explained(db):
+    scripted.register(db)
+    scripted.finish(db, "tiny")
+    store = Store(db)
+    assert await store.call_in_child(operations.register, "tiny", None, submit=False) == ("tiny", None, [])
+    with pytest.raises(InputError, match="There is no job 7"):
+        await store.call_in_child(queue.get, 7)
+    with pytest.raises(ChildProcessError, match=r"code 1\. TypeError: '<' not supported"):
+        await store.call_in_child(queue.get, "seven")
+
+
+async def test_a_submission_outlives_the_app(db):
+    scripted.register(db)
+    queue.pause(db)
+    code = (
+        "import asyncio, os, signal, sys; from pathlib import Path\n"
+        "from jobs.database import connect; from tui import operations; from tui.store import Store\n"
+        "async def main():\n"
+        "    asyncio.get_running_loop().call_soon(os.killpg, 0, signal.SIGKILL)\n"
+        "    await Store(connect(Path(sys.argv[1]))).call_in_child(operations.register, 'tiny', None, submit=True)\n"
+        "asyncio.run(main())"
+    )
+    assert subprocess.run([sys.executable, "-c", code, db.path], start_new_session=True, check=False).returncode == -9
+    async with asyncio.timeout(60):
+        while not worker.pid(db):
+            await asyncio.sleep(0.05)
+    assert [job.experiment for job in queue.listing(db)] == ["tiny"]
+
+
+@pytest.mark.usefixtures("finished")
+async def test_marked_experiments_make_one_table_which_can_be_exported(db, opened, tmp_path):
+    for name, size, score in (("larger", 16, 0.5), ("largest", 24, 0.7)):
+        scripted.register(db, id=name, task={"train_items": size, "eval_items": 20})
+        scripted.finish(db, name, {"core": score})
+    (tmp_path / "table.csv").write_text("mine")
+    async with opened() as user:
+        await user.press("t")
+        await user.sees("arm 8 questions 16 questions 24 questions", "core 0.900 ± 0.000 0.500 ± 0.000 0.700 ± 0.000")
+        await user.press("escape", "home", "space", "down", "space")
+        await user.sees("✓ largest", "✓ tiny", but_not=["✓ larger "])
+        await user.press("t", "b")
+        await user.sees("arm largest tiny", "core 0.700 ± 0.000 0.900 ± 0.000")
+        await user.press("m")
+        await user.sees("size of the largest gate")
+        await user.press("end", "enter")
+        await user.sees("core 0.500 ± 0.000 0.500 ± 0.000")
+        for answer in "ny":
+            assert (tmp_path / "table.csv").read_text() == "mine"
+            await user.press("x", "enter")
+            await user.sees("Replace table.csv?")
+            await user.press(answer)
+        await user.sees("Wrote table.csv")
+    assert "core,largest,largest,core,sample,fresh-tiny,24,test,done,3,gate,0.5" in (tmp_path / "table.csv").read_text()

@@ -5,6 +5,8 @@ from graphstore.builders.troubleshooting import STEPS
 from graphstore.graph import GraphBuilder, Relation, Side
 from graphstore.records import CONTRADICTS
 from graphstore.storage import snapshots
+from tests import scripted
+from tests.samples import sample_graph
 
 HELPS, PART = Relation("helps", "is helped by"), Relation("is part of", "has the part")
 ODD = "[b]界\x1b[2J[/]"
@@ -61,7 +63,7 @@ async def test_regions_search_and_troubleshooting_lead_to_nodes(opened):
         await user.press("down", "enter")
         await user.sees("▸ core 5", "▸ piece 30")
         await user.press("enter")
-        await user.sees("mind / core", "Source A study that found it", "debated", "against A study that did not")
+        await user.sees("mind / core", "Citation A study that found it", "debated", "against A study that did not")
         await user.press("backspace")
         await user.sees("▸ piece 30")
         await user.press("t")
@@ -117,3 +119,18 @@ async def test_brackets_escape_codes_and_wide_characters_show_as_text(db, opened
             await user.sees(expected)
             assert "\x1b" not in user.text
             assert {cell_len(strip.text) for strip in user.strips} == {200}
+
+
+async def test_the_page_opens_on_the_snapshot_that_the_chosen_experiment_froze(db, opened):
+    scripted.register(db)
+    snapshots.save(db, "sample", sample_graph(nodes=130))
+    scripted.register(db, id="later")
+    async with opened() as user:
+        await user.press("down", "5")
+        await user.sees("sample, as tiny froze it · 120 nodes")
+        await user.press("g", "down", "enter")
+        await user.sees("canonical · 39 nodes")
+        await user.press("1", "5")
+        await user.sees("canonical · 39 nodes")
+        await user.press("1", "up", "5")
+        await user.sees("sample, as later froze it · 130 nodes")

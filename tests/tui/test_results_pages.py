@@ -6,7 +6,7 @@ from graphstore.storage import snapshots
 from jobs.ledger import experiments, question_sets
 from kernel.evidence.store import EvidenceStore
 from tests import samples, scripted
-from tui.content.evidence import Witness
+from tui.content.evidence import EvidenceViewer
 
 pytestmark = pytest.mark.usefixtures("finished")
 
@@ -86,11 +86,29 @@ def test_the_evidence_for_one_question_is_what_the_trainer_gets_among_all_of_the
     evidence = EvidenceStore(graph).see(view, question_sets.load(db, experiment.question_set, "test"))[7].evidence
     names = [graph.nodes[node].name for node in evidence.nodes]
     facts = [f"{names[head]} {graph.relations[relation].name} {names[tail]}" for head, relation, tail in evidence.edges]
-    assert Witness("tiny").saw(db, target, 2, 7).plain.splitlines()[-len(facts) :] == facts
+    assert EvidenceViewer("tiny").describe(db, target, 2, 7).plain.splitlines()[-len(facts) :] == facts
 
 
 def test_a_text_arms_evidence_is_its_prompt(db):
     scripted.register(db, id="text", arms={"told": {"mechanism": "text", "style": "structured"}})
-    shown = Witness("text").saw(db, "told", 0, 0).plain
+    shown = EvidenceViewer("text").describe(db, "told", 0, 0).plain
     assert shown.startswith("Its prompt\n(")
     assert "All it saw" not in shown
+
+
+@pytest.mark.parametrize("seeds", [3, 6, 10])
+async def test_at_140_columns_the_score_table_is_in_one_piece(db, opened, seeds):
+    scripted.register(db, id="wide", seeds=[*range(seeds)], train={"steps": 9})
+    scripted.finish(db, "wide")
+    async with opened((140, 50)) as user:
+        for page in "13":
+            await user.press(page)
+            await user.sees(f"seed {seeds - 1} mean SD graph off core alone", f"core{' 0.900' * (seeds + 1)} 0.000 0.2")
+
+
+async def test_a_hypothesis_with_no_claim_is_stated_beside_its_verdict(db, opened):
+    scripted.register(db, id="unclaimed", hypotheses={"H1": {"arm": "core", "versus": "base"}})
+    async with opened((100, 40)) as user:
+        for page in "13":
+            await user.press(page)
+            await user.sees("H1 supported core beats base in accuracy by at least 0.05")

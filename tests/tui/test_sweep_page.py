@@ -1,12 +1,13 @@
 import math
 
 from textual import events
+from textual.geometry import Offset
 
 from jobs.ledger import curves
 from jobs.queueing import queue
 from tests import scripted
-from tui.content import pace
-from tui.content.pace import Position
+from tui.content import speed
+from tui.content.speed import Position
 
 
 def record(db, runs, first_step, losses):
@@ -61,7 +62,8 @@ async def test_keys_and_the_mouse_change_what_the_charts_show(db, running, opene
         await user.click("gate/2", times=2)
         await user.sees("charts 2/3", but_not=["loss"])
         page = user.app.screen
-        await user.pilot._post_mouse_events([events.MouseScrollUp], page.charts, (40, 5))
+        x, y = page.charts.region.offset + Offset(40, 5)
+        user.app.post_message(events.MouseScrollUp(None, x, y, 0, 0, 0, False, False, False))
         await user.sees("zoom ×1.2")
         left = page.view.zoom.left
         page.charts.post_message(events.MouseMove(page.charts, 40, 5, 3, 0, 1, False, False, False))
@@ -83,11 +85,22 @@ async def test_a_nan_and_a_tripwire_are_announced_on_any_page_while_the_job_runs
         await user.sees("⚠ core: the graph makes no difference (air)", "B core 0.200", but_not=["live: ⚠", "NaN"])
 
 
+async def test_at_80_columns_the_progress_text_is_whole(db, running, opened):
+    activity = "training core and core-rewired at seeds 0, 1 and 2, which is step 1,250 of 5,000"
+    with db.write() as sql:
+        sql.execute("UPDATE jobs SET activity = ?", [activity])
+    async with opened() as user:
+        for page in "24":
+            await user.press(page)
+            await user.sees("┄ 25%")
+            await user.until(lambda: f"about 10 min left · {activity}" in " ".join(user.text.split()))
+
+
 def test_speed_is_counted_between_steps_that_were_seen_to_happen(monkeypatch):
-    watcher = pace.Pace()
+    watcher = speed.SpeedMeter()
 
     def speeds(now, step, warming_up=False):
-        monkeypatch.setattr(pace, "monotonic", lambda: now)
+        monkeypatch.setattr(speed, "monotonic", lambda: now)
         return watcher.observe({1: Position(warming_up, step, 100)})
 
     assert speeds(0, 90, warming_up=True) == speeds(1, 10) == speeds(1.1, 20) == {}

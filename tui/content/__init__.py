@@ -1,1 +1,1 @@
-"""What the pages say, worked out from the database and the graph. There are no widgets here."""
+"""These modules work out what the pages say, from the database and the graph. There are no widgets here."""

@@ -1,4 +1,4 @@
-"""What a watcher must see at once: tripwires, and values that are not finite."""
+"""An alert is something that a user must see at once: a tripwire, or a value that is not finite."""
 
 from rich.text import Text
 
@@ -6,11 +6,11 @@ from graphstore.storage.database import Database
 from jobs.ledger import curves
 from jobs.reports import summaries
 from jobs.reports.summary_types import ExperimentSummary
-from tui.content import findings
+from tui.content import summary_text
 from tui.text import BAD, line
 
 
-def of(db: Database, summary: ExperimentSummary) -> list[Text]:
+def current(db: Database, summary: ExperimentSummary) -> list[Text]:
     """A NaN is in the curves long before its run ends and the `diverged` tripwire can fire."""
     alerts = []
     for arm, run in summaries.runs_of(summary):
@@ -19,4 +19,4 @@ def of(db: Database, summary: ExperimentSummary) -> list[Text]:
             shown = "NaN" if value != value else value
             alerts.append(line(f"⚠ {arm}, seed {run['seed']}: {name} became {shown} at step {step:,}", BAD))
     gravest_first = sorted(summary["tripwires"], key=lambda wire: not wire["invalidates"])
-    return [*alerts, *map(findings.tripwire, gravest_first)]
+    return [*alerts, *map(summary_text.tripwire, gravest_first)]

@@ -1,4 +1,4 @@
-"""The evidence that a run saw for a question, made again by the code that made it for the run."""
+"""This module rebuilds the evidence that a run saw for a question, with the code that built it for the run."""
 
 from rich.text import Text
 
@@ -13,30 +13,30 @@ from kernel.evidence.views import View
 from kernel.probes import EVIDENCE_PROBES
 from kernel.questions import Question
 from kernel.specs.spec import Spec
-from tui.content import findings, graphs
-from tui.text import GOOD, MUTED, joined, line, plain, stacked
+from tui.content import graphs
+from tui.text import GOOD, MUTED, joined, line, plain, sections, stacked
 
 MOST_EDGES = 150
 
 
-class Witness:
-    """Keeps one experiment's graph and questions between calls."""
+class EvidenceViewer:
+    """This keeps one experiment's graph and questions in memory between calls."""
 
     def __init__(self, experiment: str) -> None:
         self.experiment = experiment
         self._spec: Spec | None = None
-        self._material: tuple[EvidenceStore, list[Question]] | None = None
+        self._loaded: tuple[EvidenceStore, list[Question]] | None = None
 
     def _load(self, db: Database) -> tuple[EvidenceStore, list[Question]]:
         experiment = experiments.get(db, self.experiment)
         viewer = EvidenceStore(graphs.explorer(db, experiment.snapshot).graph)
         return viewer, question_sets.load(db, experiment.question_set, experiment.split)
 
-    def saw(self, db: Database, target: str, seed: int, item: int) -> Text:
+    def describe(self, db: Database, target: str, seed: int, item: int) -> Text:
         spec = self._spec = self._spec or Spec.from_stored(experiments.get(db, self.experiment).spec)
         if not spec.arms[target.partition(":")[0]].retriever:
             return plain("It saw no graph.", MUTED)
-        viewer, questions = self._material = self._material or self._load(db)
+        viewer, questions = self._loaded = self._loaded or self._load(db)
         name, _, probe = target.partition(":")
         arm = spec.arms[name]
         parts = []
@@ -45,13 +45,13 @@ class Witness:
             parts.append(stacked([line("Its prompt", "bold"), prompt.rstrip()]))
         if arm.channel and probe != "off":
             told = "another question's" if probe == "swapped" else "the right"
-            parts.append(plain(f"An oracle: it was given {told} answer.", MUTED))
+            parts.append(plain(f"In place of the graph, it was given {told} answer.", MUTED))
         elif arm.traits.injects_graph and probe != "off":
             # These probes draw their changes by the question's place among the others.
             asked = questions[: item + 1] if probe in EVIDENCE_PROBES else [questions[item]]
             seen = viewer.see(View.of(arm, seed, probe), asked)[-1]
             parts.append(_described(viewer.graph, seen.evidence, questions[item], seen.answer))
-        return findings.sections(parts) or plain("It saw no graph.", MUTED)
+        return sections(parts) or plain("It saw no graph.", MUTED)
 
 
 def _described(graph: Graph, evidence: Evidence, question: Question, answer: int) -> Text:
@@ -68,7 +68,7 @@ def _described(graph: Graph, evidence: Evidence, question: Question, answer: int
         dict.fromkeys(int(row) for hop in evidence.edges_along(question.path, len(graph.relations)) for row in hop)
     )
     everything = f"All it saw: {counted(len(names), 'node')}, {counted(len(evidence.edges), 'edge')}"
-    return findings.sections(
+    return sections(
         [
             listed("Edges along the question's path", followed) if question.path else Text(),
             listed(everything, list(range(len(evidence.edges)))),

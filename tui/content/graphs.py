@@ -1,4 +1,4 @@
-"""Snapshots in memory. They never change, so the last two are kept for whichever page asks."""
+"""Snapshots never change, so the last two that were loaded are kept in memory for whichever page asks."""
 
 from functools import lru_cache
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""The lists that lead to a node: regions and their clusters, a search, and the troubleshooting paths."""
+"""These lists lead to a node: regions and their clusters, a search, and the troubleshooting paths."""
 
 from collections.abc import Sequence
 from typing import NamedTuple

@@ -1,4 +1,4 @@
-"""What is known of a node: its description, sources and debates, and any troubleshooting path through it."""
+"""This module describes a node, with its citations, its debates and any troubleshooting path through it."""
 
 from collections.abc import Sequence
 
@@ -36,7 +36,7 @@ def describe(
     for link in debates[:MOST_DEBATES]:
         lines += _edge(explorer, "Claim", link)
     lines += [_entry("", f"… and {len(debates) - MOST_DEBATES:,} more claims")] * (len(debates) > MOST_DEBATES)
-    lines += [_entry("Source", source) for source in _cited(explorer, node.sources)]
+    lines += [_entry("Citation", citation) for citation in _cited(explorer, node.sources)]
     extras = {
         "Aliases": ", ".join(node.aliases),
         "Lenses": ", ".join(f"{lens} {weight:g}" for lens, weight in node.lenses.items()),

@@ -1,1 +1,1 @@
-"""Pictures made of characters. Plain functions of their data, so that they can run off the UI thread."""
+"""These modules draw with characters. They are plain functions of their data, so they can run off the UI thread."""

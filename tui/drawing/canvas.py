@@ -1,4 +1,4 @@
-"""A grid of characters to draw on, with braille dots for lines: two across and four down in each cell."""
+"""A canvas is a grid of characters. Lines are drawn in braille dots, two across and four down in each cell."""
 
 from itertools import groupby
 

@@ -1,4 +1,4 @@
-"""Line charts. Each column of dots spans the least to the greatest value that falls in it, so no spike is lost.
+"""In these line charts, each column of dots spans all the values that fall in it, so no spike is lost.
 
 They are drawn here, with numpy, because textual-plot draws dot by dot on the UI thread and joins a line across a NaN.
 """
@@ -13,7 +13,7 @@ from textual.geometry import Region
 
 from jobs.ledger.curves import Curve
 from tui.drawing.canvas import Canvas, shortened
-from tui.text import FAINT, MUTED, Look, line
+from tui.text import FAINT, MUTED, ArmStyle, line
 
 Floats = NDArray[np.float64]
 MARGIN = 7  # for the values' labels
@@ -23,11 +23,11 @@ SMALLEST, LARGEST = 1e-300, 1e300  # so that a logarithm, and the distance betwe
 
 class Line(NamedTuple):
     curve: Curve
-    look: Look
+    arm_style: ArmStyle
 
 
 class Zoom(NamedTuple):
-    """The part of the steps that is shown, as shares of them all. At the right edge it follows a live run."""
+    """This is the range of steps that is shown, as shares of them all. At the right edge it follows a live run."""
 
     left: float = 0.0
     right: float = 1.0
@@ -49,7 +49,7 @@ class Zoom(NamedTuple):
 
 
 def ticks(low: float, high: float, most: int) -> list[float]:
-    """Round numbers between the two: multiples of 1, 2 or 5 times a power of ten."""
+    """Return round numbers between the two, which are multiples of 1, 2 or 5 times a power of ten."""
     least = (high - low) / max(most, 1)
     power = 10.0 ** math.floor(math.log10(least))
     gap = power * next((times for times in (1, 2, 5) if times * power >= least), 10)
@@ -57,7 +57,7 @@ def ticks(low: float, high: float, most: int) -> list[float]:
 
 
 def envelope(x: Floats, y: Floats, columns: int) -> tuple[Floats, Floats]:
-    """The least and greatest height of a line in each column, and NaN where it has none. `x` rises, in columns."""
+    """Return a line's least and greatest height in each column, or NaN where it has none. `x` rises, in columns."""
     crossings = np.interp(np.arange(columns + 1), x, y, left=np.nan, right=np.nan)
     low, high = np.fmin(crossings[:-1], crossings[1:]), np.fmax(crossings[:-1], crossings[1:])
     bounds = np.searchsorted(x, np.arange(columns + 1))
@@ -69,7 +69,7 @@ def envelope(x: Floats, y: Floats, columns: int) -> tuple[Floats, Floats]:
 
 
 def plot_in(area: Region) -> Region:
-    """What the title and the axes leave for the lines."""
+    """Return the area that the title and the axes leave for the lines."""
     return area.shrink((1, 2, 2, MARGIN + 1))
 
 
@@ -99,17 +99,17 @@ def draw(canvas: Canvas, area: Region, title: str, lines: Sequence[Line], zoom: 
     bottom, top = _limits(np.concatenate(spans, axis=None))
     rows = np.arange(4 * plot.height)[:, None]
     ends = {}  # of each arm's last line
-    for span, (_, look) in zip(spans, lines, strict=True):
+    for span, (_, arm_style) in zip(spans, lines, strict=True):
         lowest, highest = np.rint((top - span) / (top - bottom) * (len(rows) - 1))
         _thin(lowest, highest)
-        canvas.dots(plot.x, plot.y, (rows >= highest) & (rows <= lowest), look.colour)
+        canvas.dots(plot.x, plot.y, (rows >= highest) & (rows <= lowest), arm_style.colour)
         if len(drawn := np.flatnonzero(~np.isnan(lowest))):
-            ends[look] = int(drawn[-1]) // 2 + 1, int(lowest[drawn[-1]] + highest[drawn[-1]]) // 8
-    for look, (column, row) in reversed(ends.items()):
-        _tag(canvas, plot, plot.x + column, plot.y + row, look)
-    for broken, (_, look) in zip(breaks, lines, strict=True):
+            ends[arm_style] = int(drawn[-1]) // 2 + 1, int(lowest[drawn[-1]] + highest[drawn[-1]]) // 8
+    for arm_style, (column, row) in reversed(ends.items()):
+        _tag(canvas, plot, plot.x + column, plot.y + row, arm_style)
+    for broken, (_, arm_style) in zip(breaks, lines, strict=True):
         for column in np.flatnonzero(np.bincount((broken // 2).astype(int))).tolist():
-            canvas.write(plot.x + column, plot.y, NOT_FINITE, f"bold {look.colour}")
+            canvas.write(plot.x + column, plot.y, NOT_FINITE, f"bold {arm_style.colour}")
     _value_axis(canvas, plot, bottom, top, log)
     _step_axis(canvas, plot, first, last)
 
@@ -130,11 +130,11 @@ def _thin(lowest: Floats, highest: Floats) -> None:
     highest[1:] += falling
 
 
-def _tag(canvas: Canvas, plot: Region, x: int, y: int, look: Look) -> None:
-    """On the nearest free row, so that arms which end together keep their letters, up to five."""
+def _tag(canvas: Canvas, plot: Region, x: int, y: int, arm_style: ArmStyle) -> None:
+    """Write an arm's letter on the nearest free row, so that up to five arms that end together keep theirs."""
     for row in sorted(plot.line_range, key=lambda row: abs(row - y))[:5]:
-        if canvas.has_room(x, row, look.letter):
-            canvas.write(x, row, look.letter, f"bold {look.colour}")
+        if canvas.has_room(x, row, arm_style.letter):
+            canvas.write(x, row, arm_style.letter, f"bold {arm_style.colour}")
             return
 
 

@@ -1,4 +1,4 @@
-"""A forest plot: each hypothesis's difference and interval, against zero and its margin."""
+"""A forest plot shows each hypothesis's difference and interval, against zero and its margin."""
 
 import math
 from collections.abc import Iterable
@@ -14,7 +14,7 @@ NARROWEST = 36  # a plot with its labels beside it
 
 
 def extent(stated: Iterable[HypothesisSummary]) -> tuple[float, float]:
-    """A scale that holds them all."""
+    """Return a scale that holds all their intervals and margins."""
     values = [0.0, *(value for each in stated for value in (*(each["interval"] or ()), *hypotheses.margins(each)))]
     finite = list(filter(math.isfinite, values))
     return min(finite), max(finite) if max(finite) > min(finite) else 1

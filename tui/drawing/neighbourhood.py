@@ -1,4 +1,4 @@
-"""A node's neighbourhood as branches: edges that reach it on the left, and those that leave it on the right."""
+"""This module draws a node's neighbourhood. Edges that reach it are on the left, and the rest on the right."""
 
 import zlib
 from collections import defaultdict
@@ -7,7 +7,7 @@ from textual.geometry import Size
 
 from graphstore.queries.explorer import Explorer, Link
 from graphstore.records import DEBATED, REFUTED, Node
-from tui.drawing.branches import Branch, Mark, Twig, lay_out
+from tui.drawing.branches import Branch, PlacedText, TreeNode, lay_out
 from tui.drawing.canvas import shortened
 from tui.text import MUTED, PALETTE, STYLE_OF_WORD, line
 
@@ -19,7 +19,7 @@ DOUBT = {DEBATED: "? ", REFUTED: "✗ "}
 
 
 def colour(node: Node) -> str:
-    """By kind, and the same in every graph."""
+    """A node's colour follows from its kind, and is the same in every graph."""
     return PALETTE[zlib.crc32(node.kind.encode()) % len(PALETTE)]
 
 
@@ -27,7 +27,7 @@ def label(text: str, width: int) -> str:
     return shortened(line(text).plain, width)
 
 
-def around(explorer: Explorer, centre: int, zoom: str, size: Size) -> list[Mark]:
+def around(explorer: Explorer, centre: int, zoom: str, size: Size) -> list[PlacedText]:
     graph = explorer.graph
     sides = [_by_relation(explorer, centre, forward) for forward in (True, False)]
     two_sided = size.width >= TWO_SIDES
@@ -36,21 +36,21 @@ def around(explorer: Explorer, centre: int, zoom: str, size: Size) -> list[Mark]
     # Two sides hold five labels across, and one side three.
     width = 80 if zoom == EVERY_EDGE else max(10, (size.width - 16) // 5 if all(sides) else (size.width - 8) // 3)
 
-    def twig(link: Link, further: bool) -> Twig:
+    def tree_node(link: Link, further: bool) -> TreeNode:
         node = graph.nodes[link.end]
         text = DOUBT.get(link.claim.status, "") + label(node.name, width)
         if zoom == EVERY_EDGE:
             text += f" ({label(node.kind, width)})"
         beyond = _by_relation(explorer, link.end, link.forward)[:SECOND_HOP] if further else []
-        return Twig(text, colour(node), link.end, link, [branch(links, SECOND_HOP, False) for links in beyond])
+        return TreeNode(text, colour(node), link.end, link, [branch(links, SECOND_HOP, False) for links in beyond])
 
     def branch(links: list[Link], most: int, further: bool) -> Branch:
         shown = links if len(links) <= most else links[: most - 1]
-        more = [Twig(f"… {len(links) - len(shown):,} more", MUTED)] * (len(shown) < len(links))
+        more = [TreeNode(f"… {len(links) - len(shown):,} more", MUTED)] * (len(shown) < len(links))
         status = links[0].claim.status
         style = STYLE_OF_WORD[status] if status in DOUBT else ""
         name = label(graph.relations[links[0].relation].name if two_sided else links[0].wording, width)
-        return Branch(name, style, [*(twig(link, further) for link in shown), *more])
+        return Branch(name, style, [*(tree_node(link, further) for link in shown), *more])
 
     rows = size.height // (4 if zoom == TWO_HOPS else 1)
     leaving, reaching = (
@@ -58,7 +58,7 @@ def around(explorer: Explorer, centre: int, zoom: str, size: Size) -> list[Mark]
         for side in sides
     )
     node = graph.nodes[centre]
-    return lay_out(Twig(label(node.name, width), f"bold {colour(node)}", centre, None, leaving), reaching)
+    return lay_out(TreeNode(label(node.name, width), f"bold {colour(node)}", centre, None, leaving), reaching)
 
 
 def _by_relation(explorer: Explorer, node: int, forward: bool) -> list[list[Link]]:
@@ -71,5 +71,5 @@ def _by_relation(explorer: Explorer, node: int, forward: bool) -> list[list[Link
 
 
 def _share(side: list[list[Link]], rows: int) -> int:
-    """The most rows that any one relation may take, if all are to fit."""
+    """Return the most rows that any one relation may take, if all are to fit."""
     return next((most for most in range(rows, 2, -1) if sum(min(len(links), most) for links in side) <= rows), 2)

@@ -1,4 +1,4 @@
-"""Curves between the database and the chart: kept up to date, averaged and smoothed."""
+"""This module keeps curves up to date with the database, and averages and smooths them for a chart."""
 
 from collections.abc import Iterable, Sequence
 
@@ -11,8 +11,8 @@ from jobs.ledger.curves import Curve
 Key = tuple[int, str]  # a run and a metric
 
 
-class _Growing:
-    """A curve with spare room behind it. A copy for each new point would leave every thread's heap holding one."""
+class _GrowingCurve:
+    """This curve has spare room behind it. A copy for each new point would leave every thread's heap holding one."""
 
     def __init__(self, curve: Curve) -> None:
         self.curve = self._room = curve
@@ -26,17 +26,17 @@ class _Growing:
             self.curve = Curve._make(part[:size] for part in self._room)
 
 
-class Followed:
-    """The curves on screen and no others. Each refresh reads only the points that are new."""
+class CurveCache:
+    """This holds only the curves that are on screen. Each refresh reads only the points that are new."""
 
     def __init__(self) -> None:
-        self._curves: dict[Key, _Growing] = {}
+        self._curves: dict[Key, _GrowingCurve] = {}
 
     def refresh(self, db: Database, keys: Iterable[Key]) -> dict[Key, Curve]:
-        self._curves = {key: self._extended(db, key) or _Growing(curves.arrays(db, *key)) for key in keys}
+        self._curves = {key: self._extended(db, key) or _GrowingCurve(curves.arrays(db, *key)) for key in keys}
         return {key: growing.curve for key, growing in self._curves.items()}
 
-    def _extended(self, db: Database, key: Key) -> _Growing | None:
+    def _extended(self, db: Database, key: Key) -> _GrowingCurve | None:
         known = self._curves.get(key)
         if known is None or not len(known.curve.steps):
             return None
@@ -50,7 +50,7 @@ class Followed:
 
 
 def mean(seeds: Sequence[Curve]) -> Curve:
-    """At each step, over the seeds that have reached it. One NaN makes it NaN: divergence is never averaged away."""
+    """Average each step over the seeds that have reached it. One NaN gives NaN, so divergence is never hidden."""
     steps = max((curve.steps for curve in seeds), key=len)
     aligned = all(np.array_equal(curve.steps, steps[: len(curve.steps)]) for curve in seeds)
     if not aligned:
@@ -65,7 +65,7 @@ def mean(seeds: Sequence[Curve]) -> Curve:
 
 
 def smoothed(curve: Curve, window: int) -> Curve:
-    """The mean of the last `window` finite points. The others stay as they are, to be marked."""
+    """Take the mean of the last `window` finite points. The others stay as they are, to be marked."""
     finite = np.isfinite(curve.values)
     if window <= 1 or not finite.any():
         return curve

@@ -1,4 +1,4 @@
-"""A sweep's curves as a page of charts, one for each metric, with the arms overlaid."""
+"""This module draws a sweep's curves as a page of charts, one for each metric, with the arms overlaid."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -13,7 +13,7 @@ from kernel.metrics import METRICS
 from tui.drawing import chart, series
 from tui.drawing.canvas import Canvas
 from tui.drawing.chart import Line, Zoom
-from tui.text import MUTED, looks
+from tui.text import MUTED, arm_styles
 
 SMALLEST = Size(38, 18)  # a chart, when there are several
 MOST_ACROSS, MOST_DOWN = 3, 2
@@ -31,7 +31,7 @@ class View(NamedTuple):
     single: bool = False
 
 
-class Drawn(NamedTuple):
+class ChartPage(NamedTuple):
     strips: list[Strip]
     areas: dict[str, Region]  # by metric
     names: list[str]  # on this page and the others
@@ -51,12 +51,12 @@ def in_order(names: set[str]) -> list[str]:
 
 def draw(
     db: Database,
-    followed: series.Followed,
+    cache: series.CurveCache,
     summary: ExperimentSummary,
     reached: Mapping[int, Mapping[str, int]],
     view: View,
     size: Size,
-) -> Drawn:
+) -> ChartPage:
     """`reached` has the last step of each curve, by run."""
     canvas = Canvas(*size)
     names = in_order({name for of_run in reached.values() for name in of_run})
@@ -65,25 +65,23 @@ def draw(
     start = view.page % max(1, -(-len(names) // per_page)) * per_page
     areas = _tiled(names[start : start + per_page], size, across)
 
-    known = looks(summary["spec"]["arms"])
+    styles = arm_styles(summary["spec"]["arms"])
     runs = {
         arm: [run["id"] for run in summary["arms"][arm]["runs"] if view.seeds != "one" or run["seed"] == view.seed]
-        for arm in sorted(known, key=lambda arm: arm == view.front)
+        for arm in sorted(styles, key=lambda arm: arm == view.front)
         if arm not in view.hidden
     }
-    curves = followed.refresh(
-        db, ((run, n) for ids in runs.values() for run in ids for n in reached[run] if n in areas)
-    )
+    curves = cache.refresh(db, ((run, n) for ids in runs.values() for run in ids for n in reached[run] if n in areas))
     for name, area in areas.items():
         lines = []
         for arm, ids in runs.items():
             seeds = [curves[run, name] for run in ids if (run, name) in curves]
             shown = [series.mean(seeds)] if view.seeds == "mean" and len(seeds) > 1 else seeds
-            lines += [Line(series.smoothed(curve, view.smoothing), known[arm]) for curve in shown]
+            lines += [Line(series.smoothed(curve, view.smoothing), styles[arm]) for curve in shown]
         chart.draw(canvas, area, name, lines, view.zoom, log=view.log)
     if not names:
         canvas.write(1, 1, "No curves yet. They appear with the first training step.", MUTED)
-    return Drawn(canvas.strips(), areas, names, per_page)
+    return ChartPage(canvas.strips(), areas, names, per_page)
 
 
 def _tiled(names: Sequence[str], size: Size, most_across: int) -> dict[str, Region]:

@@ -1,1 +1,1 @@
-"""One module for each page of the app."""
+"""Each page of the app has a module here."""

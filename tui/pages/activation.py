@@ -1,4 +1,4 @@
-"""The activation simulator: a sentence lights the nodes that it names, and that spreads hop by hop."""
+"""In the activation simulator, a sentence lights the nodes that it names, and that spreads hop by hop."""
 
 import asyncio
 from collections.abc import Callable
@@ -13,8 +13,8 @@ from graphstore.queries import activation
 from graphstore.queries.activation import Activation, Lit
 from graphstore.queries.explorer import Explorer
 from graphstore.spreading import HOPS
-from tui.dialogs import Choose
-from tui.drawing import spread
+from tui.dialogs import ChoiceDialog
+from tui.drawing import activation_tree
 from tui.drawing.neighbourhood import colour, label
 from tui.pages.page import Page
 from tui.text import BAD, MUTED, WARNING, bar, joined, line
@@ -72,7 +72,7 @@ class ActivationPage(Page):
         header = ["node", "hop", "activation", "why"]
         self.table.show(header, {str(lit.node): lit for lit in shown}, lambda lit: self._cells(lit, hop))
         width = max(18, self.canvas.size.width // (2 * max(hop, 1) + 1) - 8)
-        self.canvas.lay(spread.marks(self.explorer.graph, shown, hop, width), self._node())
+        self.canvas.set_drawing(activation_tree.marks(self.explorer.graph, shown, hop, width), self._node())
 
     def _cells(self, lit: Lit, hop: int) -> Row:
         node, amount = self.explorer.graph.nodes[lit.node], lit.by_hop[hop]
@@ -98,18 +98,18 @@ class ActivationPage(Page):
 
     def on_table_moved(self) -> None:
         for mark in self.canvas.marks:
-            if mark.twig and mark.twig.node == self._node():
+            if mark.tree_node and mark.tree_node.node == self._node():
                 self.canvas.pick(mark)
 
     def on_table_chosen(self) -> None:
         self._open(self._node())
 
     def on_graph_canvas_moved(self) -> None:
-        if self.canvas.selected and self.canvas.selected.twig:
-            self.table.select(str(self.canvas.selected.twig.node))
+        if self.canvas.selected and self.canvas.selected.tree_node:
+            self.table.select(str(self.canvas.selected.tree_node.node))
 
     def on_graph_canvas_walked(self, event: GraphCanvas.Walked) -> None:
-        self._open(event.twig.node)
+        self._open(event.tree_node.node)
 
     def action_hop(self, change: int) -> None:
         self.hop = min(max(self.hop + change, 0), MOST_HOPS)
@@ -125,4 +125,4 @@ class ActivationPage(Page):
                 self.reload()
 
         rows: dict[str, Row] = {name: [name] for name in (OWN_LENSES, *self.explorer.graph.lenses)}
-        self.app.push_screen(Choose("Lens", ["favour nodes by"], rows, self.lens), chosen)
+        self.app.push_screen(ChoiceDialog("Lens", ["favour nodes by"], rows, self.lens), chosen)

@@ -1,4 +1,4 @@
-"""Experiments: the registered ones with their verdicts, and the built-in ones that are ready to submit."""
+"""The Experiments page lists the registered experiments with their verdicts, and then the built-in ones."""
 
 from typing import ClassVar
 
@@ -10,19 +10,20 @@ from textual.widgets import Input
 
 from graphstore.storage.database import Database
 from jobs.ledger import experiments
-from jobs.reports import summaries, tripwires
+from jobs.reports import summaries, tables, tripwires
 from jobs.reports.summaries import BUILT_IN
 from jobs.reports.summary_types import ListedExperiment
 from kernel.specs import specfiles
 from kernel.specs.versions import without_traits
 from tui import drafts
-from tui.content import findings
-from tui.dialogs import Reading
-from tui.pages.page import Page
-from tui.text import ACCENT, MUTED, WARNING, joined, line, looks, plain, stacked, word
+from tui.content import summary_text
+from tui.dialogs import TextDialog
+from tui.pages.page import PANEL_FRAME, Page
+from tui.text import ACCENT, MUTED, WARNING, arm_styles, joined, line, plain, sections, stacked, word
 from tui.widgets.label import Label, Panel
-from tui.widgets.table import Table
+from tui.widgets.table import Row, Table
 
+NARROWEST_SPEC = 30  # columns. With fewer to spare, the scores take the whole width
 FIRST_STEPS = (
     "Nothing is registered yet. Press s to submit a built-in experiment, or e to edit a copy of one. "
     "They need a graph: `kg demo` maps this machine and runs the quickstart, and `kg graph import` reads your own."
@@ -40,9 +41,11 @@ class ExperimentsPage(Page):
         Binding("o", "open", "Watch", key_display="⏎", tooltip="Watch the experiment's sweep"),
         Binding("slash", "filter", "Filter", tooltip="Filter by id, state, verdict or title"),
         Binding("escape", "unfilter", "Clear the filter", show=False),
-        Binding("v", "spec", "View spec", tooltip="Read the frozen spec"),
+        Binding("v", "spec", "Spec", tooltip="Read the frozen spec"),
         Binding("e", "edit", "Edit a copy", tooltip="Edit a copy in $EDITOR, check it, then register or submit it"),
         Binding("s", "submit", "Submit", tooltip="Submit the experiment, and start a worker if none is running"),
+        Binding("space", "mark", "Mark the experiment for a table, or unmark it", show=False),
+        Binding("t", "table", "Table", tooltip="One table of the marked experiments, or else of all that are listed"),
     ]
 
     def __init__(self) -> None:
@@ -52,6 +55,9 @@ class ExperimentsPage(Page):
         self.filter = Input(placeholder="Filter by id, state, verdict or title", compact=True)
         self.filter.display = False
         self.listed: dict[str, ListedExperiment] = {}
+        self.shown: list[str] = []  # those that pass the filter
+        self.marked: list[str] = []
+        self.spec_panel = Panel("Spec (v shows all of it)", self.spec, id="spec")
 
     def body(self) -> ComposeResult:
         yield self.advice
@@ -59,38 +65,50 @@ class ExperimentsPage(Page):
         yield self.table
         with Horizontal(classes="split"):
             yield Panel("", self.about, id="about")
-            yield Panel("Spec (v shows all of it)", self.spec, id="spec")
+            yield self.spec_panel
 
     async def load(self) -> None:
         first = not self.listed
-        listing = await self.bench.store.call(summaries.listing)
+        listing = await self.app.store.call(summaries.listing)
         registered = [row for row in reversed(listing) if row["state"] != BUILT_IN]
         self.listed = {row["id"]: row for row in (*registered, *listing)}
         words = self.filter.value.casefold().split()
         shown = [row for row in self.listed.values() if all(each in _searched(row) for each in words)]
         self.advice.show(Text() if registered else plain(FIRST_STEPS, ACCENT))
-        self.table.show(["experiment", "state", "runs", "verdicts", "title"], {row["id"]: row for row in shown}, _cells)
+        self.shown = [row["id"] for row in shown]
+        rows = {row["id"]: row for row in shown}
+        self.table.show(["experiment", "state", "runs", "verdicts", "title"], rows, self._cells)
         if first:
             self.table.select(next((row["id"] for row in shown if row["state"] == "running"), None))
         if name := self.table.selected:
             if self.is_current:
                 self._choose(name)
-            self.about.show(
-                await self.bench.store.call(_about, self.listed[name], self.size.width // (1 + self.wide) - 4)
-            )
-            spec = await self.bench.store.call(_spec, name) if self.wide else Text()
+            width = self.size.width
+            about, used = await self.app.store.call(_about, self.listed[name], width, self.wide)
+            self.about.show(about)
+            self.spec_panel.display, self.spec_panel.styles.width = used < width, width - used - 1
+            spec = await self.app.store.call(_spec, name) if used < width else Text()
             self.spec.show(stacked(spec.split()[: self.size.height]))
         else:
             self.about.show(plain("No experiment matches. Escape clears the filter.", MUTED))
             self.spec.show(Text())
 
+    def _cells(self, row: ListedExperiment) -> Row:
+        verdicts = list(row["verdicts"].values())
+        counted = joined((line(f"{verdicts.count(each)} ") + word(each) for each in dict.fromkeys(verdicts)), ", ")
+        runs = f"{row['finished']}/{row['runs']}" if row["runs"] else ""
+        fired = line(f"⚠ {len(row['tripwires'])}", WARNING) if row["tripwires"] else ""
+        found = joined([line("pilot", MUTED) if row["pilot"] else counted, fired], " ")
+        name = line(f"✓ {row['id']}", ACCENT) if row["id"] in self.marked else row["id"]
+        return [name, word(row["state"]), runs, found, line(row["title"], MUTED)]
+
     def _choose(self, name: str) -> None:
         if self.listed[name]["state"] != BUILT_IN:
-            self.bench.choose(name)
+            self.app.choose(name)
 
     def on_screen_resume(self) -> None:
         if self.table.selected and self.listed[self.table.selected]["state"] != BUILT_IN:
-            self.table.select(self.bench.experiment)
+            self.table.select(self.app.experiment)
 
     def on_table_moved(self) -> None:
         if self.table.selected:
@@ -111,7 +129,7 @@ class ExperimentsPage(Page):
             if self.listed[name]["state"] == BUILT_IN:
                 self.action_submit()
             else:
-                await self.bench.action_go("sweep", name)
+                await self.app.action_go("sweep", name)
 
     def action_filter(self) -> None:
         self.filter.display = True
@@ -123,19 +141,32 @@ class ExperimentsPage(Page):
 
     def action_spec(self) -> None:
         async def read(name: str) -> None:
-            self.app.push_screen(Reading(name, await self.bench.store.call(_spec, name)))
+            self.app.push_screen(TextDialog(name, await self.app.store.call(_spec, name)))
 
         if self.table.selected:
-            self.bench.attempt(read(self.table.selected))
+            self.app.run_in_background(read(self.table.selected))
+
+    def action_mark(self) -> None:
+        if (name := self.table.selected) and self.listed[name]["state"] != BUILT_IN:
+            self.marked = [each for each in self.marked if each != name] + [name] * (name not in self.marked)
+            self.table.action_move(1)
+
+    def action_table(self) -> None:
+        from tui.pages.table import TablePage
+
+        if names := self.marked or [name for name in reversed(self.shown) if self.listed[name]["state"] != BUILT_IN]:
+            self.app.push_screen(TablePage(names))
+        else:
+            self.app.show_message("A table needs registered experiments, and none is listed.", "warning")
 
     def action_edit(self) -> None:
         if self.table.selected:
-            self.bench.attempt(drafts.edit_copy(self.bench, self.table.selected, set(self.listed)))
+            self.app.run_in_background(drafts.edit_copy(self.app, self.table.selected, set(self.listed)))
 
     def action_submit(self) -> None:
         if name := self.table.selected:
             submit = drafts.submit_built_in if self.listed[name]["state"] == BUILT_IN else drafts.submit
-            self.bench.attempt(submit(self.bench, name))
+            self.app.run_in_background(submit(self.app, name))
 
 
 def _searched(row: ListedExperiment) -> str:
@@ -143,32 +174,27 @@ def _searched(row: ListedExperiment) -> str:
     return " ".join([row["id"], row["state"], row["title"], *row["verdicts"].values(), *fired]).casefold()
 
 
-def _cells(row: ListedExperiment) -> list[Text | str]:
-    verdicts = list(row["verdicts"].values())
-    counted = joined((line(f"{verdicts.count(each)} ") + word(each) for each in dict.fromkeys(verdicts)), ", ")
-    runs = f"{row['finished']}/{row['runs']}" if row["runs"] else ""
-    fired = line(f"⚠ {len(row['tripwires'])}", WARNING) if row["tripwires"] else ""
-    found = joined([line("pilot", MUTED) if row["pilot"] else counted, fired], " ")
-    return [row["id"], word(row["state"]), runs, found, line(row["title"], MUTED)]
-
-
-def _about(db: Database, row: ListedExperiment, width: int) -> Text:
-    heading = line(row["title"] or row["id"], "bold")
+def _about(db: Database, row: ListedExperiment, width: int, with_spec: bool) -> tuple[Text, int]:
+    """Return the text, and how much of the width its panel takes. The score table comes before the spec."""
+    heading, used = line(row["title"] or row["id"], "bold"), width * 3 // 5 if with_spec else width
     if row["state"] == BUILT_IN:
-        return stacked([heading, plain("Not registered yet: v shows its spec, and s submits it.", MUTED)])
+        return stacked([heading, plain("Not registered yet: v shows its spec, and s submits it.", MUTED)]), used
     summary = summaries.show(db, row["id"])
-    runs = findings.by_seed(summary, summaries.lead_metric(summary), looks(summary["spec"]["arms"]), width)
-    parts = [stacked([heading, findings.design(summary)]), runs, findings.verdicts(summary), findings.cautions(summary)]
-    return findings.sections(parts)
+    metric = summaries.lead_metric(summary)
+    used = max(used, summary_text.natural_width(tables.by_seed(summary, metric)) + PANEL_FRAME)
+    used = used if width - used >= NARROWEST_SPEC else width
+    scores = summary_text.by_seed(summary, metric, arm_styles(summary["spec"]["arms"]), used - PANEL_FRAME)
+    top = stacked([heading, summary_text.design(summary)])
+    return sections([top, scores, summary_text.verdicts(summary), summary_text.cautions(summary)]), used
 
 
 def _spec(db: Database, name: str) -> Text:
     if experiment := experiments.find(db, name):
-        source = f"# Frozen on {experiment.registered_at} as {experiment.hash[:12]}\n"
-        source += specfiles.as_toml(without_traits(experiment.spec))
+        toml = f"# Frozen on {experiment.registered_at} as {experiment.hash[:12]}\n"
+        toml += specfiles.as_toml(without_traits(experiment.spec))
     else:
-        source = specfiles.builtin()[name].read_text(encoding="utf-8")
-    text = plain(source.rstrip())
+        toml = specfiles.builtin()[name].read_text(encoding="utf-8")
+    text = plain(toml.rstrip())
     text.highlight_regex(r"(?m)^\[.*\]$", f"bold {ACCENT}")
     text.highlight_regex(r"(?m)^#.*", MUTED)
     return text

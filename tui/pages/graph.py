@@ -1,4 +1,4 @@
-"""Graph: a canvas of one node's neighbourhood, the lists that lead to a node, and what is known of it."""
+"""The Graph page shows one node's neighbourhood, what is known of the node, and the lists that lead to others."""
 
 import asyncio
 from functools import partial
@@ -14,14 +14,15 @@ from graphstore.builders.troubleshooting import TroubleshootingPath
 from graphstore.queries.explorer import Explorer
 from graphstore.storage import snapshots
 from graphstore.storage.database import Database
+from jobs.ledger import experiments
 from tui.content import graphs, navigator, node_details
 from tui.content.navigator import Listing, Place
-from tui.dialogs import Choose, Reading
+from tui.dialogs import ChoiceDialog, TextDialog, text_width
 from tui.drawing import neighbourhood
 from tui.drawing.neighbourhood import EVERY_EDGE, FITTED, ZOOMS
 from tui.pages.activation import ActivationPage
 from tui.pages.page import Page
-from tui.text import entitle, plain
+from tui.text import plain, set_title
 from tui.widgets.graph_canvas import GraphCanvas
 from tui.widgets.label import Label, Panel
 from tui.widgets.picture import Picture
@@ -30,21 +31,40 @@ from tui.widgets.table import Row, Table
 NO_GRAPH = "There is no graph yet. `kg graph build` maps this machine, and `kg graph import` reads your own."
 
 
-class Opened(NamedTuple):
+class SnapshotChoice(NamedTuple):
+    hash: str
+    nodes: int
+    edges: int
+
+
+class LoadedGraph(NamedTuple):
     name: str
     snapshot: str
     explorer: Explorer
     paths: list[TroubleshootingPath]
 
 
-def _open(db: Database, name: str, snapshot: str) -> Opened:
+def _open(db: Database, name: str, snapshot: str) -> LoadedGraph:
     explorer = graphs.explorer(db, snapshot)
-    return Opened(name, snapshot, explorer, troubleshooting.paths(explorer.graph))
+    return LoadedGraph(name, snapshot, explorer, troubleshooting.paths(explorer.graph))
+
+
+def _available(db: Database, experiment_id: str | None) -> dict[str, SnapshotChoice]:
+    """Return the graphs that can be opened, by title. The first is the default: the one that the experiment froze."""
+    named = sorted(snapshots.listing(db), key=lambda graph: graph["name"] != snapshots.CANONICAL)
+    found = {graph["name"]: SnapshotChoice(graph["hash"], graph["nodes"], graph["edges"]) for graph in named}
+    if experiment_id:
+        experiment = experiments.get(db, experiment_id)
+        [frozen] = db.rows("SELECT hash, nodes, edges FROM snapshots WHERE hash = ?", [experiment.snapshot])
+        if frozen["nodes"]:  # a task that draws graphs of its own freezes an empty one
+            return {f"{experiment.spec['graph']}, as {experiment.id} froze it": SnapshotChoice(*frozen)} | found
+    return found
 
 
 class GraphPage(Page):
     TAB = "graph"
     GUIDE = (
+        "This is the graph that the chosen experiment froze, until g picks another. "
         "Edges read from left to right, and a node's colour is its kind. ? marks a debated edge and ✗ a refuted one. "
         "On the canvas, arrows or h j k l pick a node, Enter walks to it, and Shift with an arrow (or H J K L) pans. "
         "The mouse picks with a click, walks with two, pans by dragging and zooms with the wheel."
@@ -57,7 +77,7 @@ class GraphPage(Page):
         Binding("a", "activate", "Activate", tooltip="Simulate how a sentence activates the graph"),
         Binding("plus,equals_sign", "zoom(1)", "Zoom", tooltip="Zoom in, towards every edge"),
         Binding("minus", "zoom(-1)", "Zoom out, towards two hops", show=False),
-        Binding("i", "details", "Read all of the node's sources and debates", show=False),
+        Binding("i", "details", "Read all of the node's citations and debates", show=False),
         Binding("backspace", "back", "Back to the last node, or up from a region", show=False),
         Binding("escape", "canvas", "Leave the list for the canvas", show=False),
         Binding("g", "choose", "Choose another graph", show=False),
@@ -69,8 +89,9 @@ class GraphPage(Page):
         self.lists = Vertical(self.search, self.table, id="lists", classes="panel")
         self.search.display = False
         self.canvas, self.details = GraphCanvas("canvas"), Label()
-        self.graph_name, self.zoom, self.place = "canonical", FITTED, Place()
-        self.opened: Opened | None = None
+        self.zoom, self.place = FITTED, Place()
+        self._chosen: tuple[str | None, str | None] = None, None  # with `g`, and the experiment that it was chosen at
+        self.opened: LoadedGraph | None = None
         self.walked: list[int] = []  # the last is at the centre
         self.listing = Listing("", {})
         self._picked: int | None = None  # the node to select in the next drawing
@@ -84,16 +105,20 @@ class GraphPage(Page):
             yield Vertical(self.canvas, Panel("", self.details, id="details"))
 
     async def load(self) -> None:
-        known = await self.bench.store.call(snapshots.names)
+        experiment = self.app.experiment
+        known = await self.app.store.call(_available, experiment)
         if not known:
             self.details.show(plain(NO_GRAPH))
             self.add_class("-empty")
             return
         self.remove_class("-empty")
-        name = self.graph_name if self.graph_name in known else next(iter(known))
-        if not self.opened or self.opened[:2] != (name, known[name]):
-            entitle(self.canvas, f"Reading {name}…")
-            self.opened = await self.bench.store.call(_open, name, known[name])
+        chosen, chosen_at = self._chosen
+        name = chosen if chosen and chosen in known and chosen_at == experiment else next(iter(known))
+        if self.opened and self.opened.snapshot == known[name].hash:
+            self.opened = self.opened._replace(name=name)
+        else:
+            set_title(self.canvas, f"Reading {name}…")
+            self.opened = await self.app.store.call(_open, name, known[name].hash)
             degrees = self.opened.explorer.degrees
             self.walked = [int(degrees.argmax())] if len(degrees) else []
             self.place = self.place if self.place.kind != "regions" else Place()
@@ -101,33 +126,33 @@ class GraphPage(Page):
         await self._list(self.opened)
         await self._describe(self.opened)
 
-    async def _draw(self, opened: Opened) -> None:
+    async def _draw(self, opened: LoadedGraph) -> None:
         wanted = (opened.snapshot, self.walked[-1:], self.zoom, self.canvas.size)
         if wanted != self._drawn and self.walked and self.canvas.size:
             layout = partial(neighbourhood.around, opened.explorer, self.walked[-1], self.zoom, self.canvas.size)
-            self.canvas.lay(await asyncio.to_thread(layout), self._picked)
+            self.canvas.set_drawing(await asyncio.to_thread(layout), self._picked)
             self._drawn, self._picked = wanted, None
         graph = opened.explorer.graph
-        entitle(self.canvas, f"{opened.name} · {len(graph.nodes):,} nodes, {len(graph.edges):,} edges · {self.zoom}")
+        set_title(self.canvas, f"{opened.name} · {len(graph.nodes):,} nodes, {len(graph.edges):,} edges · {self.zoom}")
 
-    async def _list(self, opened: Opened) -> None:
+    async def _list(self, opened: LoadedGraph) -> None:
         if (wanted := (opened.snapshot, self.place, self.wide)) != self._listed:
             self.listing = await asyncio.to_thread(navigator.listing, opened.explorer, opened.paths, self.place)
             self._listed = wanted
             self.table.show([], self.listing.entries, partial(navigator.cells, opened.explorer, wide=self.wide))
             self.table.select(next(iter(self.listing.entries), None))
-            entitle(self.lists, self.listing.title)
+            set_title(self.lists, self.listing.title)
 
-    async def _describe(self, opened: Opened) -> None:
-        """The node under the cursor of whichever has the focus."""
+    async def _describe(self, opened: LoadedGraph) -> None:
+        """Describe the node under the cursor, in the list or on the canvas, whichever has the focus."""
         entry = self.listing.entries.get(self.table.selected or "") if self.has_class("-listing") else None
-        twig = self.canvas.selected.twig if self.canvas.selected else None
+        tree_node = self.canvas.selected.tree_node if self.canvas.selected else None
         describe = partial(node_details.describe, opened.explorer, paths=opened.paths)
         if entry and isinstance(entry.leads_to, int):
             self._entries = await asyncio.to_thread(describe, entry.leads_to)
-        elif twig and twig.node is not None:
-            self._entries = await asyncio.to_thread(describe, twig.node, via=twig.link)
-        elif twig:
+        elif tree_node and tree_node.node is not None:
+            self._entries = await asyncio.to_thread(describe, tree_node.node, via=tree_node.link)
+        elif tree_node:
             self._entries = [(None, plain("Enter shows more of them."))]
         beside = self.lists.outer_size.width if self.lists.display else 0
         self.details.show(node_details.laid_out(self._entries, self.size.width - beside - 5))
@@ -146,11 +171,11 @@ class GraphPage(Page):
         self.reload()
 
     def on_graph_canvas_walked(self, event: GraphCanvas.Walked) -> None:
-        if event.twig.node is None:
+        if event.tree_node.node is None:
             self.zoom = EVERY_EDGE
-        self.walk_to(event.twig.node)
+        self.walk_to(event.tree_node.node)
 
-    def on_picture_wheeled(self, event: Picture.Wheeled) -> None:
+    def on_picture_scrolled(self, event: Picture.Scrolled) -> None:
         self.action_zoom(1 if event.inwards else -1)
 
     def on_table_moved(self) -> None:
@@ -198,13 +223,13 @@ class GraphPage(Page):
             self.reload()
 
     def action_zoom(self, change: int) -> None:
-        if self.canvas.selected and self.canvas.selected.twig:
-            self._picked = self.canvas.selected.twig.node
+        if self.canvas.selected and self.canvas.selected.tree_node:
+            self._picked = self.canvas.selected.tree_node.node
         self.zoom = ZOOMS[min(max(ZOOMS.index(self.zoom) + change, 0), len(ZOOMS) - 1)]
         self.reload()
 
     def action_details(self) -> None:
-        self.app.push_screen(Reading("Node", node_details.laid_out(self._entries, min(self.size.width, 110) - 6)))
+        self.app.push_screen(TextDialog("Node", node_details.laid_out(self._entries, text_width(self.size.width))))
 
     def action_activate(self) -> None:
         if self.opened and self.walked:
@@ -213,10 +238,13 @@ class GraphPage(Page):
 
     def action_choose(self) -> None:
         async def choose() -> None:
-            listed = await self.bench.store.call(snapshots.listing)
-            rows: dict[str, Row] = {g["name"]: [g["name"], f"{g['nodes']:,}", f"{g['edges']:,}"] for g in listed}
-            question = Choose("Graph", ["name", "nodes", "edges"], rows, self.opened.name if self.opened else None)
-            self.graph_name = await self.bench.ask(question) or self.graph_name
-            self.reload()
+            known = await self.app.store.call(_available, self.app.experiment)
+            rows: dict[str, Row] = {name: [name, f"{each.nodes:,}", f"{each.edges:,}"] for name, each in known.items()}
+            question = ChoiceDialog(
+                "Graph", ["name", "nodes", "edges"], rows, self.opened.name if self.opened else None
+            )
+            if name := await self.app.ask(question):
+                self._chosen = name, self.app.experiment
+                self.reload()
 
-        self.bench.attempt(choose())
+        self.app.run_in_background(choose())

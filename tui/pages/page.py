@@ -1,17 +1,17 @@
-"""What the pages share: the frame, and loading again whenever the database or the view changes."""
+"""Every page has the same frame, and loads again whenever the database or its view changes."""
 
-from typing import TYPE_CHECKING, ClassVar, cast
+from typing import ClassVar
 
+from textual import getters
 from textual.app import ComposeResult
 from textual.screen import Screen
 
+from tui.base_app import BaseApp
 from tui.widgets.key_bar import KeyBar
 from tui.widgets.top_bar import TopBar
 
-if TYPE_CHECKING:
-    from tui.app import Workbench
-
 WIDE = 130  # columns from which panels stand side by side
+PANEL_FRAME = 4  # columns of a panel that are padding, scroll bar and margin
 NOTHING_CHOSEN = "Choose a registered experiment in Experiments (1), or submit one there."
 
 
@@ -19,14 +19,11 @@ class Page(Screen[None]):
     HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (WIDE, "-wide")]  # noqa: RUF012
     TAB: ClassVar[str]
     GUIDE: ClassVar[str]  # what `?` says above the keys
+    app = getters.app(BaseApp)
 
     def __init__(self) -> None:
         super().__init__()
         self._stale = self.loading_now = False
-
-    @property
-    def bench(self) -> "Workbench":
-        return cast("Workbench", self.app)
 
     @property
     def wide(self) -> bool:
@@ -49,7 +46,7 @@ class Page(Screen[None]):
         self._stale = True
         if not self.loading_now:
             self.loading_now = True
-            self.bench.attempt(self._load_until_fresh(), self)
+            self.app.run_in_background(self._load_until_fresh(), self)
 
     async def _load_until_fresh(self) -> None:
         try:
@@ -60,7 +57,7 @@ class Page(Screen[None]):
             self.loading_now = False
 
     def on_screen_resume(self) -> None:
-        self.query_one(TopBar).show(self.bench.status)
+        self.query_one(TopBar).show(self.app.status)
         self.reload()
 
     def on_resize(self) -> None:

@@ -1,4 +1,4 @@
-"""The held-out questions as two arms answered them, with the evidence that each saw."""
+"""This page shows the held-out questions as two arms answered them, with the evidence that each saw."""
 
 from collections.abc import Callable
 from typing import ClassVar
@@ -12,11 +12,10 @@ from jobs.reports import summaries
 from jobs.reports.summary_types import ExperimentSummary, QuestionScore
 from jobs.wording import figure, metric_title
 from kernel.metrics import MAIN
-from tui.content import findings
-from tui.content.evidence import Witness
-from tui.dialogs import Choose
+from tui.content.evidence import EvidenceViewer
+from tui.dialogs import ChoiceDialog
 from tui.pages.page import Page
-from tui.text import BAD, GOOD, MUTED, arm_name, entitle, joined, line, looks, stacked
+from tui.text import BAD, GOOD, MUTED, arm_name, arm_styles, joined, line, sections, set_title, stacked
 from tui.widgets.label import Label, Panel
 from tui.widgets.table import Row, Table
 
@@ -56,13 +55,13 @@ class QuestionsPage(Page):
         self._summary: ExperimentSummary | None = None
         self._pairs: list[Pair] = []
         self._asked: tuple[object, ...] = ()
-        self._witness = Witness(experiment)
+        self._evidence = EvidenceViewer(experiment)
 
     def body(self) -> ComposeResult:
         yield from (self.heading, self.table, self.question, Horizontal(*self.panels, classes="split"))
 
     async def load(self) -> None:
-        call = self.bench.store.call
+        call = self.app.store.call
         self._summary = summary = await call(summaries.show, self.experiment)
         self.targets = self.targets or _first_compared(summary)
         targets, seeds = list(self.targets), summary["spec"]["seeds"]
@@ -72,7 +71,7 @@ class QuestionsPage(Page):
             self._asked, self._pairs = (seed, *targets), list(zip(*scores, strict=False))
         wording, keeps = list(FILTERS.items())[self.filter % len(FILTERS)]
         shown = {str(a["item"]): (a, b) for a, b in self._pairs if keeps(a, b)}
-        first, second = (arm_name(target, looks(summary["spec"]["arms"])) for target in targets)
+        first, second = (arm_name(target, arm_styles(summary["spec"]["arms"])) for target in targets)
         count = f"{len(shown):,} of {len(self._pairs):,} {wording}" if self._pairs else "not both finished"
         self.heading.show(joined([first + " against " + second, f"seed {seed}", count]))
         self.table.show(["item", first, second, "question"], shown, self._cells)
@@ -80,10 +79,10 @@ class QuestionsPage(Page):
         pair = shown.get(self.table.selected or "")
         self.question.show(line(pair[0]["text"].strip(), "bold") if pair else Text())
         for index, target in enumerate(targets):
-            entitle(self.panels[index], target)
+            set_title(self.panels[index], target)
             options = _options(pair[index], max(3, self.size.height // 7)) if pair else Text()
-            evidence = await call(self._witness.saw, target, seed, pair[index]["item"]) if pair else Text()
-            self.sides[index].show(findings.sections([options, evidence]))
+            evidence = await call(self._evidence.describe, target, seed, pair[index]["item"]) if pair else Text()
+            self.sides[index].show(sections([options, evidence]))
 
     def _cells(self, pair: Pair) -> Row:
         answers = [line(f"✓ {_said(a)}", GOOD) if a["correct"] else line(f"✗ {_said(a)}", BAD) for a in pair]
@@ -108,10 +107,12 @@ class QuestionsPage(Page):
             self.reload()
 
         if self._summary:
-            known = looks(self._summary["spec"]["arms"])
+            styles = arm_styles(self._summary["spec"]["arms"])
             arms = self._summary["arms"].items()
-            rows: dict[str, Row] = {n: [arm_name(n, known), figure(arm["mean"].get(MAIN))] for n, arm in arms}
-            self.app.push_screen(Choose("Arm or probe", ["arm", metric_title(MAIN)], rows, self.targets[side]), chosen)
+            rows: dict[str, Row] = {n: [arm_name(n, styles), figure(arm["mean"].get(MAIN))] for n, arm in arms}
+            self.app.push_screen(
+                ChoiceDialog("Arm or probe", ["arm", metric_title(MAIN)], rows, self.targets[side]), chosen
+            )
 
 
 def _first_compared(summary: ExperimentSummary) -> list[str]:
@@ -129,7 +130,7 @@ def _said(answer: QuestionScore) -> str:
 
 
 def _options(answer: QuestionScore, most: int) -> Text:
-    """The likeliest first. The right one is shown however far down it came."""
+    """List the options, the likeliest first. The right one is shown however far down it came."""
     if answer["generated"] is not None:
         accepted = ", ".join(answer["options"][:most])
         return stacked([line(f"▸ {_said(answer)}", "bold"), line(f"Options or accepted: {accepted}", MUTED)])

@@ -1,4 +1,4 @@
-"""Queue: the jobs, the worker, and the end of a job's log."""
+"""The Queue page shows the jobs, the worker, and the end of a job's log."""
 
 from collections.abc import Callable
 from typing import Any, ClassVar, NamedTuple
@@ -11,14 +11,15 @@ from graphstore.storage.database import Database
 from jobs.queueing import logs, queue, worker
 from jobs.queueing.queue import Job
 from jobs.wording import time_left
-from tui.dialogs import Confirm
+from tui.dialogs import ConfirmDialog
 from tui.pages.page import Page
-from tui.text import BAD, GOOD, MUTED, WARNING, bar, entitle, joined, line, plain, stacked, word
+from tui.text import BAD, GOOD, MUTED, WARNING, bar, joined, line, plain, set_title, stacked, word
 from tui.widgets.devices import Devices
 from tui.widgets.label import Label, Panel
 from tui.widgets.table import Row, Table
 
 LOG_SECONDS = 1.0  # a log grows without any change to the database
+LONGEST_CELL = 80
 NO_JOBS = "No jobs yet. Submit an experiment in Experiments (1)."
 
 
@@ -29,7 +30,7 @@ class State(NamedTuple):
 
 
 def _read(db: Database) -> State:
-    """Open jobs in the order that they will run, then the others, newest first."""
+    """List the open jobs in the order that they will run, and then the others, the newest first."""
     jobs = queue.listing(db)
     waiting = sorted((j for j in jobs if j.state in queue.OPEN), key=lambda j: (j.state != "running", -j.priority))
     ended = [job for job in reversed(jobs) if job.state not in queue.OPEN]
@@ -75,13 +76,13 @@ class QueuePage(Page):
     def __init__(self) -> None:
         super().__init__()
         self.heading, self.devices = Label(classes="line"), Devices(when_idle=True)
-        self.table, self.tail = Table("jobs"), Label()
+        self.table, self.progress, self.tail = Table("jobs"), Label(classes="padded progress"), Label()
         self.panel = Panel("Log", self.tail, id="log")
         self.jobs: dict[str, Job] = {}
         self._tailed: int | None = None
 
     def body(self) -> ComposeResult:
-        yield from (self.heading, self.devices, self.table, self.panel)
+        yield from (self.heading, self.devices, self.table, self.progress, self.panel)
 
     def on_mount(self) -> None:
         self.set_interval(LOG_SECONDS, self._follow_log)
@@ -95,28 +96,37 @@ class QueuePage(Page):
         return self.jobs.get(self.table.selected or "")
 
     async def load(self) -> None:
-        state = await self.bench.store.call(_read)
+        state = await self.app.store.call(_read)
         self.jobs = {str(job.id): job for job in state.jobs}
         self.devices.busy = any(job.state == "running" for job in state.jobs)
         self.heading.show(_heading(state))
         header = ["job", "experiment", "state", "priority", "tries", "progress"]
         self.table.show(header + ["submitted (UTC)"] * self.wide, self.jobs, self._cells)
+        self.progress.show(self._progress_in_full())
         if not (job := self.job):
             self.tail.show(plain(NO_JOBS, MUTED))
             return
-        lines = await self.bench.store.call(logs.tail, job.id)
+        lines = await self.app.store.call(logs.tail, job.id)
         following, self._tailed = self.panel.is_vertical_scroll_end or self._tailed != job.id, job.id
-        entitle(self.panel, f"Log of job {job.id}")
+        set_title(self.panel, f"Log of job {job.id}")
         self.tail.show(stacked(lines) if lines else plain(job.error or "Nothing yet.", MUTED))
         if following:
             self.panel.scroll_end(animate=False)
 
+    def _progress_in_full(self) -> Text:
+        """Say in full what the table has no room for: what running jobs do, and a long cause or wait if selected."""
+        cut = self.table.virtual_size.width > self.size.width
+        shown = [
+            job
+            for job in self.jobs.values()
+            if job.state == "running" or (job is self.job and (cut or _detail(job).cell_len > LONGEST_CELL))
+        ]
+        return stacked(line(f"Job {job.id}: ", "bold") + _detail(job) for job in shown if _detail(job))
+
     def _cells(self, job: Job) -> Row:
-        progress = line(job.cause, BAD) if job.state == "failed" else line(job.activity or "", MUTED)
-        if job.state == "running":
-            share = bar(job.fraction, 20 if self.wide else 5) + f" {job.fraction:.0%}"
-            progress = joined([share, time_left(job.seconds_left), progress])
-        progress.truncate(80, overflow="ellipsis")
+        running = job.state == "running"
+        progress = bar(job.fraction, 20 if self.wide else 5) + f" {job.fraction:.0%}" if running else _detail(job)
+        progress.truncate(LONGEST_CELL, overflow="ellipsis")
         submitted = line(job.submitted_at.replace("T", " ")[:16], MUTED)
         cells: Row = [str(job.id), job.experiment, word(job.state), str(job.priority), str(job.attempts), progress]
         return [*cells, submitted] if self.wide else cells
@@ -128,19 +138,19 @@ class QueuePage(Page):
         await self.action_open()
 
     def _do(self, work: Callable[..., Any], *arguments: int) -> None:
-        self.bench.attempt(self.bench.store.call(work, *arguments))
+        self.app.run_in_background(self.app.store.call(work, *arguments))
 
     async def action_open(self) -> None:
         if self.job:
-            await self.bench.action_go("sweep", self.job.experiment)
+            await self.app.action_go("sweep", self.job.experiment)
 
     def action_cancel(self) -> None:
         if job := self.job:
             if job.state not in queue.OPEN:
-                self.bench.tell(f"Job {job.id} is {job.state}, so there is nothing to cancel.", "warning")
+                self.app.show_message(f"Job {job.id} is {job.state}, so there is nothing to cancel.", "warning")
                 return
             loss = "Steps since its last checkpoint are lost. Finished runs are kept, and r retries the rest."
-            question = Confirm(f"Cancel job {job.id} ({job.experiment})?", loss)
+            question = ConfirmDialog(f"Cancel job {job.id} ({job.experiment})?", loss)
             self.app.push_screen(question, lambda sure: self._do(queue.cancel, job.id) if sure else None)
 
     def action_retry(self) -> None:
@@ -156,13 +166,21 @@ class QueuePage(Page):
 
     def action_worker(self) -> None:
         async def start_or_stop() -> None:
-            question = Confirm("Stop the worker?", "Running jobs checkpoint and wait until a worker is started again.")
-            if not await self.bench.store.call(worker.is_running):
-                await self.bench.store.call(worker.start)
-            elif await self.bench.ask(question):
-                await self.bench.store.call(worker.stop)
+            question = ConfirmDialog(
+                "Stop the worker?", "Running jobs checkpoint and wait until a worker is started again."
+            )
+            if not await self.app.store.call(worker.is_running):
+                await self.app.store.call(worker.start)
+            elif await self.app.ask(question):
+                await self.app.store.call(worker.stop)
 
-        self.bench.attempt(start_or_stop())
+        self.app.run_in_background(start_or_stop())
+
+
+def _detail(job: Job) -> Text:
+    if job.state == "failed":
+        return line(job.cause, BAD)
+    return joined([time_left(job.seconds_left), line(job.activity or "", MUTED)])
 
 
 def _heading(state: State) -> Text:

@@ -1,4 +1,4 @@
-"""Results: verdicts, a forest plot and every seed, of one experiment or of two side by side."""
+"""The Results page shows verdicts, a forest plot and every seed, of one experiment or of two side by side."""
 
 from typing import ClassVar
 
@@ -13,15 +13,15 @@ from jobs.reports import comparisons, summaries, tables
 from jobs.reports.summaries import BUILT_IN
 from jobs.reports.summary_types import ExperimentSummary
 from jobs.wording import metric_title
-from tui.content import findings
-from tui.dialogs import Choose
+from tui.content import summary_text
+from tui.dialogs import ChoiceDialog
 from tui.drawing import forest
-from tui.pages.page import NOTHING_CHOSEN, Page
-from tui.text import MUTED, WARNING, Look, entitle, joined, line, looks, plain, stacked, word
+from tui.pages.page import NOTHING_CHOSEN, PANEL_FRAME, Page
+from tui.text import MUTED, WARNING, ArmStyle, arm_styles, joined, line, plain, sections, set_title, stacked, word
 from tui.widgets.label import Label, Panel
 from tui.widgets.table import Row
 
-FRAME = 4  # of a panel's width: padding, scroll bar and margin
+NARROWEST_VERDICTS = 48  # columns. With fewer to spare, the scores go below the verdicts
 
 
 class ResultsPage(Page):
@@ -52,28 +52,32 @@ class ResultsPage(Page):
         yield from (self.heading, self.above, Horizontal(*self.panels, classes="split"))
 
     async def load(self) -> None:
-        name, call = self.bench.experiment, self.bench.store.call
+        name, call = self.app.experiment, self.app.store.call
         if name is None:
             self.heading.show(plain(NOTHING_CHOSEN))
             return
         other = self.other if self.other != name else None
-        halved = bool(other) or self.wide
-        width = self.size.width // (1 + halved) - FRAME
         summary = await call(summaries.show, name)
+        width = self.size.width
+        on_right = width // 2 if other else max(width // 2, _scores_width(summary) + PANEL_FRAME)
+        halved = bool(other) or (self.wide and width - on_right >= NARROWEST_VERDICTS)
+        left_width = (width - on_right if halved else width) - PANEL_FRAME
+        right_width = (on_right if halved else width) - PANEL_FRAME
         if other:
             titles = [name, other]
-            changes, left, right = await call(_side_by_side, summary, other, width)
+            changes, left, right = await call(_side_by_side, summary, other, right_width)
             self.changes.show(changes)
         else:
             titles = ["Verdicts" if halved else "", "Scores"]
-            left, right = _verdicts(summary, width), _scores(summary, self.metric, width, self.wide)
+            left, right = _verdicts(summary, left_width), _scores(summary, self.metric, right_width, self.wide)
+        self.panels[1].styles.width = on_right - 1  # its margin takes one column
         self.heading.show(joined([line(name, "bold"), word(summary["state"]), line(summary["title"], MUTED)]))
         self.above.display, self.panels[1].display = bool(other), halved
         # A narrow screen leads with the table once another metric is asked for, so that the key is seen to act.
-        self.left.show(left if halved else findings.sections([right, left] if self.metric else [left, right]))
+        self.left.show(left if halved else sections([right, left] if self.metric else [left, right]))
         self.right.show(right)
         for panel, title in zip(self.panels, titles, strict=True):
-            entitle(panel, title)
+            set_title(panel, title)
 
     def action_metric(self) -> None:
         self.metric, self.other = self.metric + 1, None
@@ -86,67 +90,75 @@ class ResultsPage(Page):
 
     def action_compare(self) -> None:
         async def choose() -> None:
-            listing = reversed(await self.bench.store.call(summaries.listing))
+            listing = reversed(await self.app.store.call(summaries.listing))
             rows: dict[str, Row] = {
                 r["id"]: [r["id"], word(r["state"]), r["title"]] for r in listing if r["state"] != BUILT_IN
             }
-            rows.pop(self.bench.experiment or "", None)
+            rows.pop(self.app.experiment or "", None)
             if not rows:
-                self.bench.tell("There is no other registered experiment to compare with.", "warning")
+                self.app.show_message("There is no other registered experiment to compare with.", "warning")
                 return
-            question = Choose(f"Compare {self.bench.experiment} with", ["experiment", "state", "title"], rows)
-            self.other = await self.bench.ask(question) or self.other
+            question = ChoiceDialog(f"Compare {self.app.experiment} with", ["experiment", "state", "title"], rows)
+            self.other = await self.app.ask(question) or self.other
             self.reload()
 
-        self.bench.attempt(choose())
+        self.app.run_in_background(choose())
 
     def action_browse(self) -> None:
         from tui.pages.questions import QuestionsPage
 
-        if self.bench.experiment:
-            self.app.push_screen(QuestionsPage(self.bench.experiment))
+        if self.app.experiment:
+            self.app.push_screen(QuestionsPage(self.app.experiment))
 
 
 def _verdicts(summary: ExperimentSummary, width: int, scale: tuple[float, float] | None = None) -> Text:
     stated = summary["hypotheses"]
     plot = forest.draw(stated, scale or forest.extent(stated.values()), width) if stated else Text()
-    return findings.sections([plot, findings.verdicts(summary), findings.cautions(summary)])
+    return sections([plot, summary_text.verdicts(summary), summary_text.cautions(summary)])
+
+
+def _metrics(summary: ExperimentSummary) -> list[str]:
+    first = [summaries.lead_metric(summary), *summaries.headline_metrics(summary)]
+    return list(dict.fromkeys([*first, *sorted(summaries.measured_metrics(summary))]))
+
+
+def _scores_width(summary: ExperimentSummary) -> int:
+    found = [tables.by_tag(summary), *(tables.by_seed(summary, metric) for metric in _metrics(summary))]
+    return max(summary_text.natural_width(each) if each.rows else 0 for each in found)
 
 
 def _scores(summary: ExperimentSummary, turn: int, width: int, roomy: bool) -> Text:
-    known = looks(summary["spec"]["arms"])
-    recorded = sorted(summaries.measured_metrics(summary))
-    metrics = list(dict.fromkeys([summaries.lead_metric(summary), *summaries.headline_metrics(summary), *recorded]))
+    styles, metrics = arm_styles(summary["spec"]["arms"]), _metrics(summary)
     first, *others = (metrics[(turn + place) % len(metrics)] for place in range(len(metrics) if roomy else 1))
-    return findings.sections(
+    return sections(
         [
-            findings.by_seed(summary, first, known, width),
-            findings.against_baselines(summary, known, width),
-            findings.table(tables.by_tag(summary), known, width),
-            *(findings.by_seed(summary, metric, known, width) for metric in others),
+            summary_text.by_seed(summary, first, styles, width),
+            summary_text.against_baselines(summary, styles, width),
+            summary_text.table(tables.by_tag(summary), styles, width),
+            *(summary_text.by_seed(summary, metric, styles, width) for metric in others),
         ]
     )
 
 
 def _side_by_side(db: Database, first: ExperimentSummary, other: str, width: int) -> tuple[Text, Text, Text]:
-    """What differs, then each experiment, on one scale and with one colour for each arm's name."""
+    """Return what differs, and then each experiment. They share one scale, and one colour for each arm's name."""
     found, second = comparisons.compare(db, first["id"], other), summaries.show(db, other)
     changes = [line(differences.line(change)) for change in found["changes"]] or [
         line("The frozen content is the same.")
     ]
     if not found["same_questions"]:
         changes.insert(0, line("They are scored on different questions, so the figures do not compare.", WARNING))
-    known = looks(first["spec"]["arms"] | second["spec"]["arms"])
+    styles = arm_styles(first["spec"]["arms"] | second["spec"]["arms"])
     scale = forest.extent([*first["hypotheses"].values(), *second["hypotheses"].values()])
-    left, right = (_half(each, known, scale, width) for each in (first, second))
+    left, right = (_half(each, styles, scale, width) for each in (first, second))
     return stacked(changes), left, right
 
 
-def _half(summary: ExperimentSummary, known: dict[str, Look], scale: tuple[float, float], width: int) -> Text:
+def _half(summary: ExperimentSummary, styles: dict[str, ArmStyle], scale: tuple[float, float], width: int) -> Text:
     metric = summaries.lead_metric(summary)
     header, rows = tables.by_seed(summary, metric, probes_as_rows=True)
     means = tables.Table(
         [metric_title(metric), *header[-2:]], [[row[0], *row[-2:]] for row in rows if ":" not in row[0]]
     )
-    by_seed = findings.by_seed(summary, metric, known, width)
-    return findings.sections([findings.table(means, known, width), _verdicts(summary, width, scale), by_seed])
+    by_seed = summary_text.by_seed(summary, metric, styles, width)
+    return sections([summary_text.table(means, styles, width), _verdicts(summary, width, scale), by_seed])

@@ -1,4 +1,4 @@
-"""Sweep: the arms × seeds grid of one experiment, and its curves as they grow."""
+"""The Sweep page shows one experiment's grid of arms and seeds, and its curves as they grow."""
 
 from typing import Any, ClassVar, NamedTuple
 
@@ -14,12 +14,12 @@ from jobs.reports import summaries
 from jobs.reports.summary_types import ExperimentSummary, RunSummary
 from jobs.wording import figure, metric_title, time_left
 from tui.content import alerts
-from tui.content.pace import Pace, Position, position
+from tui.content.speed import Position, SpeedMeter, position
 from tui.drawing import chart, sweep_charts
-from tui.drawing.series import Followed
-from tui.drawing.sweep_charts import Drawn, View
+from tui.drawing.series import CurveCache
+from tui.drawing.sweep_charts import ChartPage, View
 from tui.pages.page import NOTHING_CHOSEN, Page
-from tui.text import BAD, FAINT, MUTED, Look, bar, entitle, joined, line, looks, plain, stacked, word
+from tui.text import BAD, FAINT, MUTED, ArmStyle, arm_styles, bar, joined, line, plain, set_title, stacked, word
 from tui.widgets.devices import Devices
 from tui.widgets.label import Label
 from tui.widgets.picture import Picture
@@ -38,7 +38,7 @@ class State(NamedTuple):
 def _read(db: Database, experiment: str) -> State:
     summary = summaries.show(db, experiment)
     reached = {run["id"]: curves.last_steps(db, run["id"]) for _, run in summaries.runs_of(summary)}
-    return State(summary, reached, alerts.of(db, summary))
+    return State(summary, reached, alerts.current(db, summary))
 
 
 class SweepPage(Page):
@@ -66,27 +66,28 @@ class SweepPage(Page):
 
     def __init__(self) -> None:
         super().__init__()
-        self.heading, self.alerts = Label(classes="line"), Label(classes="line")
+        self.heading, self.activity = Label(classes="line"), Label(classes="padded progress")
+        self.alerts = Label(classes="line")
         self.grid, self.charts = Table("grid", by_cell=True), Picture("charts")
         self.charts.add_class("panel")
         self.devices = Devices(when_idle=False)
-        self.view, self.drawn = View(), Drawn([], {}, [], 1)
-        self._followed, self._pace = Followed(), Pace()
+        self.view, self.drawn = View(), ChartPage([], {}, [], 1)
+        self._curves, self._speed = CurveCache(), SpeedMeter()
         self._summary: ExperimentSummary | None = None
 
     def body(self) -> ComposeResult:
-        yield from (self.heading, self.devices, self.alerts, self.grid, self.charts)
+        yield from (self.heading, self.activity, self.devices, self.alerts, self.grid, self.charts)
 
     async def load(self) -> None:
-        if self.bench.experiment is None:
+        if self.app.experiment is None:
             self.heading.show(plain(NOTHING_CHOSEN))
             return
-        state = await self.bench.store.call(_read, self.bench.experiment)
+        state = await self.app.store.call(_read, self.app.experiment)
         summary = state.summary
         if self._summary and self._summary["id"] != summary["id"]:
             self.view = View(log=self.view.log, smoothing=self.view.smoothing)
         self._summary = summary
-        self.heading.show(self._heading(summary))
+        self._show_heading(summary)
         self.alerts.show(self._alerts(state.alerts))
         self.devices.busy = summary["state"] == "running"
         self._show_grid(state)
@@ -96,9 +97,9 @@ class SweepPage(Page):
         view = self.view = self.view._replace(front=self.grid.selected or "", seed=seed)
         if size := self.charts.size:
             draw = sweep_charts.draw
-            self.drawn = await self.bench.store.call(draw, self._followed, summary, state.reached, view, size)
+            self.drawn = await self.app.store.call(draw, self._curves, summary, state.reached, view, size)
             self.charts.show(self.drawn.strips)
-            entitle(self.charts, _caption(self.view, self.drawn))
+            set_title(self.charts, _caption(self.view, self.drawn))
 
     def _alerts(self, found: list[Text]) -> Text:
         most = max(2, self.size.height // 10)
@@ -106,14 +107,18 @@ class SweepPage(Page):
             found = [*found[: most - 1], line(f"⚠ and {len(found) - most + 1} more: see Results (3)", MUTED)]
         return stacked(found)
 
-    def _heading(self, summary: ExperimentSummary) -> Text:
-        job, parts = summary["job"], [line(summary["id"], "bold"), word(summary["state"])]
+    def _show_heading(self, summary: ExperimentSummary) -> None:
+        """What the job is doing, or why it failed, goes on lines of its own, so that it is never cut short."""
+        job, parts, detail = summary["job"], [line(summary["id"], "bold"), word(summary["state"])], Text()
         if job and job["state"] in queue.OPEN:
-            progress = bar(job["fraction"], 24 if self.wide else 8) + f" {job['fraction']:.0%}"
-            return joined([*parts, progress, time_left(job["seconds_left"]), line(job["activity"] or "", MUTED)])
-        if job and job["state"] == "failed":
-            return joined([*parts, line(job["cause"], BAD)])
-        return joined([*parts, line(summary["title"], MUTED)])
+            parts.append(bar(job["fraction"], 24 if self.wide else 8) + f" {job['fraction']:.0%}")
+            detail = joined([time_left(job["seconds_left"]), line(job["activity"] or "", MUTED)])
+        elif job and job["state"] == "failed":
+            detail = line(job["cause"], BAD)
+        else:
+            parts.append(line(summary["title"], MUTED))
+        self.heading.show(joined(parts))
+        self.activity.show(detail)
 
     def _show_grid(self, state: State) -> None:
         summary = state.summary
@@ -121,34 +126,34 @@ class SweepPage(Page):
         runs = {arm: summary["arms"][arm]["runs"] for arm in spec["arms"]}
         at = {run["id"]: position(spec["arms"][a], state.reached[run["id"]]) for a in runs for run in runs[a]}
         running = [run["id"] for each in runs.values() for run in each if run["state"] == "running"]
-        speeds = self._pace.observe({run: at[run] for run in running})
+        speeds = self._speed.observe({run: at[run] for run in running})
         rows = {}
-        for arm, look in looks(runs).items():
+        for arm, arm_style in arm_styles(runs).items():
             speed = max((speeds.get(run["id"], 0) for run in runs[arm]), default=0)
             rows[arm] = [
-                line(f"{look.letter} {arm}", f"strike {FAINT}" if arm in self.view.hidden else look.colour),
-                *(self._cell(run, at[run["id"]], metric, look) for run in runs[arm]),
+                line(f"{arm_style.letter} {arm}", f"strike {FAINT}" if arm in self.view.hidden else arm_style.colour),
+                *(self._cell(run, at[run["id"]], metric, arm_style) for run in runs[arm]),
                 line(f"{speed:,.{speed < 100:d}f} steps/s", MUTED)
                 if speed
                 else line(figure(summary["arms"][arm]["mean"].get(metric)), "bold"),
             ]
         self.grid.show(["arm", *(f"seed {seed}" for seed in spec["seeds"]), f"mean {metric_title(metric)}"], rows)
 
-    def _cell(self, run: RunSummary, at: Position, metric: str, look: Look) -> Text:
+    def _cell(self, run: RunSummary, at: Position, metric: str, arm_style: ArmStyle) -> Text:
         if run["state"] == "done":
             return line(figure(run["metrics"].get(metric)) or "done")
         if run["state"] == "diverged" or not at.step:
             return word(run["state"])
         running = run["state"] == "running"
         share = at.step / max(at.steps, at.step)
-        progress = bar(share, 16 if self.wide else 4, look.colour if running else MUTED)
+        progress = bar(share, 16 if self.wide else 4, arm_style.colour if running else MUTED)
         stage = "warm" if at.warming_up else ""
         count = f"{at.step:,}/{at.steps:,}" if self.wide else f"{share:.0%}"
         return joined([progress, count, line(stage, MUTED)] if running else [count, word(run["state"])], " ")
 
     def _change(self, **changes: Any) -> None:
         self.view = self.view._replace(**changes)
-        entitle(self.charts, _caption(self.view, self.drawn))
+        set_title(self.charts, _caption(self.view, self.drawn))
         self.reload()
 
     def on_table_moved(self) -> None:
@@ -175,7 +180,7 @@ class SweepPage(Page):
         self._change(smoothing=SMOOTHINGS[(SMOOTHINGS.index(self.view.smoothing) + 1) % len(SMOOTHINGS)])
 
     def action_zoom(self, factor: float) -> None:
-        """Towards the newest steps while they are in view."""
+        """Zoom towards the newest steps while they are in view."""
         self._change(zoom=self.view.zoom.scaled(factor, 1 if self.view.zoom.right == 1 else 0.5))
 
     def action_pan(self, widths: float) -> None:
@@ -187,7 +192,7 @@ class SweepPage(Page):
     def _chart_at(self, at: Offset) -> str | None:
         return next((name for name, area in self.drawn.areas.items() if area.contains_point(at)), None)
 
-    def on_picture_wheeled(self, event: Picture.Wheeled) -> None:
+    def on_picture_scrolled(self, event: Picture.Scrolled) -> None:
         if name := self._chart_at(event.at):
             plot = chart.plot_in(self.drawn.areas[name])
             around = min(max((event.at.x - plot.x) / max(plot.width - 1, 1), 0), 1)
@@ -202,7 +207,7 @@ class SweepPage(Page):
             self.action_single(self._chart_at(event.at))
 
 
-def _caption(view: View, drawn: Drawn) -> str:
+def _caption(view: View, drawn: ChartPage) -> str:
     pages = max(1, -(-len(drawn.names) // drawn.per_page))
     width = view.zoom.right - view.zoom.left
     parts = [

@@ -1,1 +1,1 @@
-"""Widgets that several pages use."""
+"""Several pages use each of these widgets."""

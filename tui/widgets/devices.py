@@ -1,4 +1,4 @@
-"""A line with the memory and load of this machine's devices."""
+"""This line shows the memory and load of this machine's devices."""
 
 import asyncio
 import time

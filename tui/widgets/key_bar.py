@@ -1,4 +1,4 @@
-"""The last line of every screen: the keys that work just now.
+"""The last line of every screen lists the keys that work just now.
 
 Textual's Footer mounts a widget for each key whenever the focus moves, which doubles the time to change page.
 """

@@ -1,10 +1,10 @@
-"""Text that is never read as markup, and takes no room while it is empty."""
+"""A label's text is never read as markup, and it takes no room while it is empty."""
 
 from rich.text import Text
 from textual.containers import VerticalScroll
 from textual.widgets import Static
 
-from tui.text import entitle
+from tui.text import set_title
 
 
 class Label(Static):
@@ -20,8 +20,8 @@ class Label(Static):
 
 
 class Panel(VerticalScroll):
-    """A label that scrolls, under a rule with a title."""
+    """A panel is a label that scrolls, under a rule with a title."""
 
     def __init__(self, title: str, label: Label, id: str | None = None) -> None:
         super().__init__(label, id=id, classes="panel")
-        entitle(self, title)
+        set_title(self, title)

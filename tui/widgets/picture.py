@@ -1,4 +1,4 @@
-"""A widget that shows lines drawn elsewhere, and reports what the mouse does to them."""
+"""This widget shows lines that were drawn elsewhere, and reports what the mouse does to them."""
 
 from dataclasses import dataclass
 
@@ -16,7 +16,7 @@ class Picture(Widget):
         pass
 
     @dataclass
-    class Wheeled(Message):
+    class Scrolled(Message):
         at: Offset
         inwards: bool
 
@@ -46,10 +46,10 @@ class Picture(Widget):
         self.post_message(self.Resized())
 
     def on_mouse_scroll_up(self, event: events.MouseScrollUp) -> None:
-        self.post_message(self.Wheeled(event.get_content_offset_capture(self), inwards=True))
+        self.post_message(self.Scrolled(event.get_content_offset_capture(self), inwards=True))
 
     def on_mouse_scroll_down(self, event: events.MouseScrollDown) -> None:
-        self.post_message(self.Wheeled(event.get_content_offset_capture(self), inwards=False))
+        self.post_message(self.Scrolled(event.get_content_offset_capture(self), inwards=False))
 
     def on_mouse_move(self, event: events.MouseMove) -> None:
         if event.button and event.delta:

@@ -1,4 +1,4 @@
-"""A table that is given all its items each time, and makes rows only of those in view.
+"""This table is given all its items each time, and makes rows only of those that are in view.
 
 Textual's DataTable takes seconds to hold thousands of rows, and lays them all out again when one changes.
 """
@@ -44,7 +44,7 @@ class Table(ScrollView, can_focus=True):
         """The user moved the cursor."""
 
     class Chosen(Message):
-        """By Enter, or by a click on the row under the cursor."""
+        """The user pressed Enter, or clicked on the row under the cursor."""
 
     def __init__(self, id: str | None = None, *, by_cell: bool = False) -> None:
         super().__init__(id=id)
@@ -110,7 +110,7 @@ class Table(ScrollView, can_focus=True):
         self.scroll_to_region(Region(x, self.row, width, 1 + self._top), animate=False, force=True, immediate=True)
 
     def on_resize(self) -> None:
-        """From the top again, since a table that has grown may now hold the cursor without scrolling."""
+        """Start from the top again, since a table that has grown may now hold the cursor without scrolling."""
         self.scroll_to(y=0, animate=False, force=True, immediate=True)
         self._reveal()
 

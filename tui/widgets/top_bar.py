@@ -1,4 +1,4 @@
-"""The first line of every page: the pages, the database and the worker."""
+"""The first line of every page shows the tabs, the database and the worker."""
 
 from rich.style import Style
 from rich.text import Text

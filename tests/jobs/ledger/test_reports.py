@@ -7,7 +7,9 @@ from html.parser import HTMLParser
 from pathlib import Path
 
 import pytest
+import tokenizers
 import torch
+import transformers
 
 from graphstore.graph import GraphBuilder
 from graphstore.storage import snapshots
@@ -169,6 +171,8 @@ def test_an_absolute_path_is_cut_to_its_last_part_and_nothing_else_changes(text,
 def test_no_report_export_or_table_names_a_folder_of_this_machine(db, kg, tmp_path):
     folder = tmp_path / "secret folder"
     models.load_model(Backbone(model=FRESH_TINY), torch.float32).save_pretrained(folder / "small")
+    words = tokenizers.Tokenizer(tokenizers.models.WordLevel({"?": 0}, unk_token="?"))
+    transformers.PreTrainedTokenizerFast(tokenizer_object=words).save_pretrained(folder / "small")
     rows = [{"question": f"Who is number {n}?", "options": ["a", "b"], "answer": "a"} for n in range(30)]
     (folder / "own.jsonl").write_text("\n".join(map(json.dumps, rows)))
     code = f'import torch\nclass Mine(torch.nn.Module):\n    def __init__(self, setting, file="{folder}/cache.pt"): ...'
@@ -188,7 +192,7 @@ def test_no_report_export_or_table_names_a_folder_of_this_machine(db, kg, tmp_pa
         kg("exp", "table", "tiny", "--by", "model", "-o", f"out/table{suffix}")
     files = {path.name: path.read_bytes().decode(errors="replace") for path in Path("out").iterdir()}
     assert [name for name, text in files.items() if "secret" in text or str(tmp_path.parent) in text] == []
-    for kept in ('"…/own.jsonl"', "of …/small,", "Cannot read …/model.safetensors", '"…/cache.pt"'):
+    for kept in ('"…/own.jsonl"', "of …/small,", "Cannot read …/model.safetensors", "…/cache.pt"):
         assert kept in files["report.md"]
     assert "…/mine.py:Mine" in files["runs.csv"]
     assert json.loads(files["table.json"])["columns"] == [FRESH_TINY, "…/small"]

@@ -1,4 +1,4 @@
-"""The look that the app and its welcome share."""
+"""The app and its welcome screen share this theme."""
 
 from typing import TypeVar
 
@@ -22,7 +22,7 @@ THEME = Theme(
 )
 
 
-class Themed(App[T]):
+class ThemedApp(App[T]):
     TITLE = "kgtui"
     CSS_PATH = "app.tcss"
 

@@ -1,25 +1,36 @@
-"""An experiment's summary as text, for the pages that show it."""
+"""These functions turn an experiment's summary into styled text, for the pages that show it."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
+from rich.cells import cell_len
 from rich.text import Text
 
 from jobs.reports import hypotheses, sentences, tables, tripwires
 from jobs.reports.summary_types import ExperimentSummary, FiredTripwire
 from jobs.wording import figure, metric_title
 from kernel.metrics import MAIN
-from tui.text import BAD, MUTED, STYLE_OF_WORD, WARNING, Look, arm_name, bar, joined, line, plain, stacked, word
+from tui.text import (
+    BAD,
+    MUTED,
+    STYLE_OF_WORD,
+    WARNING,
+    ArmStyle,
+    arm_name,
+    bar,
+    joined,
+    line,
+    plain,
+    sections,
+    stacked,
+    word,
+)
 
 GAP = 2
 
 
 def design(summary: ExperimentSummary) -> Text:
     return line(f"{sentences.design(summary['spec'])} ({summary['snapshot'][:8]})", MUTED)
-
-
-def sections(parts: Iterable[Text]) -> Text:
-    return Text("\n\n").join(filter(None, parts))
 
 
 def columns(rows: Sequence[Sequence[Text]], width: int) -> Text:
@@ -39,23 +50,31 @@ def columns(rows: Sequence[Sequence[Text]], width: int) -> Text:
     return sections(stacked(spaced(row, block) for row in rows) for block in blocks)
 
 
-def table(found: tables.Table, known: dict[str, Look], width: int) -> Text:
+def table(found: tables.Table, styles: dict[str, ArmStyle], width: int) -> Text:
     def cell(text: str) -> Text:
-        return arm_name(text, known) if text.partition(":")[0] in known else line(text, STYLE_OF_WORD.get(text, ""))
+        style = styles.get(text) or styles.get(text.partition(":")[0])
+        return line(text, style.colour if style else STYLE_OF_WORD.get(text, ""))
 
     header = [line(title, MUTED) for title in found.header]
     return columns([header, *([*map(cell, row)] for row in found.rows)], width) if found.rows else Text()
 
 
-def by_seed(summary: ExperimentSummary, metric: str, known: dict[str, Look], width: int) -> Text:
-    return stacked(
-        [plain(sentences.caption(summary, metric), "bold"), table(tables.by_seed(summary, metric), known, width)]
-    )
+def natural_width(found: tables.Table) -> int:
+    """Return the width at which `table` keeps every column in one block."""
+    return sum(max(map(cell_len, column)) + GAP for column in zip(found.header, *found.rows, strict=True)) - GAP
 
 
-def against_baselines(summary: ExperimentSummary, known: dict[str, Look], width: int) -> Text:
-    """Each arm's and probe's mean accuracy as a bar, above what scores with no model at all."""
-    scores = [(arm_name(name, known), arm["mean"].get(MAIN)) for name, arm in summary["arms"].items()]
+def by_seed(summary: ExperimentSummary, metric: str, styles: dict[str, ArmStyle], width: int) -> Text:
+    """Probes are columns where there is room for that, and otherwise rows, so that the table stays in one piece."""
+    found = tables.by_seed(summary, metric)
+    if natural_width(found) > width >= natural_width(tall := tables.by_seed(summary, metric, probes_as_rows=True)):
+        found = tall
+    return stacked([plain(sentences.caption(summary, metric), "bold"), table(found, styles, width)])
+
+
+def against_baselines(summary: ExperimentSummary, styles: dict[str, ArmStyle], width: int) -> Text:
+    """Draw each arm's and probe's mean main score as a bar, above the scores that need no model."""
+    scores = [(arm_name(name, styles), arm["mean"].get(MAIN)) for name, arm in summary["arms"].items()]
     scores += [(line(name, MUTED), score) for name, score in tables.no_model_scores(summary["baselines"]).items()]
     shown = [(name, score) for name, score in scores if score is not None]
     if not shown:
@@ -84,6 +103,6 @@ def tripwire(wire: FiredTripwire) -> Text:
 
 
 def cautions(summary: ExperimentSummary) -> Text:
-    """Tripwires, and whatever else a reader must know to weigh the results."""
+    """List the tripwires, and whatever else a reader must know to weigh the results."""
     notes = sentences.notes(summary)
     return stacked([*map(tripwire, summary["tripwires"]), *(plain(note, MUTED) for note in notes)])

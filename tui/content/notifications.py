@@ -1,4 +1,6 @@
-"""What has happened since the last look, whichever page is open: jobs that ended, tripwires and NaNs."""
+"""This module finds what to announce on whichever page is open: jobs that ended, tripwires and NaNs."""
+
+from typing import NamedTuple
 
 from rich.text import Text
 from textual.notifications import SeverityLevel
@@ -10,38 +12,46 @@ from jobs.reports import summaries
 from tui.content import alerts
 from tui.text import ACCENT, BAD, GOOD, MUTED, WARNING, joined, line
 
-Item = tuple[str, SeverityLevel]
-MOST_ALERTS = 3  # at once; a pack of sixteen runs can diverge together
+Message = tuple[str, SeverityLevel]
+MOST_ALERTS = 3  # at once; sixteen runs that train together can diverge together
 
 
-class News:
+class Update(NamedTuple):
+    status: Text  # for the top bar
+    messages: list[Message]
+    job_ended: bool
+
+
+class JobWatcher:
     def __init__(self) -> None:
         self.experiments: list[str] = []
         self._states: dict[int, str] | None = None
-        self._alerts: dict[int, list[str]] = {}  # of the jobs that were open at the last look
+        self._alerts: dict[int, list[str]] = {}  # of the jobs that were open at the last call
 
-    def read(self, db: Database) -> tuple[Text, list[Item]]:
-        """The top bar's status, and the items to announce."""
+    def read(self, db: Database) -> Update:
+        """Return what has happened since the last call."""
         self.experiments = experiments.ids(db)
         jobs = queue.listing(db)
         states = {job.id: job.state for job in jobs}
         before, self._states = states if self._states is None else self._states, states
         told, self._alerts = self._alerts, {}
-        items: list[Item] = []
+        messages: list[Message] = []
+        ended = {job.id for job in jobs if job.state not in queue.OPEN and job.state != before.get(job.id)}
         for job in jobs:
-            ended = job.state not in queue.OPEN and job.state != before.get(job.id)
-            if not (ended or job.state == "running" or job.id in told):
+            if not (job.id in ended or job.state == "running" or job.id in told):
                 continue
-            found = [alert.plain for alert in alerts.of(db, summaries.show(db, job.experiment))]
+            found = [alert.plain for alert in alerts.current(db, summaries.show(db, job.experiment))]
             fresh = [alert for alert in found if alert not in told.get(job.id, ())]
-            items += [(f"{job.experiment}: {alert}", "error") for alert in fresh[:MOST_ALERTS]]
+            messages += [(f"{job.experiment}: {alert}", "error") for alert in fresh[:MOST_ALERTS]]
             if job.state in queue.OPEN:
                 self._alerts[job.id] = found
             elif job.state == "failed":
-                items.append((f"{job.experiment} failed. Its log is in Queue (4).", "error"))
+                messages.append((f"{job.experiment} failed. Its log is in Queue (4).", "error"))
             elif job.state == "done":
-                items.append((f"{job.experiment} is done. See Results (3).", "information"))
-        return self._status(db, jobs), items
+                messages.append((f"{job.experiment} is done. See Results (3).", "information"))
+            else:
+                messages.append((f"{job.experiment} was cancelled.", "information"))
+        return Update(self._status(db, jobs), messages, bool(ended))
 
     def _status(self, db: Database, jobs: list[queue.Job]) -> Text:
         """The most urgent comes first, since a narrow terminal cuts the rest."""

@@ -1,4 +1,4 @@
-"""How far each run has come, and how fast it is going as seen from here."""
+"""This module works out how far each run has come, and how fast it is seen to go."""
 
 from collections import deque
 from collections.abc import Mapping
@@ -24,12 +24,12 @@ def position(arm: StoredArm, reached: Mapping[str, int]) -> Position:
     return Position(False, max(trained, default=0), arm["train"]["steps"])
 
 
-class Pace:
+class SpeedMeter:
     def __init__(self) -> None:
         self._seen: dict[int, deque[tuple[float, Position]]] = {}
 
     def observe(self, running: Mapping[int, Position]) -> dict[int, float]:
-        """Steps a second, for the runs that have been seen to move twice in their present stage."""
+        """Return the steps a second of each run that has been seen to move twice in its present stage."""
         now, speeds = monotonic(), {}
         self._seen = {run: self._seen.get(run, deque()) for run in running}
         for run, at in running.items():
