@@ -65,10 +65,10 @@ def check(db: Database, written: Written) -> Check:
 
 
 def _design_warnings(spec: Spec) -> list[str]:
-    corrupting = " or ".join(f'"{name}"' for name, control in CONTROLS.items() if control.corrupts)
+    corrupting = ", ".join(f'"{name}"' for name, control in CONTROLS.items() if control.corrupts)
     warnings = [
         f"{name} has no corrupted-graph control, so a gain could come from anything but the graph's structure. "
-        f'Add an arm with like = "{name}" and control = {corrupting}.'
+        f'Add an arm with like = "{name}" and one of these controls: {corrupting}.'
         for name, twins in tripwires.corrupted_twins(spec).items()
         if not twins
     ]

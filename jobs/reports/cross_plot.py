@@ -48,6 +48,6 @@ def draw(table: CrossTable, format_: str) -> bytes:
             axes.set_xlim(-0.5, len(places) - 0.5)
         axes.set(xlabel="training questions" if by_size else cross_table.axis_title(table["by"]))
         axes.set(ylabel=printable(metric_title(table["metric"])))
-        axes.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
+        figure.legend(loc="outside right upper", frameon=False)
         figure.supxlabel("\n".join(caption), x=0.01, ha="left", fontsize=7)
         return figures.saved(figure, format_)

@@ -64,14 +64,14 @@ class _Entry(NamedTuple):
 def build(
     db: Database, ids: Sequence[str], by: Axis | None = None, metric: str | None = None, arms: Sequence[str] = ()
 ) -> CrossTable:
-    """By default the columns are whatever differs most, and the metric is the one that every experiment leads with."""
+    """By default the columns are what was varied, and the metric is the one that every experiment leads with."""
     if not ids:
         raise InputError("Name at least one experiment for the table.")
     if by not in (None, *AXES):
         raise InputError(f"A table cannot be by {by!r}. {suggestion(str(by), AXES)}")
     found = [summaries.show(db, each) for each in dict.fromkeys(ids)]
     entries, metric = _entries(db, found, arms), _metric(found, metric)
-    by = by or max(("experiment", *SETTINGS), key=lambda axis: 1 if axis == "experiment" else _spread(entries, axis))
+    by = by or _default_axis(entries)
     qualifiers = _qualifiers(entries, by)
     cells = [_cell(entry, metric, by, qualifiers) for entry in entries]
     across = sorted(cells, key=lambda cell: cell["training_size"]) if by == "training-size" else cells
@@ -128,12 +128,19 @@ def _told_apart(versions: list[tuple[str, str]]) -> list[str]:
     return [f"{name} ({digest[:8]})" if names.count(name) > 1 else name for name, digest in versions]
 
 
-def _spread(entries: list[_Entry], axis: Axis) -> int:
-    """Return the most values of this axis that any one arm was run at."""
+def _most_values(entries: list[_Entry], axis: Axis, held: Sequence[Axis] = ()) -> int:
+    """Return the most values of this axis that any one arm was run at, while the `held` axes stayed the same."""
     values = defaultdict(set)
     for entry in entries:
-        values[entry.arm].add(entry.labels[axis])
+        values[entry.arm, *(entry.labels[each] for each in held)].add(entry.labels[axis])
     return max(map(len, values.values()))
+
+
+def _default_axis(entries: list[_Entry]) -> Axis:
+    """Prefer what was varied on its own. A training size that only follows its graph makes no learning curve."""
+    differing = [axis for axis in SETTINGS if _most_values(entries, axis) > 1]
+    alone = {axis: _most_values(entries, axis, [each for each in SETTINGS if each != axis]) for axis in differing}
+    return max(alone, key=alone.__getitem__, default="experiment")
 
 
 def _qualifiers(entries: list[_Entry], by: Axis) -> tuple[Axis, ...]:
@@ -170,7 +177,7 @@ def _cell(entry: _Entry, metric: str, by: Axis, qualifiers: tuple[Axis, ...]) ->
 def _caveats(db: Database, entries: list[_Entry], shown: tuple[Axis, ...]) -> Iterator[str]:
     """Say what else differs, since the table invites a reader to put every difference down to its columns."""
     found = list({entry.summary["id"]: entry.summary for entry in entries}.values())
-    unseen = [axis_title(axis) for axis in SETTINGS if axis not in shown and _spread(entries, axis) > 1]
+    unseen = [axis_title(axis) for axis in SETTINGS if axis not in shown and _most_values(entries, axis) > 1]
     if others := unseen + _other_settings(entries):
         yield f"The experiments {'differ' if shown == ('experiment',) else 'also differ'} in {listed(others)}."
     pilots = [summary["id"] for summary in found if summary["pilot"]]

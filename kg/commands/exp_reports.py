@@ -33,9 +33,7 @@ def table(
     experiments: Annotated[
         list[str], typer.Argument(metavar="ID...", help="Experiments or pilots.", autocompletion=complete_experiment)
     ],
-    by: Annotated[
-        cross_table.Axis | None, typer.Option(help="What the columns are. Default: whatever differs most.")
-    ] = None,
+    by: Annotated[cross_table.Axis | None, typer.Option(help="What the columns are. Default: what was varied.")] = None,
     metric: Annotated[
         str | None, typer.Option(metavar="NAME", help="Default: the one that their hypotheses compare arms by.")
     ] = None,

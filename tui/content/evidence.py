@@ -10,7 +10,7 @@ from jobs.wording import counted
 from kernel.evidence.prompts import Prompting
 from kernel.evidence.store import EvidenceStore
 from kernel.evidence.views import View
-from kernel.probes import EVIDENCE_PROBES
+from kernel.probes import PROBES, Probe
 from kernel.questions import Question
 from kernel.specs.spec import Spec
 from tui.content import graphs
@@ -43,12 +43,14 @@ class EvidenceViewer:
         if arm.text:
             [prompt] = Prompting.of(arm, seed).prompts(viewer, [questions[item]])
             parts.append(stacked([line("Its prompt", "bold"), prompt.rstrip()]))
-        if arm.channel and probe != "off":
-            told = "another question's" if probe == "swapped" else "the right"
+        change = PROBES.get(probe, Probe())
+        used = change.uses_node_scores or not change.bypasses_channel  # whether the evidence could reach the answer
+        if arm.channel and used:
+            told = "another question's" if change.changes_evidence else "the right"
             parts.append(plain(f"In place of the graph, it was given {told} answer.", MUTED))
-        elif arm.traits.injects_graph and probe != "off":
+        elif arm.traits.injects_graph and used:
             # These probes draw their changes by the question's place among the others.
-            asked = questions[: item + 1] if probe in EVIDENCE_PROBES else [questions[item]]
+            asked = questions[: item + 1] if change.changes_evidence else [questions[item]]
             seen = viewer.see(View.of(arm, seed, probe), asked)[-1]
             parts.append(_described(viewer.graph, seen.evidence, questions[item], seen.answer))
         return sections(parts) or plain("It saw no graph.", MUTED)

@@ -22,7 +22,7 @@ from tui.widgets.label import Label, Panel
 class TablePage(Page):
     TAB = "experiments"
     GUIDE = (
-        "Each row is an arm, and the columns are whatever differs most between the experiments. Every cell is one "
+        "Each row is an arm, and the columns are what was varied between the experiments. Every cell is one "
         "arm of one experiment. The notes say what else differs, and which arms set off a tripwire."
     )
     AUTO_FOCUS = "Panel"

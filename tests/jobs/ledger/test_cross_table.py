@@ -68,6 +68,16 @@ def test_every_format_holds_the_same_scores_and_names_stay_text(kg):
         assert Path("plot.pdf").read_bytes().startswith(b"%PDF")
 
 
+@pytest.mark.usefixtures("study")
+def test_the_default_is_the_axis_that_was_varied_on_its_own(db):
+    finished(db, "largest", 0.95, 24)
+    snapshots.save(db, "third", sample_graph(seed=2))
+    finished(db, "third", 0.5, 12, graph="third")
+    with Workbench() as bench:
+        assert bench.table(["small", "large", "largest", "odd-small", "odd-large"])["by"] == "training-size"
+        assert bench.table(["small", "odd-large", "third"])["by"] == "graph"
+
+
 def test_two_snapshots_under_one_name_are_two_graphs(db):
     finished(db, "before", 0.9)
     snapshots.save(db, "sample", sample_graph(seed=1))
