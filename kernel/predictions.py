@@ -11,6 +11,7 @@ from operator import eq
 from typing import Any, Literal, NamedTuple, Self
 
 NOT_FINITE = -1  # the choice that is stored for a question whose scores were not finite
+CAUSES = ("not linked", "not retrieved", "wrong path", "not voiced", "retrieved but not used")
 
 
 class Row(NamedTuple):
@@ -31,6 +32,12 @@ class Trace(NamedTuple):
     retrieved: bool  # a right answer was among the evidence's nodes
     top_is_right: bool | None  # of the nodes that a search or a mechanism ranked, if one did
     routes: list[tuple[list[int], list[int], bool]]  # a search's paths: the start nodes, the relations and the bar
+
+    @property
+    def cause(self) -> str:
+        """Name the first step that failed, given that the answer is wrong."""
+        reached = (self.linked, self.retrieved, self.top_is_right is not False, self.top_is_right is None, False)
+        return CAUSES[reached.index(False)]
 
 
 class AnswerSet(NamedTuple):

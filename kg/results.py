@@ -26,7 +26,7 @@ def show_listing(rows: list[ListedExperiment]) -> None:
     for row, line in zip(rows, lines, strict=True):
         show(line)
         for name, claim in row["claims"].items():
-            show(f"{INDENT}{name} {row['verdicts'][name]}: {' '.join(claim.split())}")
+            show(f"{INDENT}{name} {row['headlines'][name]}: {' '.join(claim.split())}")
         for name in row["tripwires"]:
             show(f"{INDENT}! {tripwires.title(name)}")
 
@@ -38,8 +38,8 @@ def show_experiment(summary: ExperimentSummary) -> None:
     for metric in summaries.headline_metrics(summary):
         show(f"\n{sentences.caption(summary, metric)}:")
         show_table(*tables.by_seed(summary, metric))
-        if metric == MAIN and (baselines := sentences.baselines(summary["baselines"])):
-            show(baselines)
+        if metric == MAIN and (bounds := sentences.bounds(summary)):
+            show_paragraph(" ".join(bounds))
     if (by_tag := tables.by_tag(summary)).rows:
         show(f"\n{capitalised(metric_title(MAIN))} by tag:")
         show_table(*by_tag)
@@ -102,7 +102,7 @@ def show_comparison(found: Comparison) -> None:
         show()
         show_table([metric_title(metric), a, b, "change"], rows)
     verdicts = [
-        [name, experiment, hypotheses.verdict(side), hypotheses.interval(side), side["claim"]]
+        [name, experiment, side["headline"], hypotheses.interval(side), side["claim"]]
         for name, sides in found["hypotheses"].items()
         for experiment, side in ((a, sides["a"]), (b, sides["b"]))
         if side

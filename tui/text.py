@@ -38,7 +38,8 @@ def line(value: object, style: str = "") -> Text:
 
 def word(state: str) -> Text:
     """Show a state or a verdict in its colour."""
-    return line(state, STYLE_OF_WORD.get(state, MUTED))
+    with_caveat = state.startswith(("supported, but", "real but"))
+    return line(state, WARNING if with_caveat else STYLE_OF_WORD.get(state.split()[0].rstrip(","), MUTED))
 
 
 def joined(parts: Iterable[Text | str], separator: str = " · ") -> Text:

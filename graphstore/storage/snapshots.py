@@ -139,6 +139,11 @@ def resolve(db: Database, name: str) -> str:
     )
 
 
+def node_names(db: Database, digest: str) -> list[str]:
+    query = "SELECT name FROM nodes WHERE snapshot = (SELECT id FROM snapshots WHERE hash = ?) ORDER BY id"
+    return db.column(query, [digest])
+
+
 def load(db: Database, digest: str) -> "Graph":
     import numpy as np
 

@@ -13,6 +13,7 @@ Key = list[str | int]
 class Kind(NamedTuple):
     keys: str  # selects the key of every record that must be on the chain
     rows: tuple[str, ...]  # select one record's content. Columns are named, so that adding one breaks no link.
+    later: tuple[str, ...] = ()  # select what later formats added, which counts only in a record that has it
 
 
 KINDS = {
@@ -23,6 +24,7 @@ KINDS = {
             " FROM experiments WHERE id = ?",
             "SELECT id, arm, seed, inputs FROM runs WHERE experiment = ? ORDER BY id",
         ),
+        ("SELECT precedents FROM experiments WHERE id = ? AND precedents IS NOT NULL",),
     ),
     "run": Kind(
         "SELECT id FROM runs WHERE outcome IS NOT NULL OR reused_from IS NOT NULL"
@@ -32,6 +34,7 @@ KINDS = {
             "SELECT probe, metric, value FROM results WHERE run = ? ORDER BY probe, metric",
             "SELECT probe, item, answer, choice, loss, options, text FROM scores WHERE run = ? ORDER BY probe, item",
         ),
+        ("SELECT probe, item, detail FROM scores WHERE run = ? AND detail IS NOT NULL ORDER BY probe, item",),
     ),
     "tripwire": Kind(
         "SELECT experiment, name, arm, subject FROM tripwires",
@@ -43,6 +46,7 @@ KINDS = {
             "SELECT verdict, difference, low, high, alpha, sentence FROM verdicts"
             " WHERE (experiment, hypothesis) = (?, ?)",
         ),
+        ("SELECT caveat FROM verdicts WHERE (experiment, hypothesis) = (?, ?) AND caveat IS NOT NULL",),
     ),
 }
 
@@ -60,11 +64,12 @@ class Link(NamedTuple):
 
 
 def digest(db: Database, kind: str, key: Key) -> str:
-    return content_hash([[tuple(row) for row in db.rows(query, key)] for query in KINDS[kind].rows])
+    first, later = ([list(map(tuple, db.rows(query, key))) for query in queries] for queries in KINDS[kind][1:])
+    return content_hash(first + later if any(later) else first)
 
 
 def head(db: Database) -> tuple[int, str]:
-    """The number of links, and the last one's hash, which stands for them all."""
+    """Return the number of links, and the last one's hash, which stands for them all."""
     position, last = db.row("SELECT position, hash FROM chain ORDER BY position DESC LIMIT 1") or (0, "")
     return position, last
 

@@ -12,6 +12,13 @@ from kernel.specs.stored import StoredSpec
 CEILING = "exact traversal"  # tasks list it with their shortcuts, but it is what a perfect reasoner scores
 
 
+class Precedents(TypedDict):
+    """This is what had been scored when an experiment was registered."""
+
+    experiments: list[str]  # those that had scored any of its test entities
+    post_hoc: dict[str, list[str]]  # by hypothesis, those that had scored its arms
+
+
 class Experiment(NamedTuple):
     id: str
     hash: str
@@ -23,6 +30,7 @@ class Experiment(NamedTuple):
     registered_at: str
     look: int  # one more than the related experiments whose test scores were known at its registration
     varied: dict[str, Any]  # what a pilot's grid changed, by dotted key
+    precedents: Precedents
 
     @property
     def split(self) -> Literal["dev", "test"]:
@@ -43,13 +51,19 @@ class QuestionFileSummary(TypedDict):
     answers: int
     answers_that_are_nodes: int
     overlap: dict[str, Overlap]  # what two splits share, by such names as "train and test"
+    unused_columns: NotRequired[list[str]]
+    unanswered: NotRequired[int]  # questions that were left out because their list of answers is empty
+    repeats_dropped: NotRequired[int]  # from train and dev, because a later split has the same question
 
 
 class QuestionSetSummary(TypedDict):
     """A task reports whichever of these apply to its questions."""
 
     chance: NotRequired[float]
-    coverage: NotRequired[float]  # the share of the graph's questions that fit in the retrieved nodes
+    linked: NotRequired[float]  # the share of the questions that name a node
+    coverage: NotRequired[float]  # the share whose answer is among the nodes that spreading activation retrieves
+    hops: NotRequired[dict[str, float]]  # the share whose path has each number of hops
+    hidden_edges: NotRequired[int]  # that the graph keeps for validation and testing
     shortcuts: NotRequired[dict[Split, dict[str, float]]]  # the scores of rules that need no model
     file: NotRequired[QuestionFileSummary]
 
@@ -71,6 +85,7 @@ def find(db: Database, experiment_id: str) -> Experiment | None:
     if row is None:
         return None
     decoded = {column: json.loads(row[column]) for column in ("written", "spec", "varied")}
+    decoded["precedents"] = json.loads(row["precedents"] or "null") or Precedents(experiments=[], post_hoc={})
     decoded["spec"] = versions.completed(decoded["spec"])
     return Experiment(*row)._replace(pilot=bool(row["pilot"]), **decoded)
 
@@ -81,6 +96,17 @@ def get(db: Database, experiment_id: str) -> Experiment:
     if experiment_id in specfiles.builtin():
         raise InputError(f"{experiment_id} is not registered yet. Run it with `kg jobs submit {experiment_id}`.")
     raise InputError(f"There is no experiment {experiment_id!r}. {suggestion(experiment_id, ids(db))}")
+
+
+def family(db: Database, experiment_id: str) -> list[str]:
+    """Return an experiment and its relatives by `supersedes`, on any branch, the oldest first."""
+    return db.column(
+        "WITH RECURSIVE links AS (SELECT id AS child, json_extract(spec, '$.supersedes') AS parent FROM experiments),"
+        " family (member) AS (SELECT ? UNION SELECT CASE child WHEN member THEN parent ELSE child END"
+        "  FROM links, family WHERE parent != '' AND member IN (child, parent))"
+        " SELECT id FROM experiments JOIN family ON id = member ORDER BY experiments.rowid",
+        [experiment_id],
+    )
 
 
 def baselines(summary: QuestionSetSummary, split: Split) -> Baselines:

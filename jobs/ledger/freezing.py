@@ -9,7 +9,7 @@ from graphstore.graph import Graph
 from graphstore.hashing import content_hash
 from graphstore.storage import snapshots
 from graphstore.storage.database import Database
-from jobs.ledger import chain, differences, experiments, question_sets, results, reuse
+from jobs.ledger import chain, differences, experiments, precedents, question_sets, results, reuse
 from jobs.ledger.experiments import Experiment
 from kernel import resolution
 from kernel.metrics import METRICS
@@ -37,8 +37,8 @@ def same_as_registered(db: Database, spec: Spec) -> Experiment | None:
     """None when the id is free. Different content under a used id is refused, as is superseding nothing."""
     existing = experiments.find(db, spec.id)
     # Read as today's spec, so that a setting which has been added since counts at its default.
-    frozen = existing and Spec.from_stored(existing.spec).settings()
-    if frozen and (changes := differences.between(frozen, spec.settings())):
+    frozen = existing and Spec.from_stored(existing.spec).content()
+    if frozen and (changes := differences.between(frozen, spec.content())):
         lines = [f"  {differences.line(change)}" for change in changes[:MOST_DIFFERENCES]]
         more = [f"  and {len(changes) - len(lines)} more"] * (len(changes) > len(lines))
         way = f'Give this spec a new id, with supersedes = "{spec.id}". The original will be left standing.'
@@ -91,16 +91,17 @@ def freeze(
     varied: dict[str, Any] | None = None,
     extends: bool = False,
 ) -> Experiment:
-    digest = content_hash({"spec": spec.settings(), "snapshot": snapshot, "questions": question_set})
+    digest = content_hash({"spec": spec.content(), "snapshot": snapshot, "questions": question_set})
     inputs = reuse.inputs(spec, snapshot, question_set, "dev" if pilot else "test")
+    known = None if pilot else precedents.of(db, spec, snapshot, question_sets.load(db, question_set, "test"))
     with db.write() as sql:
         if existing := same_as_registered(db, spec):
             return existing
         look = 1 if pilot else look_of(db, spec)
-        texts = json.dumps(varied or {}), json.dumps(written), spec.model_dump_json()
+        texts = json.dumps(varied or {}), json.dumps(written), spec.model_dump_json(), known and json.dumps(known)
         sql.execute(
-            "INSERT INTO experiments (id, hash, pilot, look, varied, written, spec, snapshot, question_set)"
-            " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            "INSERT INTO experiments (id, hash, pilot, look, varied, written, spec, precedents, snapshot, question_set)"
+            " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             [spec.id, digest, pilot, look, *texts, snapshot, question_set],
         )
         sql.executemany(
@@ -115,16 +116,10 @@ def freeze(
 
 
 def look_of(db: Database, spec: Spec) -> int:
-    """One more than its relatives by `supersedes`, on any branch, that have results on test questions."""
-    [earlier] = db.column(
-        "WITH RECURSIVE links AS (SELECT id AS child, json_extract(spec, '$.supersedes') AS parent FROM experiments),"
-        " family (member) AS (SELECT ? UNION SELECT iif(child = member, parent, child) FROM links, family"
-        "  WHERE parent != '' AND member IN (child, parent))"
-        " SELECT count(*) FROM experiments JOIN family ON id = member WHERE NOT pilot"
-        " AND EXISTS (SELECT 1 FROM runs WHERE experiment = experiments.id AND outcome IS NOT NULL)",
-        [spec.supersedes],
-    )
-    return int(earlier) + 1
+    """Return one more than its relatives by `supersedes`, on any branch, that have results on test questions."""
+    scored = "SELECT 1 FROM runs JOIN experiments ON experiments.id = experiment AND NOT pilot WHERE experiment = ?"
+    family = experiments.family(db, spec.supersedes)
+    return 1 + sum(bool(db.row(f"{scored} AND outcome IS NOT NULL", [member])) for member in family)
 
 
 def extend(db: Database, experiment_id: str, seeds: list[int], new_id: str | None = None) -> Experiment:

@@ -7,6 +7,7 @@ from graphstore.storage.database import Database
 from jobs.ledger import experiments
 from jobs.ledger.experiments import Experiment
 from kernel.specs import specfiles
+from kernel.specs.versions import without_places
 
 COMMIT_DIGITS = 40  # of a hub revision, unlike a folder's hash
 
@@ -40,7 +41,7 @@ def register_named(db: Database, name: str, profile: str | None = None) -> Exper
 def register(db: Database, written: specfiles.Written) -> Experiment:
     """A spec that is unchanged as written keeps its frozen snapshot, revisions and defaults."""
     existing = experiments.find(db, str(written.get("id")))
-    if existing and existing.written == written:
+    if existing and without_places(existing.written) == without_places(written):
         return existing
     from jobs.ledger import freezing
 

@@ -6,6 +6,7 @@ from collections import defaultdict
 from functools import cache, partial
 from typing import Any
 
+from graphstore.hashing import canonical_json
 from graphstore.storage.database import Database
 from jobs.ledger import chain, curves, experiments, question_sets, reuse
 from jobs.ledger.experiments import Experiment
@@ -24,14 +25,15 @@ def record(db: Database, finished: Finished, environment: dict[str, Any]) -> Non
     run = finished.run
     experiment = experiments.get(db, *db.column("SELECT experiment FROM runs WHERE id = ?", [run]))
     questions = question_sets.load(db, experiment.question_set, experiment.split)
-    figures = {probe: metrics.compute(each, questions) for probe, each in finished.predictions.items()}
+    method = experiment.spec["method"]
+    figures = {probe: metrics.compute(each, questions, method) for probe, each in finished.predictions.items()}
     figures[""] |= finished.metrics | _training_loss(db, run)
     finite = all(math.isfinite(value) for each in figures.values() for value in each.values())
     sound = finite and all(map(all_finite, finished.predictions.values()))
     rows = [
-        (run, probe, item, answer, choice, None if loss is None else stored(loss), valid_json(scores), text)
+        (run, probe, item, *_as_stored(row))
         for probe, each in finished.predictions.items()
-        for item, (answer, choice, loss, scores, text) in enumerate(each.rows())
+        for item, row in enumerate(each.rows())
     ]
     with db.write() as sql:
         first = sql.execute(
@@ -40,7 +42,7 @@ def record(db: Database, finished: Finished, environment: dict[str, Any]) -> Non
             ["done" if sound else "diverged", json.dumps(environment), run],
         ).rowcount
         if first:
-            sql.executemany("INSERT INTO scores VALUES (?, ?, ?, ?, ?, ?, ?, ?)", rows)
+            sql.executemany("INSERT INTO scores VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
             sql.executemany(
                 "INSERT INTO results VALUES (?, ?, ?, ?)",
                 ((run, probe, name, stored(value)) for probe, each in figures.items() for name, value in each.items()),
@@ -48,8 +50,18 @@ def record(db: Database, finished: Finished, environment: dict[str, Any]) -> Non
             chain.append(db, "run", run)
 
 
+def _as_stored(row: Row) -> tuple[object, ...]:
+    loss, detail = None if row.loss is None else stored(row.loss), row.detail and canonical_json(row.detail)
+    return row.answer, row.choice, loss, valid_json(row.scores), row.text, detail
+
+
+def _from_stored(answer: int, choice: int, loss: float | str | None, scores: str, text: str, detail: str | None) -> Row:
+    numbers = None if loss is None else float(loss), list(map(float, json.loads(scores)))
+    return Row(answer, choice, *numbers, text, json.loads(detail or "null"))
+
+
 def _training_loss(db: Database, run: int) -> dict[str, float]:
-    """Over the last tenth of the steps, leaving out those that fp16 overflowed on and skipped."""
+    """Average the loss over the last tenth of the steps, leaving out those that fp16 overflowed on and skipped."""
     curve = curves.read(db, run, "loss")
     last = [value for _, value in curve[-max(1, len(curve) // 10) :] if math.isfinite(value)]
     return {"train_loss": sum(last) / len(last)} if last else {}
@@ -71,12 +83,8 @@ def load(db: Database, spec: Spec) -> Results:
 
 
 def _predictions(db: Database, system: System, run: int, probe: str) -> Predictions:
-    query = "SELECT answer, choice, loss, options, text FROM scores WHERE run = ? AND probe = ? ORDER BY item"
-    rows = [
-        Row(answer, choice, None if loss is None else float(loss), list(map(float, json.loads(scores))), text)
-        for answer, choice, loss, scores, text in db.rows(query, [run, probe])
-    ]
-    return system.predictions(rows)
+    query = "SELECT answer, choice, loss, options, text, detail FROM scores WHERE run = ? AND probe = ? ORDER BY item"
+    return system.predictions([_from_stored(*row) for row in db.rows(query, [run, probe])])
 
 
 class Conclusions:
@@ -90,13 +98,14 @@ class Conclusions:
         self.tripwires = tripwires.check(self.spec, self.results, self.questions, shortcuts)
 
     def decidable(self) -> list[str]:
-        """The hypotheses whose runs all have results."""
+        """Return the hypotheses whose runs all have results."""
         complete = {arm for arm, runs in self.results.items() if len(runs) == len(self.spec.seeds)}
         stated = {} if self.experiment.pilot else self.spec.hypotheses
         return [name for name, hypothesis in stated.items() if verdicts.arms_needed(self.spec, hypothesis) <= complete]
 
     def verdict(self, name: str) -> verdicts.Verdict:
-        return verdicts.decide(self.spec, name, self.results, self.questions, self.tripwires, self.experiment.look)
+        look, seen_in = self.experiment.look, self.experiment.precedents["post_hoc"].get(name, ())
+        return verdicts.decide(self.spec, name, self.results, self.questions, self.tripwires, look, seen_in)
 
 
 def settle(db: Database, experiment_id: str) -> None:
@@ -110,8 +119,9 @@ def settle(db: Database, experiment_id: str) -> None:
         settled = db.column("SELECT hypothesis FROM verdicts WHERE experiment = ?", [each])
         for name in found.decidable():
             if name not in settled:
-                word, *numbers, sentence = found.verdict(name)
-                _write_once(db, "verdict", [each, name], [word, *map(stored, numbers), sentence])
+                verdict = found.verdict(name)
+                numbers = map(stored, verdict.numbers)
+                _write_once(db, "verdict", [each, name], [verdict.verdict, *numbers, verdict.sentence, verdict.caveat])
 
 
 def _write_once(db: Database, kind: str, key: chain.Key, rest: list[Any]) -> None:

@@ -5,6 +5,7 @@ from graphstore.storage.database import Database
 from jobs.ledger import chain
 from kernel import provenance
 from kernel.specs.spec import Spec
+from kernel.specs.versions import without_places
 
 # Of a spec: names, and what reaches a run only through its arm.
 NOT_INPUTS = {"id", "title", "supersedes", "seeds", "graph", "train", "arms", "hypotheses", "traits"}
@@ -13,7 +14,7 @@ RUNS_AT_ONCE = 200  # in a transaction
 
 def inputs(spec: Spec, snapshot: str, question_set: str, split: str) -> dict[tuple[str, int], str]:
     """For each arm and seed, a hash of all that decides the run's result, but for the code."""
-    shared = content_hash([spec.model_dump(exclude=NOT_INPUTS), snapshot, question_set, split])
+    shared = content_hash([without_places(spec.model_dump(exclude=NOT_INPUTS)), snapshot, question_set, split])
     hashes = {}
     for name, arm in spec.arms.items():
         settings = spec.channel_of(name).model_dump(exclude=set() if arm.traits.trains else {"train"})

@@ -3,10 +3,10 @@
 from graphstore.errors import InputError, suggestion
 from graphstore.storage import snapshots
 from graphstore.storage.database import Database
-from jobs.ledger import experiments, weights
+from jobs.ledger import experiments, question_sets, weights
 from kernel.specs.spec import Spec
 from kernel.systems import system_of
-from kernel.systems.system import TrainedRun
+from kernel.systems.system import FinishedRun, TrainedRun
 from kernel.training.checkpoints import DamagedCheckpointError
 
 
@@ -27,8 +27,9 @@ def load(db: Database, experiment_id: str, arm: str, seed: int | None = None, de
         advice = "Try another --seed." if outcome else f"Finish it with `kg jobs submit {spec.id} --wait`."
         raise InputError(f"{arm} at seed {seed} has {'diverged' if outcome else 'not finished'}. {advice}")
     saved = weights.locate(db, run) if spec.arms[arm].traits.trains else None
+    graph, train = snapshots.load(db, experiment.snapshot), question_sets.load(db, experiment.question_set, "train")
     try:
-        return system_of(spec, arm).load(spec, snapshots.load(db, experiment.snapshot), arm, seed, saved, device)
+        return system_of(spec, arm).load(FinishedRun(spec, graph, train, arm, seed, saved), device)
     except DamagedCheckpointError as error:
         raise InputError(
             f"{error}, and it held this run's weights. Restore it, or run the spec in a new database."

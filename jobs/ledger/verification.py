@@ -12,6 +12,7 @@ from graphstore.storage.database import Database
 from jobs.ledger import chain, experiments, question_sets
 from jobs.ledger.results import Conclusions
 from kernel import metrics
+from kernel.analysis import words
 
 SHORTEST_HEAD = 12  # hex digits
 GUARDED = ("question_sets", "questions", "experiments", "runs", "scores", "results", "verdicts", "tripwires", "chain")
@@ -112,23 +113,26 @@ def _conclusions(db: Database, experiment_id: str) -> Iterator[Problem]:
     )
     for target, runs in found.results.items():
         for run in runs:
-            for metric, value in metrics.compute(run.predictions(), found.questions).items():
+            for metric, value in metrics.compute(run.predictions(), found.questions, found.spec.method).items():
                 if of_format_1 and ":" in target and metric not in run.metrics:
                     continue  # that format did not store every metric of a probe
                 if not _close(value, stored := run.metrics.get(metric, math.nan)):
                     record = f"{metric} of {experiment_id}, arm {target}, seed {run.seed}"
                     yield record, f"it is stored as {stored:.4f}, but the per-question scores give {value:.4f}"
     decidable = found.decidable()
-    for name, word, *numbers in db.rows(
-        "SELECT hypothesis, verdict, difference, low, high, alpha FROM verdicts WHERE experiment = ?", [experiment_id]
+    for name, word, caveat, *numbers in db.rows(
+        "SELECT hypothesis, verdict, caveat, difference, low, high, alpha FROM verdicts WHERE experiment = ?",
+        [experiment_id],
     ):
         record = f"verdict {experiment_id} {name}"
         if name not in decidable:
             yield record, "the runs that it needs have no results"
             continue
-        again, *expected, sentence = found.verdict(name)
-        if again != word or not all(map(_close, expected, map(float, numbers))):
-            yield record, f"it is stored as {word}, but the per-question scores give {again}: {sentence.rstrip('.')}"
+        again = found.verdict(name)
+        same_numbers = all(map(_close, again.numbers, map(float, numbers)))
+        if (again.verdict, again.caveat) != (word, caveat) or not same_numbers:
+            was, now = words.label(word, caveat), words.label(again.verdict, again.caveat)
+            yield record, f"it is stored as {was}, but the per-question scores give {now}: {again.sentence.rstrip('.')}"
 
 
 def _close(a: float, b: float) -> bool:

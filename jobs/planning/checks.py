@@ -1,14 +1,16 @@
 """This module finds out what a spec would do, without registering it. It loads torch, and shows no test question."""
 
+from collections.abc import Iterator
 from typing import cast
 
 from graphstore.controls import CONTROLS
 from graphstore.errors import InputError
 from graphstore.storage import snapshots
 from graphstore.storage.database import Database
-from jobs.ledger import experiments, freezing
+from jobs.ledger import experiments, freezing, precedents
 from jobs.ledger.experiments import QuestionSetSummary
 from jobs.reports.summary_types import Check, CostEstimate
+from jobs.wording import listed
 from kernel import resolution, systems
 from kernel.analysis import statistics, tripwires, verdicts
 from kernel.metrics import METRICS
@@ -17,6 +19,7 @@ from kernel.specs.specfiles import Written
 from kernel.specs.stored import StoredSpec
 
 SAMPLES = 3
+NOTICEABLE = 0.1  # of the questions
 
 
 def check(db: Database, written: Written) -> Check:
@@ -43,6 +46,12 @@ def check(db: Database, written: Written) -> Check:
     estimate = largest and largest._replace(seconds=sum(each.seconds for each in estimates))
     if estimate and estimate.memory_bytes > estimate.free_bytes:
         warnings.append(f"It needs more memory than {estimate.device} has free. Unfreeze less, or use a smaller model.")
+    if spec.hypotheses and not registered:
+        warnings += [
+            f"{name} would be post hoc, since {listed(ids)} scored its arms on these test entities. To test a stated "
+            "hypothesis again, name its experiment in `supersedes`."
+            for name, ids in precedents.of(db, spec, graph.hash, held_out, graph)["post_hoc"].items()
+        ]
     return {
         "id": spec.id,
         "registered": registered is not None,
@@ -50,7 +59,10 @@ def check(db: Database, written: Written) -> Check:
         "runs": len(spec.arms) * len(spec.seeds),
         "questions": {split: len(each) for split, each in questions.splits.items()},
         "sources": entities,
+        "linked": reported.get("linked"),
         "coverage": reported.get("coverage"),
+        "hops": reported.get("hops", {}),
+        "hidden_edges": reported.get("hidden_edges", 0),
         "file": reported.get("file"),
         "samples": [
             {"text": question.text, "options": question.options, "answer": question.answer}
@@ -59,19 +71,36 @@ def check(db: Database, written: Written) -> Check:
         "baselines": experiments.baselines(reported, "dev"),
         "estimate": cast(CostEstimate, estimate._asdict()) if estimate else None,
         "detectable": detectable,
-        "warnings": warnings + _design_warnings(spec),
+        "warnings": [*warnings, *_design_warnings(spec), *_reach_warnings(spec, reported)],
         "spec": cast(StoredSpec, spec.model_dump(mode="json")),
     }
 
 
 def _design_warnings(spec: Spec) -> list[str]:
-    corrupting = ", ".join(f'"{name}"' for name, control in CONTROLS.items() if control.corrupts)
-    warnings = [
+    corrupting = ", ".join(
+        f'"{name}"' for name, control in CONTROLS.items() if control.corrupts and not control.retired
+    )
+    return [
         f"{name} has no corrupted-graph control, so a gain could come from anything but the graph's structure. "
         f'Add an arm with like = "{name}" and one of these controls: {corrupting}.'
         for name, twins in tripwires.corrupted_twins(spec).items()
         if not twins
     ]
-    if not spec.hypotheses:
-        warnings.append("It has no hypotheses, so it will be stored as a pilot and scored on the dev split.")
-    return warnings
+
+
+def _reach_warnings(spec: Spec, reported: QuestionSetSummary) -> Iterator[str]:
+    if (linked := reported.get("linked", 1)) < 1 - NOTICEABLE:
+        yield (
+            f"Only {linked:.0%} of the questions name a node of the graph, and it can do nothing for the others. "
+            "Put each topic in [brackets], or give a topic column."
+        )
+    for name, arm in spec.arms.items():
+        limits = [each["hops"] for each in (arm.retrieval, arm.options) if isinstance(each.get("hops"), int)]
+        if not arm.retriever or not arm.traits.reads_graph or not limits:
+            continue
+        longer = {int(hops): share for hops, share in reported.get("hops", {}).items() if int(hops) > min(limits)}
+        if sum(longer.values()) > NOTICEABLE:
+            yield (
+                f"{sum(longer.values()):.0%} of the questions need more hops than the {min(limits)} that {name} can "
+                f"take. Set hops = {max(longer)} in that arm."
+            )

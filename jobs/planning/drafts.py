@@ -17,6 +17,7 @@ from graphstore.storage.database import Database
 from jobs.ledger import experiments, registration
 from kernel import resolution
 from kernel.mechanisms import MECHANISMS
+from kernel.retrievers import RETRIEVERS
 from kernel.specs import specfiles
 from kernel.specs.settings import Settings, choice, parse
 from kernel.specs.spec import FRESH_TINY, Arm, Backbone, Features, Hypothesis, Spec, Train
@@ -124,7 +125,7 @@ def _applicable(written: Written, graph: Graph, say: Callable[[str], None]) -> W
 def _sections(written: Written) -> Iterator[str]:
     task = type(task_of(written["task"]))
     tables: dict[str, type[Settings]] = {"backbone": Backbone, "features": Features, "task": task, "train": Train}
-    nested = {*tables, "arms", "hypotheses", "profiles", "traits"}
+    nested = {*tables, "arms", "hypotheses", "profiles", "traits", "method"}
     top = {key: field for key, field in Spec.model_fields.items() if key not in nested}
     yield "\n".join(_keys({key: value for key, value in written.items() if key not in nested}, top))
     for name, kind in tables.items():
@@ -137,7 +138,7 @@ def _sections(written: Written) -> Iterator[str]:
         if (mechanism := MECHANISMS.get(arm.get("mechanism"))) and arm["mechanism"] not in explained:
             if not explained:
                 fields |= {key: field for key, field in Arm.model_fields.items() if key not in FILLED_IN}
-            fields |= mechanism.Options.model_fields
+            fields |= RETRIEVERS[mechanism.retriever].Options.model_fields | mechanism.Options.model_fields
             explained.add(arm["mechanism"])
         yield "\n".join([f"[arms.{_key(name)}]", *_keys(arm, fields)])
     for index, (name, hypothesis) in enumerate(written.get("hypotheses", {}).items()):

@@ -146,7 +146,7 @@ def promote(db: Database, name: str, new_id: str | None = None, arm: str | None 
     """Register a pilot, or a spec's best one, at the spec's own seeds. Return the experiment and the pilot's id."""
     from jobs.ledger import freezing
     from kernel import resolution
-    from kernel.specs.spec import Spec
+    from kernel.specs.spec import METHOD, Spec
 
     pilot = experiments.find(db, name)
     if not pilot or not pilot.pilot or pilot.id == pilot.written["id"]:
@@ -156,6 +156,10 @@ def promote(db: Database, name: str, new_id: str | None = None, arm: str | None 
         pilot = experiments.get(db, best["id"])
     if not pilot.spec["hypotheses"]:
         raise InputError(f"{pilot.id} has no hypotheses to register. Add them to its spec, and register that.")
+    if pilot.spec["method"] != METHOD:
+        raise InputError(
+            f"{pilot.id} ran under method 1, whose controls and splits are no longer used. Pilot it again."
+        )
     written = pilot.written | {"id": new_id or pilot.written["id"]}
     stated = resolution.resolve(written)
     changes = {key: getattr(stated, key) for key in ("id", "seeds", "supersedes")}

@@ -21,11 +21,13 @@ def warnings(check: Check) -> list[str]:
 def _questions(check: Check, width: int) -> Iterator[str]:
     sizes = check["questions"]
     yield f"{check['id']} is valid{', and registered' if check['registered'] else ''}."
+    if not check["spec"]["hypotheses"]:
+        yield "It has no hypotheses, so it is a pilot, and is scored on the dev split."
     yield wrapped(f"{sentences.design(check['spec'])} ({check['snapshot'][:12]}).", width)
     counts = {"train": sizes["train"], "dev": sizes["dev"], "test": sizes["test"]}
     yield f"\nQuestions: {', '.join(f'{count:,} {split}' for split, count in counts.items() if count)}."
-    if check["coverage"] is not None:
-        yield f"Of the questions that the graph offers, {check['coverage']:.0%} fit in the retrieved nodes."
+    if reach := sentences.reach(check):
+        yield wrapped(" ".join(reach), width)
     if check["file"]:
         yield wrapped(sentences.question_file(check["file"]), width)
     for sample in check["samples"]:

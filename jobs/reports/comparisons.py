@@ -65,6 +65,8 @@ def _paired(a: Mapping[str, T], b: Mapping[str, T], part: Callable[[T], U]) -> d
 def _outcome(hypothesis: HypothesisSummary) -> ClaimedOutcome:
     return {
         "verdict": hypothesis["verdict"],
+        "caveat": hypothesis["caveat"],
+        "headline": hypothesis["headline"],
         "difference": hypothesis["difference"],
         "interval": hypothesis["interval"],
         "claim": hypotheses.claim(hypothesis),

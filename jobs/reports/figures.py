@@ -36,7 +36,7 @@ STYLE: Any = {
 }
 WIDTH = 7.0  # inches
 MOST_POINTS = 300  # of a curve
-LABEL_WIDTH = 36  # characters
+LABEL_WIDTH, VERDICT_WIDTH = 36, 26  # characters
 TEXT_WIDTH = 41
 BARS = "▁▂▃▄▅▆▇█"
 
@@ -79,10 +79,11 @@ def _draw_forest(axes: Axes, group: Forest) -> None:
     left, right = _range(group)
     axes.axvline(0, color="#444444", linewidth=0.8)
     for row, (each, found) in enumerate(group.values()):
-        colour = VERDICT_COLOURS[verdict := hypotheses.verdict(each)]
+        colour = VERDICT_COLOURS[hypotheses.tone(each)]
         axes.vlines(hypotheses.margins(each), row - 0.32, row + 0.32, color="#888888", linestyle=":", linewidth=1.2)
         axes.plot(np.clip([found.low, found.high], left, right), [row, row], color=colour, linewidth=2)
         axes.plot(found.difference, row, "o", color=colour, markerfacecolor=colour if each["primary"] else "w")
+        verdict = textwrap.fill(each["headline"], VERDICT_WIDTH)
         axes.text(1.02, row, verdict, color=colour, va="center", transform=axes.get_yaxis_transform())
     labels = [textwrap.fill(label, LABEL_WIDTH) for label in _labels(group)]
     metrics = " or ".join(dict.fromkeys(metric_title(each["metric"]) for each, _ in group.values()))
@@ -104,7 +105,7 @@ def forest_text(group: Forest) -> str:
         marks |= dict.fromkeys(map(place, hypotheses.margins(each)), ":")
         marks |= {place(0): "│", place(found.difference): "●" if each["primary"] else "○"}
         line = "".join(marks.get(column, " ") for column in range(TEXT_WIDTH))
-        rows.append(f"{label:<{width}}  {line}  {found.difference:+.3f} {each['verdict']}")
+        rows.append(f"{label:<{width}}  {line}  {found.difference:+.3f} {each['headline']}")
     return "\n".join([*rows, f"{'':<{width}}  {'0':>{place(0) + 1}}"])
 
 

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from jobs.reports.summary_types import HypothesisSummary, Outcome
 from jobs.wording import metric_title
+from kernel.analysis import words
 from kernel.specs.stored import StoredHypothesis
 
 
@@ -42,13 +43,16 @@ def formula(hypothesis: StoredHypothesis) -> str:
     return f"{hypothesis['arm']} {relation} {hypothesis['versus']}"
 
 
-def verdict(outcome: Outcome) -> str:
+def tone(outcome: Outcome) -> str:
+    """Return the verdict whose colour it has. Support with a caveat looks as unsettled as no verdict either way."""
+    if outcome["verdict"] == "below-margin" or (outcome["verdict"] == "supported" and outcome["caveat"]):
+        return "inconclusive"
     return outcome["verdict"] or "pending"
 
 
 def headline(name: str, hypothesis: HypothesisSummary) -> str:
-    kind = "" if hypothesis["primary"] else " (secondary)"
-    return f"{name} {verdict(hypothesis).upper()}{kind}: {claim(hypothesis)}"
+    said = words.label(hypothesis["verdict"], hypothesis["caveat"], hypothesis["method"], capitals=True)
+    return f"{name} {said}{'' if hypothesis['primary'] else ' (secondary)'}: {claim(hypothesis)}"
 
 
 def margins(hypothesis: StoredHypothesis) -> list[float]:

@@ -7,12 +7,12 @@ from typing import Literal
 
 from graphstore.storage.database import Database
 from jobs.ledger import chain
-from jobs.reports import documents, figures, hypotheses, paths, sentences, summaries, tables, tripwires
+from jobs.reports import answers, documents, figures, hypotheses, paths, sentences, summaries, tables, tripwires
 from jobs.reports.documents import Block, Code, Heading, Paragraph, Picture
 from jobs.reports.summary_types import Environment, ExperimentSummary
 from jobs.reports.tables import Table
 from jobs.wording import capitalised, counted, metric_title
-from kernel.metrics import MAIN
+from kernel.metrics import MAIN, UNSEEN
 from kernel.specs import specfiles
 from kernel.specs.stored import StoredArm
 from kernel.specs.versions import without_traits
@@ -26,7 +26,7 @@ def write(db: Database, experiment_id: str, format_: Literal["markdown", "html"]
         *_opening(summary),
         *_verdicts(summary),
         *_tripwires(summary),
-        *_results(summary),
+        *_results(db, summary),
         *_training(db, summary),
         *_runs(summary),
         *_frozen(db, summary),
@@ -49,7 +49,7 @@ def _verdicts(summary: ExperimentSummary) -> Iterator[Block]:
     yield Heading("Verdicts")
     for name, each in summary["hypotheses"].items():
         sentence = each["sentence"] or "Some of its runs have no result yet."
-        yield Paragraph(sentence, hypotheses.headline(name, each), hypotheses.verdict(each))
+        yield Paragraph(sentence, hypotheses.headline(name, each), hypotheses.tone(each))
         for wire in each["tripwires"]:
             yield Paragraph(wire["detail"], f"{tripwires.heading(wire)}.", "tripwire")
     if plotted := figures.plotted(summary):
@@ -67,18 +67,34 @@ def _tripwires(summary: ExperimentSummary) -> Iterator[Block]:
         yield Paragraph("No arm is fed the right answer, so a null result may mean that the injection carries nothing.")
 
 
-def _results(summary: ExperimentSummary) -> Iterator[Block]:
+def _results(db: Database, summary: ExperimentSummary) -> Iterator[Block]:
     yield Heading("Results")
     judged = summaries.headline_metrics(summary)
     for metric in dict.fromkeys(judged + summaries.measured_metrics(summary)):
         yield Heading(sentences.caption(summary, metric), 3)
         yield tables.by_seed(summary, metric, probes_as_rows=metric in judged)
+    if any(UNSEEN in arm["mean"] for arm in summary["arms"].values()):
+        yield Heading(sentences.caption(summary, UNSEEN), 3)
+        yield tables.by_seed(summary, UNSEEN)
+    if (errors := answers.errors_by_cause(db, summary)).rows:
+        yield Heading("Wrong answers by cause, over all seeds", 3)
+        yield errors
     if (by_tag := tables.by_tag(summary)).rows:
         yield Heading(f"{capitalised(metric_title(MAIN))} by tag", 3)
         yield by_tag
     if (shortcuts := tables.without_model(summary["baselines"], summary["split"])).rows:
         yield Heading("Shortcuts", 3)
         yield shortcuts
+    if reach := sentences.reach(summary["questions"]):
+        yield Paragraph(" ".join(reach))
+    changed = {
+        name: arm["mean"]["answers_changed"]
+        for name, arm in summary["arms"].items()
+        if "answers_changed" in arm["mean"]
+    }
+    if changed:
+        shares = ", ".join(f"{name} {share:.0%}" for name, share in changed.items())
+        yield Paragraph(f"The share of the answers that each control really changes: {shares}.")
 
 
 def _training(db: Database, summary: ExperimentSummary) -> Iterator[Block]:
@@ -88,17 +104,27 @@ def _training(db: Database, summary: ExperimentSummary) -> Iterator[Block]:
         mean = summary["arms"][name]["mean"]
         parameters = f"{mean.get('parameters', 0):,.0f}" if mean else ""
         layers = ", ".join(map(str, arm["layers"]))
-        rows.append([name, arm["mechanism"], arm["control"], layers, parameters, _supervision(arm)])
-    yield Table(["arm", "mechanism", "control", "layers", "trainable parameters", "supervision"], rows)
+        rows.append(
+            [name, arm["mechanism"], arm["control"], layers, parameters, f"{_examples(arm):,}", _supervision(arm)]
+        )
+    yield Table(["arm", "mechanism", "control", "layers", "trainable parameters", "examples seen", "labels used"], rows)
     if panels := figures.read_panels(db, summary):
         caption = f"{' and '.join(panels).capitalize()} by step, over every seed."
         yield Picture(caption, figures.training_text(panels), partial(figures.training, panels, "svg"))
 
 
+def _examples(arm: StoredArm) -> int:
+    """Count each time that a run is shown a training question, in any stage."""
+    through_model = bool(arm["layers"] or arm["unfreeze"]) or (arm["traits"]["trains"] and not arm["retriever"])
+    warmup = arm["traits"]["warmup_steps"] * arm["traits"]["warmup_batch_size"]
+    return through_model * arm["train"]["steps"] * arm["train"]["batch_size"] + warmup + arm["examples"]
+
+
 def _supervision(arm: StoredArm) -> str:
     traits = arm["traits"]
-    parts = [f"{traits['supervision']}, for {arm['train']['steps']:,} steps"] * traits["trains"]
-    parts += [f"{traits['warmup_steps']:,} warm-up steps that train a part of it alone"] * bool(traits["warmup_steps"])
+    parts = [traits["supervision"]] * traits["trains"]
+    parts += [f"{traits['warmup_steps']:,} warm-up steps train a part of it alone"] * bool(traits["warmup_steps"])
+    parts += [f"{counted(arm['examples'], 'worked example')} in each prompt"] * bool(arm["examples"])
     parts += ["is given the right answer, in scoring too"] * bool(arm["channel"])
     return "; ".join(parts) or "none"
 

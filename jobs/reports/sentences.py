@@ -2,27 +2,52 @@
 
 from collections import Counter
 
-from jobs.ledger.experiments import CEILING, Baselines, QuestionFileSummary
+from jobs.ledger.experiments import CEILING, QuestionFileSummary, QuestionSetSummary
 from jobs.reports.summaries import runs_of
-from jobs.reports.summary_types import ExperimentSummary
+from jobs.reports.summary_types import Check, ExperimentSummary
 from jobs.wording import capitalised, counted, listed, metric_title, topic_entities
-from kernel.metrics import METRICS
+from kernel.metrics import MAIN, METRICS, UNSEEN, under
 from kernel.specs.stored import StoredSpec
 
 
+def title_of(summary: ExperimentSummary, metric: str) -> str:
+    known = under(summary["spec"]["method"]).get(metric)
+    return (summary["questions"]["free"] and known.free_title) or known.title if known else metric_title(metric)
+
+
 def caption(summary: ExperimentSummary, metric: str) -> str:
-    questions, title = summary["questions"], capitalised(metric_title(metric))
+    questions, title = summary["questions"], capitalised(title_of(summary, metric))
     if metric in METRICS and METRICS[metric].measures_channel:
         return f"{title} after training"
+    if metric == UNSEEN:
+        unseen = counted(questions["unseen"], f"{summary['split']} question")
+        return f"{capitalised(title_of(summary, MAIN))} on the {unseen} whose answer training never gave to their path"
     asked = counted(questions["count"], f"{summary['split']} question")
     return f"{title} on {asked} about {topic_entities(questions['sources'])}"
 
 
-def baselines(found: Baselines) -> str:
+def bounds(summary: ExperimentSummary) -> list[str]:
+    """Say what the main score can be held against: what needs no model, and how far the graph reaches."""
+    found = summary["baselines"]
     parts = [f"chance {found['chance']:.3f}"] if found["chance"] is not None else []
     parts += [f"best shortcut {score:.3f} ({name})" for name, score in found["shortcuts"].items()][:1]
-    parts += [f"{CEILING} {found['ceiling']:.3f}"] if found["ceiling"] is not None else []
-    return f"With no model: {'; '.join(parts)}." if parts else ""
+    parts += [f"ceiling {found['ceiling']:.3f} ({CEILING})"] if found["ceiling"] is not None else []
+    return [f"With no model: {'; '.join(parts)}."] * bool(parts) + reach(summary["questions"])
+
+
+def reach(found: QuestionSetSummary | Check) -> list[str]:
+    """Say how many questions link to the graph, how long their paths are, and how many answers a subgraph holds."""
+    linked, coverage, said = found.get("linked"), found.get("coverage"), []
+    if linked is None:  # under method 1, coverage meant something else
+        return [] if coverage is None else [f"Of the graph's questions, {coverage:.0%} fit in the retrieved nodes."]
+    said.append(f"Linking rate: {linked:.1%} of the questions name a node.")
+    if coverage is not None:
+        said.append(f"Retrieval coverage: spreading activation holds an answer for {coverage:.1%}.")
+    if hops := [f"{count} for {share:.0%}" for count, share in found.get("hops", {}).items()]:
+        said.append(f"Hops to the answer: {', '.join(hops)}.")
+    if hidden := found.get("hidden_edges"):
+        said.append(f"The graph's {hidden:,} validation and test edges are hidden from questions and retrieval.")
+    return said
 
 
 def design(spec: StoredSpec) -> str:
@@ -38,11 +63,18 @@ def question_file(found: QuestionFileSummary) -> str:
         for splits, each in found["overlap"].items()
         if any(each.values())
     ]
-    return (
+    said = [
         f"{found['linked']:,} of the file's {counted(found['questions'], 'question')} link to the graph, and "
-        f"{found['answers_that_are_nodes']:,} of its {counted(found['answers'], 'answer')} are nodes. "
-        f"{capitalised('; '.join(shared)) or 'The splits share no question or topic entity'}."
-    )
+        f"{found['answers_that_are_nodes']:,} of its {counted(found['answers'], 'answer')} are nodes.",
+        f"{capitalised('; '.join(shared)) or 'The splits share no question or topic entity'}.",
+    ]
+    if dropped := found.get("repeats_dropped"):
+        said.append(f"Dropped from train or dev, since a later split repeats them: {counted(dropped, 'question')}.")
+    if unanswered := found.get("unanswered"):
+        said.append(f"Left out, since their list of answers is empty: {counted(unanswered, 'question')}.")
+    if unused := found.get("unused_columns"):
+        said.append(f"Not used: {', '.join(unused)}.")
+    return " ".join(said)
 
 
 def repeated_test(look: int) -> str:
@@ -53,13 +85,20 @@ def repeated_test(look: int) -> str:
 
 def same_questions(summary: ExperimentSummary) -> str:
     others, pilots = summary["same_questions"]["experiments"], summary["same_questions"]["pilots"]
-    if not others and not pilots:
-        return "No other experiment or pilot used the same questions."
-    named = f" ({listed(others)})" if others else ""
-    return (
-        f"{counted(len(others), 'other experiment')}{named} and "
-        f"{counted(len(pilots), 'other pilot' if summary['pilot'] else 'pilot')} used the same questions."
-    )
+    said = []
+    if not summary["pilot"] and summary["spec"]["method"] > 1:
+        earlier = summary["same_entities"]
+        some = (
+            f"{counted(len(earlier), 'earlier experiment')} ({listed(earlier)}) had scored some of its test entities."
+        )
+        said.append(some if earlier else "No earlier experiment had scored any of its test entities.")
+    if others or pilots or not said:
+        named = f" ({listed(others)})" if others else ""
+        said.append(
+            f"{counted(len(others), 'other experiment')}{named} and "
+            f"{counted(len(pilots), 'other pilot' if summary['pilot'] else 'pilot')} used the very same questions."
+        )
+    return " ".join(said)
 
 
 def notes(summary: ExperimentSummary, *, in_full: bool = False) -> list[str]:
@@ -67,6 +106,8 @@ def notes(summary: ExperimentSummary, *, in_full: bool = False) -> list[str]:
     found = []
     if summary["pilot"]:
         found.append("This is a pilot: it is scored on the dev split, and has no verdicts.")
+    if summary["spec"]["method"] == 1:
+        found.append("It ran under method 1, whose controls could be fooled. Run it under a new id for today's method.")
     if "file" in summary["questions"]:
         found.append(question_file(summary["questions"]["file"]))
     if caveat := summary["spec"]["traits"]["caveat"]:
@@ -80,7 +121,9 @@ def notes(summary: ExperimentSummary, *, in_full: bool = False) -> list[str]:
         found.append(f"It supersedes {summary['supersedes']}, which stands as it is.{again}")
     if summary["superseded_by"]:
         found.append(f"It is superseded by {listed(summary['superseded_by'])}.")
-    shared = [same_questions(summary)] * (in_full or any(summary["same_questions"].values()))
+    shared = [same_questions(summary)] * bool(
+        in_full or summary["same_entities"] or any(summary["same_questions"].values())
+    )
     return found + _notes_on_runs(summary) + shared
 
 

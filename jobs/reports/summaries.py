@@ -19,11 +19,11 @@ from jobs.reports.summary_types import (
     HypothesisSummary,
     JobSummary,
     ListedExperiment,
-    QuestionScore,
     RunSummary,
     SameQuestions,
-    VerdictWord,
 )
+from kernel.analysis import words
+from kernel.analysis.words import POST_HOC, Word
 from kernel.metrics import MAIN, METRICS
 from kernel.specs import specfiles
 
@@ -43,6 +43,7 @@ def listing(db: Database | None) -> list[ListedExperiment]:
             finished=0,
             state=BUILT_IN,
             verdicts={},
+            headlines={},
             claims={},
             tripwires=[],
         )
@@ -53,9 +54,13 @@ def listing(db: Database | None) -> list[ListedExperiment]:
 
 def _registered(db: Database) -> list[ListedExperiment]:
     jobs = {job.experiment: job for job in queue.listing(db)}
-    verdicts: dict[str, dict[str, VerdictWord]] = defaultdict(dict)
-    for experiment, name, verdict in db.rows("SELECT experiment, hypothesis, verdict FROM verdicts"):
-        verdicts[experiment][name] = verdict
+    verdicts: dict[str, dict[str, Word]] = defaultdict(dict)
+    headlines: dict[str, dict[str, str]] = defaultdict(dict)
+    for experiment, name, verdict, caveat, method in db.rows(
+        "SELECT experiment, hypothesis, verdict, caveat, coalesce(json_extract(spec, '$.method'), 1)"
+        " FROM verdicts JOIN experiments ON id = experiment"
+    ):
+        verdicts[experiment][name], headlines[experiment][name] = verdict, words.label(verdict, caveat, method)
     fired: dict[str, list[str]] = defaultdict(list)
     for experiment, name in db.rows("SELECT DISTINCT experiment, name FROM tripwires"):
         fired[experiment].append(name)
@@ -73,6 +78,7 @@ def _registered(db: Database) -> list[ListedExperiment]:
             finished=finished,
             state=_state(finished == runs, jobs.get(id_)),
             verdicts=verdicts[id_],
+            headlines=headlines[id_],
             claims={name: hypotheses.claim(each) for name, each in json.loads(stated).items() if name in verdicts[id_]},
             tripwires=fired[id_],
         )
@@ -115,6 +121,7 @@ def show(db: Database, experiment_id: str) -> ExperimentSummary:
             [experiment.id],
         ),
         "same_questions": _same_questions(db, experiment),
+        "same_entities": experiment.precedents["experiments"],
         "spec": spec,
     }
 
@@ -151,14 +158,23 @@ def _arms(db: Database, experiment: Experiment, job: queue.Job | None) -> dict[s
 
 def _held_out(db: Database, experiment: Experiment) -> HeldOutQuestions:
     where, which = "WHERE question_set = ? AND split = ?", [experiment.question_set, experiment.split]
-    [(count, entities)] = db.rows(
-        f"SELECT count(*), count(DISTINCT json_extract(body, '$.source')) FROM questions {where}", which
+    [(count, entities, free, unseen)] = db.rows(
+        "SELECT count(*), count(DISTINCT json_extract(body, '$.source')), max(json_extract(body, '$.free')),"
+        f" total(json_extract(body, '$.unseen')) FROM questions {where}",
+        which,
     )
     tags = db.rows(
         f"SELECT value, count(DISTINCT item) FROM questions, json_each(body, '$.tags') {where} GROUP BY value", which
     )
     reported = experiments.question_summary(db, experiment)
-    return {**reported, "count": count, "sources": entities, "tags": dict(map(tuple, tags))}
+    return {
+        **reported,
+        "count": count,
+        "free": bool(free),
+        "unseen": int(unseen),
+        "sources": entities,
+        "tags": dict(map(tuple, tags)),
+    }
 
 
 def _same_questions(db: Database, experiment: Experiment) -> SameQuestions:
@@ -200,9 +216,15 @@ def _hypotheses(db: Database, experiment: Experiment, fired: list[FiredTripwire]
     result: dict[str, HypothesisSummary] = {}
     for name, stated in experiment.spec["hypotheses"].items():
         row, arms = decided.get(name), {stated["arm"].partition(":")[0], stated["versus"].partition(":")[0]}
+        post_hoc, method = name in experiment.precedents["post_hoc"], experiment.spec["method"]
+        word, caveat = (row["verdict"], row["caveat"]) if row else (None, POST_HOC if post_hoc else None)
         result[name] = {
             **stated,
-            "verdict": row["verdict"] if row else None,
+            "verdict": word,
+            "caveat": caveat,
+            "headline": words.label(word, caveat, method),
+            "post_hoc": post_hoc,
+            "method": method,
             "difference": float(row["difference"]) if row else None,
             "interval": [float(row["low"]), float(row["high"])] if row else None,
             "alpha": row["alpha"] if row else None,
@@ -210,32 +232,6 @@ def _hypotheses(db: Database, experiment: Experiment, fired: list[FiredTripwire]
             "tripwires": [wire for wire in fired if wire["arm"] in arms],
         }
     return result
-
-
-def question_scores(db: Database, experiment_id: str, target: str, seed: int) -> list[QuestionScore]:
-    """Return how one run of an arm or probe answered each held-out question, or nothing until it has finished."""
-    experiment = experiments.get(db, experiment_id)
-    arm, _, probe = target.partition(":")
-    rows = db.rows(
-        "SELECT scores.*, body FROM runs JOIN scores ON run = coalesce(reused_from, id)"
-        " JOIN questions ON (question_set, split, questions.item) = (?, ?, scores.item)"
-        " WHERE (experiment, arm, seed, probe) = (?, ?, ?, ?) ORDER BY scores.item",
-        [experiment.question_set, experiment.split, experiment.id, arm, seed, probe],
-    )
-    return [
-        {
-            "item": row["item"],
-            "text": (question := json.loads(row["body"]))["text"],
-            "options": question["options"],
-            "answer": row["answer"],
-            "choice": row["choice"],
-            "generated": row["text"],
-            "correct": row["answer"] == row["choice"],
-            "loss": None if row["loss"] is None else float(row["loss"]),
-            "scores": [float(score) for score in json.loads(row["options"])],
-        }
-        for row in rows
-    ]
 
 
 def runs_of(summary: ExperimentSummary) -> list[tuple[str, RunSummary]]:

@@ -6,10 +6,9 @@ They are plain dicts at run time, and their keys are those of the `--json` outpu
 from typing import Any, Literal, NotRequired, TypedDict
 
 from jobs.ledger.experiments import Baselines, QuestionFileSummary, QuestionSetSummary
+from kernel.analysis.words import Word
 from kernel.questions import Split
 from kernel.specs.stored import StoredHypothesis, StoredSpec
-
-VerdictWord = Literal["supported", "refuted", "inconclusive", "invalid"]
 
 
 class ListedExperiment(TypedDict):
@@ -21,7 +20,8 @@ class ListedExperiment(TypedDict):
     runs: int
     finished: int
     state: str  # that of its job, or else "done", "registered" or "built-in"
-    verdicts: dict[str, VerdictWord]  # by hypothesis, for those that are decided
+    verdicts: dict[str, Word]  # by hypothesis, for those that are decided
+    headlines: dict[str, str]  # each of those with its caveat and any earlier method, such as "supported, but post hoc"
     claims: dict[str, str]  # what each of those hypotheses states
     tripwires: list[str]
 
@@ -70,14 +70,18 @@ class FiredTripwire(TypedDict):
 
 
 class Outcome(TypedDict):
-    """All three are None while the hypothesis is pending. The numbers are NaN if a run diverged."""
+    """The verdict and the numbers are None while the hypothesis is pending. The numbers are NaN if a run diverged."""
 
-    verdict: VerdictWord | None
+    verdict: Word | None
+    caveat: str | None  # why it cannot be taken at its word: it is post hoc, or a tripwire undercuts it
+    headline: str  # the verdict with that caveat, and with its method if that is an earlier one
     difference: float | None
     interval: list[float] | None  # its lower and upper bound
 
 
 class HypothesisSummary(StoredHypothesis, Outcome):
+    post_hoc: bool
+    method: int
     alpha: float | None
     sentence: str | None
     tripwires: list[FiredTripwire]  # those on its arms
@@ -87,6 +91,8 @@ class HeldOutQuestions(QuestionSetSummary):
     """This adds the size of the split that the runs are scored on."""
 
     count: int
+    free: bool  # whether the answers are generated, and not chosen among options
+    unseen: int  # the number whose pair of path and answer no training question had
     sources: int  # the number of topic entities
     tags: dict[str, int]  # the number of questions that have each tag
 
@@ -138,6 +144,7 @@ class ExperimentSummary(TypedDict):
     supersedes: str | None
     superseded_by: list[str]
     same_questions: SameQuestions
+    same_entities: list[str]  # the experiments that had scored any of its test entities when it was registered
     spec: StoredSpec
 
 
@@ -151,6 +158,7 @@ class QuestionScore(TypedDict):
     choice: int  # -1 where the scores are not finite
     generated: str | None  # the model's own words, where it was not given options
     correct: bool
+    cause: str | None  # of a wrong answer, where the run recorded how far the question got
     loss: float | None
     scores: list[float]
 
@@ -181,7 +189,10 @@ class Check(TypedDict):
     runs: int
     questions: dict[Split, int]
     sources: int  # the number of topic entities among the held-out questions
+    linked: float | None
     coverage: float | None
+    hops: dict[str, float]
+    hidden_edges: int
     file: QuestionFileSummary | None
     samples: list[SampleQuestion]
     baselines: Baselines

@@ -78,7 +78,7 @@ def verdicts(summary: ExperimentSummary) -> Table:
                 f"{found.difference:+.3f}" if found else "",
                 hypotheses.interval(each),
                 f"{each['alpha']:.2%}" if found and each["versus"] else "",
-                hypotheses.verdict(each),
+                each["headline"],
             ]
         )
     return Table(["hypothesis", "test", "metric", "margin", "difference", "interval", "one-sided", "verdict"], rows)

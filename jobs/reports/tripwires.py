@@ -5,11 +5,12 @@ from collections import defaultdict
 from graphstore.storage.database import Database
 from jobs.reports.summary_types import FiredTripwire
 
-INVALIDATING = ("diverged", "identical-arms", "dead-channel")  # the other tripwires are shown beside a verdict
+INVALIDATING = ("diverged", "identical-arms", "dead-channel", "weak-control")  # the others undercut a verdict
 TITLES = {
     "diverged": "training diverged",
     "identical-arms": "identical to another arm",
     "dead-channel": "the injection carries nothing",
+    "weak-control": "its control changes too few answers",
     "memorised": "memorised its training set",
     "side-channel": "a corrupted graph does as well",
     "air": "the graph makes no difference",

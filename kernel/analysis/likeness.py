@@ -55,5 +55,5 @@ def _same_code(one: str, other: str) -> bool:
     """Comments and layout do not count."""
     if not one or not other:
         return one == other
-    words = [ast.unparse(ast.parse(source)).split() for source in (one, other)]
-    return SequenceMatcher(None, *words, autojunk=False).ratio() >= SAME_CODE
+    ours, theirs = (ast.unparse(ast.parse(source)).split() for source in (one, other))
+    return SequenceMatcher(None, ours, theirs, autojunk=False).ratio() >= SAME_CODE

@@ -28,6 +28,10 @@ class Verdict(NamedTuple):
     sentence: str
     caveat: str | None = None  # why it cannot be taken at its word, such as "post hoc"
 
+    @property
+    def numbers(self) -> tuple[float, ...]:
+        return self.difference, self.low, self.high, self.alpha
+
 
 def alpha_of(spec: Spec, name: str, look: int = 1) -> float:
     """Primary hypotheses share the error rate, and each further look halves it."""

@@ -187,9 +187,9 @@ class Spec(Settings):
         """Read a frozen spec as the database holds it."""
         return cls.model_validate(versions.in_todays_names(versions.completed(dict(stored))))
 
-    def settings(self) -> dict[str, Any]:
-        """Return the spec as plain data, without the traits that follow from it."""
-        return versions.without_traits(self.model_dump(mode="json"))
+    def content(self) -> dict[str, Any]:
+        """Return the spec as plain data, for comparing and hashing."""
+        return versions.without_places(versions.without_traits(self.model_dump(mode="json")))
 
     def backbone_of(self, arm: str) -> Backbone:
         own = self.arms[arm]

@@ -42,7 +42,9 @@ class StoredArmTraits(TypedDict):
     injects_graph: bool
     trains: bool
     reads_graph: bool
+    reads_edges: bool
     warmup_steps: int
+    own_warmup_steps: int
     warmup_batch_size: int
     soft_tokens: int
     supervision: str
@@ -69,6 +71,7 @@ class StoredArm(TypedDict):
     model: str
     revision: str
     text: StoredText | None
+    examples: int
     source: str
     packs: bool
     probes: list[str]
@@ -102,3 +105,4 @@ class StoredSpec(TypedDict):
     arms: dict[str, StoredArm]
     hypotheses: dict[str, StoredHypothesis]
     traits: StoredTaskTraits
+    method: int

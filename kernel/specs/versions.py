@@ -79,3 +79,11 @@ def without_traits(spec: Mapping[str, Any]) -> Stored:
     """Leave out what follows from the settings, for showing, comparing and hashing them."""
     arms = {name: {key: value for key, value in arm.items() if key != "traits"} for name, arm in spec["arms"].items()}
     return {key: value for key, value in spec.items() if key != "traits"} | {"arms": arms}
+
+
+def without_places(spec: Mapping[str, Any]) -> Stored:
+    """Leave out where a task's files are. Their hash stands for them, so a folder can be moved."""
+    task = spec.get("task")
+    if not isinstance(task, dict) or not task.get("sha256"):
+        return dict(spec)
+    return {**spec, "task": {key: value for key, value in task.items() if key != "path"}}

@@ -12,18 +12,19 @@ from graphstore.paths.adjacency import Adjacency
 from kernel.questions import Question, Split
 from kernel.tasks import reach
 from kernel.tasks.shortcuts import OF_A_SUBGRAPH, Shortcuts
-from kernel.tasks.task import QuestionSet
+from kernel.tasks.task import QuestionSet, Task
 
 CEILING = "exact traversal"  # it is stored with the shortcuts, but is what a perfect reasoner scores
 SHORTCUT_SAMPLE, PATH_SAMPLE = 2000, 200  # questions of a split, evenly spaced
 
 
-def summarised(graph: Graph, splits: dict[Split, list[Question]], nodes: int, hops: int, **more: Any) -> QuestionSet:
+def summarised(task: Task, whole: Graph, splits: dict[Split, list[Question]], **more: Any) -> QuestionSet:
     """Mark the held-out questions whose answer training never paired with their path, and measure the whole set.
 
     Coverage and hops are of the dev split, since a pilot is shown them.
     """
-    shortcuts, scores = Shortcuts(graph, splits["train"], nodes, hops), {}
+    graph = task.visible(whole)
+    shortcuts, scores = Shortcuts(graph, splits["train"], task.retrieved_nodes, task.retrieval_hops), {}
     summary: dict[str, Any] = {"linked": fmean(question.entity >= 0 for each in splits.values() for question in each)}
     for split in ("test", "dev"):
         questions = splits[split] = [q._replace(unseen=shortcuts.is_unseen(q)) for q in splits[split]]
@@ -36,6 +37,8 @@ def summarised(graph: Graph, splits: dict[Split, list[Question]], nodes: int, ho
         if any(question.true_nodes for question in sample):
             scores[split][CEILING], summary["hops"] = _by_best_path(graph, _spaced(questions, PATH_SAMPLE))
             summary["coverage"] = fmean(np.isin(_right(q), shortcuts.evidence(q).nodes).any() for q in sample)
+    if hidden := len(whole.triples) - len(graph.triples):
+        summary["hidden_edges"] = hidden
     if not splits["test"][0].free:
         summary["chance"] = fmean(1 / len(question.options) for question in splits["test"])
     return QuestionSet(splits, summary | {"shortcuts": scores} | more)

@@ -1,8 +1,9 @@
 """What every task has in common. A task makes questions and splits them, and knows nothing of who answers."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any, ClassVar, Literal, NamedTuple
+from weakref import WeakKeyDictionary
 
 from pydantic import Field
 
@@ -15,6 +16,7 @@ from kernel.specs.spec import TaskTraits
 
 TEXT = "text"  # the form of questions that are sentences, and whose answers are names
 NAMES_SHARE = 0.98
+_VISIBLE: WeakKeyDictionary[Graph, Graph | None] = WeakKeyDictionary()  # so that each is indexed once
 
 
 class QuestionSet(NamedTuple):
@@ -60,12 +62,18 @@ class Task(Settings):
             return self.decoding == "names"
         return sum(bool(question.true_nodes) for question in train) >= NAMES_SHARE * len(train)
 
+    def identity_of(self, question: Question, entity: Hashable) -> Hashable:
+        """Return what a question has in common with those that tell as much. `entity` stands for its topic's name."""
+        return self.kind, entity
+
     def visible(self, graph: Graph) -> Graph:
         """Return the graph that questions are drawn from and that retrievers read."""
         if self.held_out_edges == "visible":
             return graph
-        hidden = graph.in_split("valid") | graph.in_split("test")
-        return graph.keeping(~hidden) if hidden.any() else graph
+        if graph not in _VISIBLE:
+            hidden = graph.in_split("valid") | graph.in_split("test")
+            _VISIBLE[graph] = graph.keeping(~hidden) if hidden.any() else None
+        return _VISIBLE[graph] or graph
 
     def graph_from(self, name: str, load: Callable[[str], Graph]) -> Graph:
         """The graph to freeze, given the spec's name for it."""

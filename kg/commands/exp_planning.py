@@ -163,5 +163,7 @@ def promote(
     """Register the best pilot for the test split, and print the id."""
     with database(db) as store:
         experiment, pilot_id = pilots.promote(store, name, new_id, arm)
+        for notice in registration.newer(store, experiment):
+            output.say(notice)
     show_registered(experiment, as_json)
     output.say(f"It has the settings of {pilot_id}. Run it with `kg jobs submit {experiment.id}`.")

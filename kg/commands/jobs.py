@@ -10,8 +10,9 @@ from graphstore.storage.database import Database
 from jobs.ledger import experiments, registration
 from jobs.queueing import logs as job_logs
 from jobs.queueing import queue, worker
-from jobs.reports import summaries
+from jobs.reports import hypotheses, summaries
 from jobs.wording import time_left
+from kernel.analysis.words import is_clean_support
 from kernel.specs import specfiles
 from kg import output
 from kg.options import Db, JobId, Json, Profile, SpecNames, complete_job, database
@@ -21,7 +22,8 @@ app = typer.Typer(help="Queue experiments and follow them.")
 
 JobIds = Annotated[list[int], typer.Argument(metavar="JOB...", help="Job ids.", autocompletion=complete_job)]
 Require = Annotated[
-    list[str] | None, typer.Option(metavar="H", help="Wait, and exit with 3 unless this hypothesis is supported.")
+    list[str] | None,
+    typer.Option(metavar="H", help="Wait, and exit with 3 unless this hypothesis is cleanly supported."),
 ]
 Timeout = Annotated[
     float | None, typer.Option(min=0, metavar="SECONDS", help="Stop waiting, and exit with 124. The work goes on.")
@@ -83,10 +85,10 @@ def _required(store: Database, ids: Sequence[str], names: list[str] | None) -> l
 def _wait(store: Database, job_ids: Sequence[int], required: list[tuple[str, str]], timeout: float | None) -> None:
     if any(job.state != "done" for job in follow_all(store, list(dict.fromkeys(job_ids)), timeout)):
         raise typer.Exit(1)
-    verdicts = {(id_, name): summaries.show(store, id_)["hypotheses"][name]["verdict"] for id_, name in required}
-    for (id_, name), verdict in verdicts.items():
-        output.say(f"{id_}: {name} is {verdict or 'without a verdict'}.")
-    if any(verdict != "supported" for verdict in verdicts.values()):
+    outcomes = {(id_, name): summaries.show(store, id_)["hypotheses"][name] for id_, name in required}
+    for (id_, name), outcome in outcomes.items():
+        output.say(f"{id_}: {name} is {outcome['headline']}: {hypotheses.claim(outcome)}")
+    if not all(is_clean_support(outcome["verdict"], outcome["caveat"]) for outcome in outcomes.values()):
         raise typer.Exit(3)
 
 

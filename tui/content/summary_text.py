@@ -23,7 +23,6 @@ from tui.text import (
     plain,
     sections,
     stacked,
-    word,
 )
 
 GAP = 2
@@ -92,7 +91,8 @@ def verdicts(summary: ExperimentSummary) -> Text:
     for name, hypothesis in summary["hypotheses"].items():
         kind = Text() if hypothesis["primary"] else line("(secondary)", MUTED)
         claim = line(hypotheses.claim(hypothesis), "bold")
-        lines.append(joined([line(name, "bold"), word(hypotheses.verdict(hypothesis)), claim, kind], " "))
+        verdict = line(hypothesis["headline"], STYLE_OF_WORD.get(hypotheses.tone(hypothesis), MUTED))
+        lines.append(joined([line(name, "bold"), verdict, claim, kind], " "))
         if hypothesis["sentence"]:
             lines.append(plain(hypothesis["sentence"]))
     return stacked(lines)
@@ -104,5 +104,5 @@ def tripwire(wire: FiredTripwire) -> Text:
 
 def cautions(summary: ExperimentSummary) -> Text:
     """List the tripwires, and whatever else a reader must know to weigh the results."""
-    notes = sentences.notes(summary)
+    notes = [*sentences.reach(summary["questions"]), *sentences.notes(summary)]
     return stacked([*map(tripwire, summary["tripwires"]), *(plain(note, MUTED) for note in notes)])

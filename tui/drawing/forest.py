@@ -33,7 +33,7 @@ def draw(stated: dict[str, HypothesisSummary], scale: tuple[float, float], width
     rows = []
     for name, each in stated.items():
         cells = [(" ", "")] * columns
-        style = STYLE_OF_WORD.get(hypotheses.verdict(each), "")
+        style = STYLE_OF_WORD.get(hypotheses.tone(each), "")
         if found := hypotheses.estimate(each):
             low, high = place(found.low), place(found.high)
             cells[low : high + 1] = [("─", style)] * (high + 1 - low)

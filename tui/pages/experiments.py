@@ -94,7 +94,7 @@ class ExperimentsPage(Page):
             self.spec.show(Text())
 
     def _cells(self, row: ListedExperiment) -> Row:
-        verdicts = list(row["verdicts"].values())
+        verdicts = list(row["headlines"].values())
         counted = joined((line(f"{verdicts.count(each)} ") + word(each) for each in dict.fromkeys(verdicts)), ", ")
         runs = f"{row['finished']}/{row['runs']}" if row["runs"] else ""
         fired = line(f"⚠ {len(row['tripwires'])}", WARNING) if row["tripwires"] else ""
@@ -171,7 +171,7 @@ class ExperimentsPage(Page):
 
 def _searched(row: ListedExperiment) -> str:
     fired = map(tripwires.title, row["tripwires"])
-    return " ".join([row["id"], row["state"], row["title"], *row["verdicts"].values(), *fired]).casefold()
+    return " ".join([row["id"], row["state"], row["title"], *row["headlines"].values(), *fired]).casefold()
 
 
 def _about(db: Database, row: ListedExperiment, width: int, with_spec: bool) -> tuple[Text, int]:

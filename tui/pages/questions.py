@@ -1,6 +1,8 @@
 """This page shows the held-out questions as two arms answered them, with the evidence that each saw."""
 
+from collections import Counter
 from collections.abc import Callable
+from functools import partial
 from typing import ClassVar
 
 from rich.text import Text
@@ -8,10 +10,11 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Horizontal
 
-from jobs.reports import summaries
+from jobs.reports import answers, summaries
 from jobs.reports.summary_types import ExperimentSummary, QuestionScore
 from jobs.wording import figure, metric_title
 from kernel.metrics import MAIN
+from kernel.predictions import CAUSES
 from tui.content.evidence import EvidenceViewer
 from tui.dialogs import ChoiceDialog
 from tui.pages.page import Page
@@ -26,7 +29,12 @@ FILTERS: dict[str, Callable[[QuestionScore, QuestionScore], bool]] = {
     "where only the second is right": lambda a, b: b["correct"] and not a["correct"],
     "where both are wrong": lambda a, b: not (a["correct"] or b["correct"]),
     "in all": lambda a, b: True,
+    **{
+        f"where the first is wrong: {cause}": partial(lambda a, b, cause: a["cause"] == cause, cause=cause)
+        for cause in CAUSES
+    },
 }
+FIRST_CAUSE = len(FILTERS) - len(CAUSES)
 
 
 class QuestionsPage(Page):
@@ -41,6 +49,7 @@ class QuestionsPage(Page):
         Binding("a", "arm(0)", "First arm", tooltip="Choose the first arm or probe"),
         Binding("b", "arm(1)", "Second arm", tooltip="Choose the second arm or probe"),
         Binding("s", "seed", "Seed", tooltip="Next seed"),
+        Binding("c", "cause", "Cause", tooltip="The first arm's wrong answers, one cause at a time"),
         Binding("f", "filter", "Filter", tooltip="Disagreements, one arm right, both wrong, or all"),
     ]
 
@@ -48,6 +57,7 @@ class QuestionsPage(Page):
         super().__init__()
         self.experiment = experiment
         self.heading, self.table, self.question = Label(classes="line"), Table("questions"), Label(id="question")
+        self.errors = Label(classes="line")
         self.sides = Label(), Label()
         self.panels = [Panel("", side) for side in self.sides]
         self.targets: list[str] = []
@@ -58,7 +68,7 @@ class QuestionsPage(Page):
         self._evidence = EvidenceViewer(experiment)
 
     def body(self) -> ComposeResult:
-        yield from (self.heading, self.table, self.question, Horizontal(*self.panels, classes="split"))
+        yield from (self.heading, self.errors, self.table, self.question, Horizontal(*self.panels, classes="split"))
 
     async def load(self) -> None:
         call = self.app.store.call
@@ -67,13 +77,16 @@ class QuestionsPage(Page):
         targets, seeds = list(self.targets), summary["spec"]["seeds"]
         seed = seeds[self.seed % len(seeds)]
         if (seed, *targets) != self._asked or not self._pairs:
-            scores = [await call(summaries.question_scores, self.experiment, target, seed) for target in targets]
+            scores = [await call(answers.question_scores, self.experiment, target, seed) for target in targets]
             self._asked, self._pairs = (seed, *targets), list(zip(*scores, strict=False))
-        wording, keeps = list(FILTERS.items())[self.filter % len(FILTERS)]
+        wording, keeps = list(FILTERS.items())[self.filter]
         shown = {str(a["item"]): (a, b) for a, b in self._pairs if keeps(a, b)}
         first, second = (arm_name(target, arm_styles(summary["spec"]["arms"])) for target in targets)
         count = f"{len(shown):,} of {len(self._pairs):,} {wording}" if self._pairs else "not both finished"
         self.heading.show(joined([first + " against " + second, f"seed {seed}", count]))
+        errors = [f"{count:,} {cause}" for cause, count in self._causes().items()]
+        self.errors.show(joined([first + "'s wrong answers", *errors]) if errors else Text())
+        self.errors.display = bool(errors)
         self.table.show(["item", first, second, "question"], shown, self._cells)
 
         pair = shown.get(self.table.selected or "")
@@ -85,10 +98,10 @@ class QuestionsPage(Page):
             self.sides[index].show(sections([options, evidence]))
 
     def _cells(self, pair: Pair) -> Row:
-        answers = [line(f"✓ {_said(a)}", GOOD) if a["correct"] else line(f"✗ {_said(a)}", BAD) for a in pair]
-        for answer in answers:
+        said = [line(f"✓ {_said(a)}", GOOD) if a["correct"] else line(f"✗ {_said(a)}", BAD) for a in pair]
+        for answer in said:
             answer.truncate(36 if self.wide else 16, overflow="ellipsis")
-        return [str(pair[0]["item"]), *answers, pair[0]["text"]]
+        return [str(pair[0]["item"]), *said, pair[0]["text"]]
 
     def on_table_moved(self) -> None:
         self.reload()
@@ -98,7 +111,16 @@ class QuestionsPage(Page):
         self.reload()
 
     def action_filter(self) -> None:
-        self.filter += 1
+        self.filter = min(self.filter + 1, FIRST_CAUSE) % FIRST_CAUSE
+        self.reload()
+
+    def _causes(self) -> dict[str, int]:
+        counts = Counter(first["cause"] for first, _ in self._pairs)
+        return {cause: counts[cause] for cause in CAUSES if counts[cause]}
+
+    def action_cause(self) -> None:
+        places = [FIRST_CAUSE + CAUSES.index(cause) for cause in self._causes()]
+        self.filter = min((place for place in places if place > self.filter), default=min(places, default=self.filter))
         self.reload()
 
     def action_arm(self, side: int) -> None:

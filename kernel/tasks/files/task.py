@@ -1,6 +1,6 @@
 """The file task: linking each question to the graph, and splitting the questions so that none leaks."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Hashable, Sequence
 from itertools import combinations
 from random import Random
 from typing import Any, Literal
@@ -11,7 +11,7 @@ from graphstore.errors import InputError
 from graphstore.evidence import Mention
 from graphstore.files.options import Dialect
 from graphstore.graph import Graph
-from graphstore.linking import Linker, Words, folded
+from graphstore.linking import Linker, Words, folded, words_of
 from kernel.metrics.text import normalised
 from kernel.questions import Question, Split, framed
 from kernel.specs import datafiles
@@ -54,8 +54,12 @@ class QuestionFile(Task):
     def traits(self, graph: str) -> TaskTraits:
         return TaskTraits(questions=f"a file of questions about the graph {graph}")
 
+    def identity_of(self, question: Question, entity: Hashable) -> Hashable:
+        """Published sets ask about the same entities in every split, so it is the words that count."""
+        return words_of(question.text)
+
     def generate(self, graph: Graph) -> QuestionSet:
-        (rows, report), linker = self._rows(), Linker(graph := self.visible(graph))
+        (rows, report), linker = self._rows(), Linker(self.visible(graph))
         frame = linker.frame_of([row.question for row in rows if not row.topics])
         unlinked: dict[str, int] = {}
         questions = [self._question(row, linker, frame, unlinked) for row in rows]
@@ -76,7 +80,7 @@ class QuestionFile(Task):
             "answers_that_are_nodes": sum(bool(linker.named(answer)) for row in rows for answer in row.answers),
             "overlap": _overlap(dealt),
         }
-        return summarised(graph, dealt, self.retrieved_nodes, self.retrieval_hops, file=report)
+        return summarised(self, graph, dealt, file=report)
 
     def _rows(self) -> tuple[list[Row], dict[str, Any]]:
         files = datafiles.files_of(self.path)

@@ -1,13 +1,13 @@
 """Questions about where a path of relations leads, in several wordings."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from random import Random
 from typing import Literal
 
 from pydantic import Field
 
 from graphstore.graph import Graph
-from kernel.questions import Split
+from kernel.questions import Question, Split
 from kernel.tasks.generated.paths import OPTIONS, Draws, PathQuestions, Pool
 from kernel.tasks.generated.task import Asker
 
@@ -45,6 +45,9 @@ class MultiHop(PathQuestions):
     @property
     def path_hops(self) -> int:
         return self.hops
+
+    def identity_of(self, question: Question, entity: Hashable) -> Hashable:
+        return self.hops, self.unseen, entity
 
     def worded(self, asker: Asker, entity: int, path: Sequence[int], split: Split, rng: Random) -> str:
         frame, joint = rng.choice(UNSEEN_WORDINGS.get(split, WORDINGS) if self.unseen == "wordings" else WORDINGS)

@@ -90,7 +90,7 @@ class Generated(Task):
         return None if available else "Use a larger graph."
 
     def generate(self, graph: Graph) -> QuestionSet:
-        asker = Asker(self, graph := self.visible(graph))
+        whole, asker = graph, Asker(self, graph := self.visible(graph))
         train = list(islice(self._in_turn(asker, "train"), max(self.train_items, REFERENCE_QUESTIONS)))
         asker.reference = train[:REFERENCE_QUESTIONS]
         made: dict[Split, list[Question]] = {
@@ -99,7 +99,7 @@ class Generated(Task):
         made["train"] = train[: self.train_items]
         held_out = min(len(made["dev"]), len(made["test"]))
         if held_out == self.eval_items and len(train) >= self.train_items:
-            return summarised(graph, made, self.retrieved_nodes, self.retrieval_hops)
+            return summarised(self, whole, made)
         advice = self.advice(graph, min(held_out, len(train)))
         raise TooFewQuestions(
             f"The graph ({len(graph.nodes):,} nodes, {len(graph.relations)} relations) is too small: it gives "

@@ -9,7 +9,7 @@ import tomli_w
 from graphstore.errors import InputError
 from graphstore.storage import snapshots
 from jobs.ledger import chain, experiments, freezing, question_sets, registration, verification
-from jobs.reports import summaries
+from jobs.reports import answers, summaries
 from kernel.tasks import task_of
 from tests import scripted
 from tests.samples import sample_graph, sample_spec
@@ -167,7 +167,7 @@ def test_balanced_accuracy_is_stored_and_judged_when_questions_share_their_optio
 def test_each_question_s_scores_can_be_read_back(db):
     scripted.register(db)
     scripted.finish(db, "tiny")
-    answered = summaries.question_scores(db, "tiny", "core:off", 1)
+    answered = answers.question_scores(db, "tiny", "core:off", 1)
     assert [each["correct"] for each in answered] == [True] * 4 + [False] * 16
     assert len(answered[0]["scores"]) == len(answered[0]["options"])
 

@@ -13,7 +13,7 @@ import kernel
 from jobs.ledger.verification import Verification
 from jobs.planning import pilots
 from jobs.queueing import queue
-from jobs.reports import summaries, tripwires
+from jobs.reports import answers, summaries, tripwires
 from jobs.reports.comparisons import Comparison
 from jobs.reports.cross_table import CrossTable
 from jobs.reports.summary_types import Check, ExperimentSummary, ListedExperiment, QuestionScore, RankedPilot
@@ -91,7 +91,7 @@ def test_what_the_python_api_returns_is_plain_data_of_its_declared_type(db, tmp_
             (bench.diff("tiny", "unrun"), Comparison),
             (bench.table(["tiny", "unrun"]), CrossTable),
             (bench.verify(), Verification),
-            (summaries.question_scores(db, "tiny", "core", 0), list[QuestionScore]),
+            (answers.question_scores(db, "tiny", "core", 0), list[QuestionScore]),
         ]:
             assert value
             assert list(faults(value, kind)) == []
