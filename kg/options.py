@@ -16,6 +16,10 @@ Db = Annotated[
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Profile = Annotated[str | None, typer.Option(help="Apply the spec's [profiles.NAME], as the experiment ID.NAME.")]
+Data = Annotated[
+    Path | None,
+    typer.Option(metavar="FOLDER", help="Where a published set is, for a spec that runs on one, such as metaqa-3hop."),
+]
 
 _before_the_command: Path | None = None
 

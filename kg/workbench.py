@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from kernel.systems.system import TrainedRun
 
 SpecLike = str | Path | Written  # a file, an id, or the tables of a spec as a dict
+Folder = str | Path | None  # where a published set is, for a spec that runs on one
 
 
 class Workbench:
@@ -94,11 +95,11 @@ class Workbench:
 
         return verification.verify(self.db, head)
 
-    def check(self, spec: SpecLike, profile: str | None = None) -> Check:
+    def check(self, spec: SpecLike, profile: str | None = None, data: Folder = None) -> Check:
         """As `kg exp check --json`."""
         from jobs.planning import checks
 
-        return checks.check(self.db, self._written(spec, profile))
+        return checks.check(self.db, self._written(spec, profile, data))
 
     def pilot(self, spec: SpecLike, grid: Grid | None = None, seeds: list[int] | None = None) -> list[queue.Job]:
         """Queue a pilot for each point of a grid such as {"train.learning_rate": [1e-3, 3e-3]}."""
@@ -112,11 +113,11 @@ class Workbench:
         """As `kg exp promote`. Returns the experiment's id."""
         return pilots.promote(self.db, name, new_id)[0].id
 
-    def register(self, spec: SpecLike, profile: str | None = None) -> str:
+    def register(self, spec: SpecLike, profile: str | None = None, data: Folder = None) -> str:
         """Freeze a spec, unless it is registered already. Returns its id."""
         if isinstance(spec, dict):
             return registration.register(self.db, self._written(spec, profile)).id
-        return registration.register_named(self.db, str(spec), profile).id
+        return registration.register_named(self.db, str(spec), profile, Path(data) if data else None).id
 
     def extend(self, experiment: str, seeds: list[int], new_id: str | None = None) -> str:
         """As `kg exp extend`. Returns the successor's id."""
@@ -124,9 +125,9 @@ class Workbench:
 
         return freezing.extend(self.db, experiment, seeds, new_id).id
 
-    def submit(self, spec: SpecLike, profile: str | None = None) -> queue.Job:
+    def submit(self, spec: SpecLike, profile: str | None = None, data: Folder = None) -> queue.Job:
         """Register a spec if need be, queue it, and see that a worker is running."""
-        job = queue.submit(self.db, self.register(spec, profile))
+        job = queue.submit(self.db, self.register(spec, profile, data))
         if job.state in queue.OPEN:
             worker.start(self.db)
         return job
@@ -142,9 +143,9 @@ class Workbench:
 
         return trained.load(self.db, experiment, arm, seed)
 
-    def _written(self, spec: SpecLike, profile: str | None = None) -> Written:
+    def _written(self, spec: SpecLike, profile: str | None = None, data: Folder = None) -> Written:
         if not isinstance(spec, dict):
-            return registration.written_as(self.db, str(spec), profile)
+            return registration.written_as(self.db, str(spec), profile, Path(data) if data else None)
         if profile:
             raise InputError("A profile belongs to a spec file. Change the dict itself.")
         return spec

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from graphstore.errors import InputError, suggestion
+from graphstore.storage import snapshots
 from graphstore.storage.database import Database
 from jobs.ledger import experiments
 from jobs.ledger.experiments import Experiment
@@ -16,26 +17,45 @@ def _is_file(name: str) -> bool:
     return name.endswith(".toml") or "/" in name or Path(name).is_file()
 
 
-def written_as(db: Database | None, name: str, profile: str | None = None) -> specfiles.Written:
-    """The spec that a file, a registered id or a built-in id stands for."""
-    if _is_file(name):
-        return specfiles.read(Path(name), profile)
-    if db and (experiment := experiments.find(db, f"{name}.{profile}" if profile else name)):
-        return experiment.written
+def written_as(
+    db: Database | None, name: str, profile: str | None = None, data: Path | None = None
+) -> specfiles.Written:
+    """Return the spec that a file, a registered id or a built-in id stands for. `data` holds its published set."""
     builtin = specfiles.builtin()
-    if name in builtin:
-        return specfiles.read(builtin[name], profile)
+    if not _is_file(name) and db and (experiment := experiments.find(db, f"{name}.{profile}" if profile else name)):
+        return experiment.written
+    if path := Path(name) if _is_file(name) else builtin.get(name):
+        written = specfiles.read(path, profile, data)
+        if wanted := specfiles.data_folder(path, profile):
+            _import_graph(db, written, wanted, data)
+        return written
     known = [*(experiments.ids(db) if db else ()), *builtin]
     if name in known:
         raise InputError(f"{name}.{profile} is not registered. Give its spec file along with --profile.")
     raise InputError(f"{name!r} is neither a spec file nor an experiment. {suggestion(name, known)}")
 
 
-def register_named(db: Database, name: str, profile: str | None = None) -> Experiment:
-    """The experiment that a spec file, a registered id or a built-in id stands for, registered if need be."""
+def _import_graph(
+    db: Database | None, written: specfiles.Written, wanted: specfiles.DataFolder, data: Path | None
+) -> None:
+    """Import a published set's graph, unless the database has one of that name."""
+    name, has_files = str(written.get("graph")), "path" in written.get("task", ())
+    is_known = db is None or name in snapshots.names(db)
+    if data is None and (has_files or not is_known):
+        raise InputError(f"{written.get('id')} needs --data FOLDER: {wanted.about}")
+    if data and not (data / wanted.graph).exists():
+        raise InputError(f"{data} has no {wanted.graph}. --data must name {wanted.about}")
+    if db and data and not is_known:
+        from graphstore.files import importing, storing
+
+        storing.store(db, name, importing.read_graph([data / wanted.graph]))
+
+
+def register_named(db: Database, name: str, profile: str | None = None, data: Path | None = None) -> Experiment:
+    """Return the experiment that a spec file, a registered id or a built-in id stands for, registered if need be."""
     if not _is_file(name) and (experiment := experiments.find(db, f"{name}.{profile}" if profile else name)):
         return experiment
-    return register(db, written_as(db, name, profile))
+    return register(db, written_as(db, name, profile, data))
 
 
 def register(db: Database, written: specfiles.Written) -> Experiment:
@@ -49,7 +69,7 @@ def register(db: Database, written: specfiles.Written) -> Experiment:
 
 
 def newer(db: Database, experiment: Experiment) -> list[str]:
-    """A notice for each frozen input that this machine has a newer version of."""
+    """Return a notice for each frozen input that this machine has a newer version of."""
     name, notices = experiment.spec["graph"], []
     newest = db.column("SELECT hash FROM graphs JOIN snapshots ON snapshots.id = snapshot WHERE name = ?", [name])
     if newest and newest != [experiment.snapshot] and not experiment.spec["traits"]["makes_graph"]:

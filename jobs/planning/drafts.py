@@ -4,6 +4,7 @@ import re
 import textwrap
 import tomllib
 from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
 from typing import Any
 
 import tomli_w
@@ -54,6 +55,7 @@ def new(
     graph: str | None,
     say: Callable[[str], None],
     kind: str | None = None,
+    data: Path | None = None,
 ) -> str:
     """The text of a spec: blank, or a copy of a built-in, a registered experiment or a file, fitted to its graph."""
     parse(Spec, {"id": spec_id, "task": {}, "arms": {"base": Arm(mechanism="none")}, "hypotheses": {}}, "")
@@ -61,9 +63,11 @@ def new(
         raise InputError(f"{spec_id} is registered already. Choose another id, and copy it with --from {spec_id}.")
     written = BLANK
     if source:
-        written = {key: value for key, value in registration.written_as(db, source).items() if key != "supersedes"}
-        if path := specfiles.builtin().get(source):
-            written = tomllib.loads(path.read_text(encoding="utf-8"))  # with its profiles, and never a fitted copy
+        written = registration.written_as(db, source, data=data)
+        written = {key: value for key, value in written.items() if key != "supersedes"}
+        if path := specfiles.builtin().get(source):  # with its profiles, and never a fitted copy
+            whole = tomllib.loads(path.read_text(encoding="utf-8"))
+            written = whole | {"task": written["task"]} if whole.pop("data", None) else whole
         else:
             resolution.resolve(written | {"id": spec_id})  # a fault is reported, and not copied
     graphs, own = snapshots.names(db) if db else {}, written.get("graph", BLANK["graph"])

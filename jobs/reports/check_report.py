@@ -7,6 +7,7 @@ from jobs.reports.summary_types import Check, CostEstimate
 from jobs.wording import aligned, counted, time_left, topic_entities, wrapped
 
 INDENT = "   "
+MOST_SHOWN = 26  # options or accepted answers of a sample
 
 
 def body(check: Check, width: int) -> str:
@@ -34,7 +35,7 @@ def _questions(check: Check, width: int) -> Iterator[str]:
         marked = [f"[{each}]" if index == sample["answer"] else each for index, each in enumerate(sample["options"])]
         yield ""
         yield from (wrapped(line, width, INDENT) for line in sample["text"].splitlines())
-        yield wrapped(" | ".join(marked), width, 2 * INDENT)
+        yield wrapped(" | ".join(marked[:MOST_SHOWN] + ["…"] * (len(marked) > MOST_SHOWN)), width, 2 * INDENT)
     if (shortcuts := tables.without_model(check["baselines"], "dev")).rows:
         yield ""
         yield from aligned([shortcuts.header, *shortcuts.rows])

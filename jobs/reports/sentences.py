@@ -43,8 +43,8 @@ def reach(found: QuestionSetSummary | Check) -> list[str]:
     said.append(f"Linking rate: {linked:.1%} of the questions name a node.")
     if coverage is not None:
         said.append(f"Retrieval coverage: spreading activation holds an answer for {coverage:.1%}.")
-    if hops := [f"{count} for {share:.0%}" for count, share in found.get("hops", {}).items()]:
-        said.append(f"Hops to the answer: {', '.join(hops)}.")
+    if hops := [f"{counted(int(count), 'hop')} for {share:.0%}" for count, share in found.get("hops", {}).items()]:
+        said.append(f"The shortest path that gives the answers has {', '.join(hops)}.")
     if hidden := found.get("hidden_edges"):
         said.append(f"The graph's {hidden:,} validation and test edges are hidden from questions and retrieval.")
     return said

@@ -7,7 +7,7 @@ from jobs.reports import sentences, summaries
 from kg import output
 from kg.commands import exp_planning, exp_reports
 from kg.commands.exp_planning import seeds_in
-from kg.options import Db, ExperimentId, Json, Profile, SpecName, database, database_path
+from kg.options import Data, Db, ExperimentId, Json, Profile, SpecName, database, database_path
 from kg.results import show_experiment, show_listing
 
 app = typer.Typer(help="Write, pilot and register experiments, and read their results.")
@@ -25,10 +25,10 @@ def list_(db: Db = None, as_json: Json = False) -> None:
 
 
 @app.command()
-def register(spec: SpecName, profile: Profile = None, db: Db = None, as_json: Json = False) -> None:
+def register(spec: SpecName, profile: Profile = None, data: Data = None, db: Db = None, as_json: Json = False) -> None:
     """Freeze a spec for good, and print its id."""
-    with database(db) as store:
-        experiment = registration.register_named(store, spec, profile)
+    with database(db, create=bool(data)) as store:
+        experiment = registration.register_named(store, spec, profile, data)
         for sentence in registration.newer(store, experiment):
             output.say(sentence)
     exp_planning.show_registered(experiment, as_json)

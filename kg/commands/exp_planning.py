@@ -17,7 +17,7 @@ from jobs.reports import summaries
 from jobs.wording import metric_title
 from kernel.metrics import MAIN
 from kg import output, results
-from kg.options import Db, Json, Profile, SpecName, database, database_path
+from kg.options import Data, Db, Json, Profile, SpecName, database, database_path
 from kg.waiting import follow
 
 app = typer.Typer()
@@ -47,16 +47,17 @@ def new(
     graph: Annotated[str | None, typer.Option(metavar="NAME", help="The graph to ask about.")] = None,
     task: Annotated[str | None, typer.Option(metavar="KIND", help="Another kind of task, such as fact-qa.")] = None,
     out: Annotated[Path | None, typer.Option("--out", "-o", metavar="FILE", help="Default: ID.toml.")] = None,
+    data: Data = None,
     db: Db = None,
 ) -> None:
     """Write a commented spec, fitted to its graph."""
     path = out or Path(f"{spec_id}.toml")
     if path.exists():
         raise InputError(f"{path} exists already. Choose another id, or name a file with --out.")
-    with database(db) if graph or database_path(db).exists() else nullcontext() as store:
+    with database(db, create=bool(data)) if graph or data or database_path(db).exists() else nullcontext() as store:
         from jobs.planning import drafts
 
-        text = drafts.new(store, spec_id, source, graph, output.say, task)
+        text = drafts.new(store, spec_id, source, graph, output.say, task, data)
     try:
         with path.open("x", encoding="utf-8") as file:
             file.write(text)
@@ -67,10 +68,10 @@ def new(
 
 
 @app.command()
-def check(spec: SpecName, profile: Profile = None, db: Db = None, as_json: Json = False) -> None:
+def check(spec: SpecName, profile: Profile = None, data: Data = None, db: Db = None, as_json: Json = False) -> None:
     """Validate a spec, and show its questions, cost and power."""
-    with database(db) as store:
-        written = registration.written_as(store, spec, profile)
+    with database(db, create=bool(data)) as store:
+        written = registration.written_as(store, spec, profile, data)
         from jobs.planning import checks
 
         found = checks.check(store, written)
@@ -90,6 +91,7 @@ def pilot(
     inline: Annotated[bool, typer.Option("--inline", help="Run in this process, so that a debugger works.")] = False,
     detach: Annotated[bool, typer.Option("--detach", help="Queue the pilots, print their ids and return.")] = False,
     profile: Profile = None,
+    data: Data = None,
     db: Db = None,
     as_json: Json = False,
 ) -> None:
@@ -97,8 +99,8 @@ def pilot(
     if inline and detach:
         raise InputError("--inline runs here, and --detach in the background. Choose one.")
     grid, chosen = pilots.grid_of(settings or []), None if seeds is None else seeds_in(seeds)
-    with database(db) as store:
-        written = registration.written_as(store, spec, profile)
+    with database(db, create=bool(data)) as store:
+        written = registration.written_as(store, spec, profile, data)
         ids = [each.id for each in pilots.start(store, written, grid, chosen)]
         if inline:
             done = [_run_inline(store, each) for each in ids]

@@ -15,7 +15,7 @@ from jobs.wording import time_left
 from kernel.analysis.words import is_clean_support
 from kernel.specs import specfiles
 from kg import output
-from kg.options import Db, JobId, Json, Profile, SpecNames, complete_job, database
+from kg.options import Data, Db, JobId, Json, Profile, SpecNames, complete_job, database
 from kg.waiting import doing, follow_all
 
 app = typer.Typer(help="Queue experiments and follow them.")
@@ -38,6 +38,7 @@ def submit(
     priority: Annotated[int | None, typer.Option(metavar="N", help="Higher goes first. The default is 0.")] = None,
     timeout: Timeout = None,
     profile: Profile = None,
+    data: Data = None,
     db: Db = None,
     as_json: Json = False,
 ) -> None:
@@ -45,7 +46,7 @@ def submit(
     # A mistyped name, or a registered id given in the wrong folder, must not leave a new database behind.
     create = all(Path(spec).is_file() or spec in specfiles.builtin() for spec in specs)
     with database(db, create=create) as store:
-        ids = [registration.register_named(store, spec, profile).id for spec in specs]
+        ids = [registration.register_named(store, spec, profile, data).id for spec in specs]
         required = _required(store, ids, require)
         jobs = [queue.submit(store, experiment, priority) for experiment in ids]
         try:
