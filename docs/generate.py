@@ -19,10 +19,12 @@ NOTICE = "<!-- Written by docs/generate.py from the code. -->"
 ABOUT_COMMANDS = """\
 The database is `--db`, else `$KG_DB`, else the nearest `experiments.sqlite` in this folder or above. Data goes to
 stdout, as JSON with `--json`, and progress to stderr. Exit codes: 0 done, 1 the work failed, 2 bad usage or input,
-3 a required hypothesis was not supported, 124 a wait timed out, 130 Ctrl-C."""
+3 a required hypothesis was not cleanly supported, 124 a wait timed out, 130 Ctrl-C."""
 ABOUT_SPECS = """\
-A spec is a TOML file, and [Experiments](experiments.md) explains its parts. Only `id`, `task`, `arms` and `hypotheses`
-have no default. `[profiles.NAME]` holds overrides, which `--profile NAME` registers as the experiment `ID.NAME`."""
+A spec is a TOML file, and [Experiments](experiments.md) explains its parts. Only `id`, `task` and `arms` have no
+default. `[profiles.NAME]` holds overrides, which `--profile NAME` registers as the experiment `ID.NAME`; there,
+`false` removes an arm or a hypothesis. `[data]` marks a spec that runs on a published set: `about` says what the folder
+that `--data` names must hold, and `graph` is the file in it to import."""
 ABOUT_ARMS = """\
 An arm also takes the keys of `[train]`; its mechanism's keys; `like = "ARM"`, to start from another arm; and
 `sweep = { layers = [[2], [15]] }`, which makes one arm for each value, named like `NAME.layers-15`."""
@@ -68,14 +70,17 @@ def keys(kind, without=()):
 
 
 def spec_sections():
-    yield keys(spec.Spec, without=("backbone", "features", "task", "train", "arms", "hypotheses", "traits"))
+    yield keys(spec.Spec, without=("backbone", "features", "task", "train", "arms", "hypotheses", "traits", "method"))
     for name, kind in {"backbone": spec.Backbone, "features": spec.Features, "train": spec.Train}.items():
         yield from (f"## [{name}]", keys(kind))
     yield "## [task]"
     for name, kind in TASKS.items():
         yield from (f'### kind = "{name}"', keys(kind, without=["kind"]))
     yield from ("## [arms.NAME]", keys(spec.Arm, without=("train", "options", "retrieval", "traits")))
-    yield from (ABOUT_ARMS, table(["control", "meaning"], [[f"`{k}`", c.description] for k, c in CONTROLS.items()]))
+    yield from (
+        ABOUT_ARMS,
+        table(["control", "meaning"], [[f"`{k}`", c.description] for k, c in CONTROLS.items() if not c.retired]),
+    )
     for name, kind in ({name: each.Options for name, each in MECHANISMS.items()} | {"text": spec.Text}).items():
         yield from (f'### mechanism = "{name}"', keys(kind))
     for name, retriever in RETRIEVERS.items():

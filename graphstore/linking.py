@@ -51,6 +51,11 @@ class _Match(NamedTuple):
     def rank(self) -> tuple[bool, int, bool]:
         return self.proper, self.mention.end - self.mention.start, self.exact
 
+    def extends(self, other: "_Match") -> bool:
+        """Say whether this is the other name with more words that mean something, as "Heat wave" is to "Heat"."""
+        around = self.mention.start <= other.mention.start and other.mention.end <= self.mention.end
+        return around and not FUNCTION_WORDS.issuperset(set(self.words) - set(other.words))
+
 
 class Linker:
     def __init__(self, graph: Graph) -> None:
@@ -130,6 +135,7 @@ class Linker:
         """Keep the surest matches that do not overlap. Ordinary words count only when nothing else is named."""
         ordinary = [not m.proper and (m.words in frame or FUNCTION_WORDS.issuperset(m.words)) for m in matches]
         likely = [match for match, plain in zip(matches, ordinary, strict=True) if not plain]
+        likely = [match for match in likely if not any(other.extends(match) for other in likely)]
         chosen: list[_Match] = []
         for match in sorted(likely, key=lambda each: each.rank, reverse=True):
             if all(

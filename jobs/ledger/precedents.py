@@ -30,7 +30,8 @@ class _Asked(NamedTuple):
 
 
 def _asked(spec: Spec, questions: list[Question], names: list[str]) -> _Asked:
-    task, entities = task_of(spec.task), [words_of(names[q.entity] if q.entity >= 0 else q.text) for q in questions]
+    task = task_of(spec.task)
+    entities = [words_of(names[q.entity] if 0 <= q.entity < len(names) else q.text) for q in questions]
     return _Asked(set(entities), set(map(task.identity_of, questions, entities)))
 
 

@@ -49,4 +49,7 @@ def intact(db: Database, digest: str) -> bool:
 
 def load(db: Database, digest: str, split: Split) -> list[Question]:
     bodies = db.column("SELECT body FROM questions WHERE question_set = ? AND split = ? ORDER BY item", [digest, split])
-    return [Question(entity=body.pop("source"), **body) for body in map(json.loads, bodies)]
+    return [
+        Question(entity=body.pop("source"), mentions=list(map(tuple, body.pop("mentions", ()))), **body)
+        for body in map(json.loads, bodies)
+    ]

@@ -80,9 +80,7 @@ def _design_warnings(spec: Spec) -> list[str]:
     corrupting = ", ".join(
         f'"{name}"' for name, control in CONTROLS.items() if control.corrupts and not control.retired
     )
-    favoured = {
-        each.arm.partition(":")[0] for each in spec.hypotheses.values() if each.test in ("greater", "not-worse")
-    }
+    favoured = {each.arm.partition(":")[0] for each in spec.hypotheses.values() if each.favours_arm}
     return [
         f"{name} has no corrupted-graph control, so a gain could come from anything but the graph's structure. "
         f'Add an arm with like = "{name}" and one of these controls: {corrupting}.'

@@ -96,7 +96,7 @@ def same_questions(summary: ExperimentSummary) -> str:
         named = f" ({listed(others)})" if others else ""
         said.append(
             f"{counted(len(others), 'other experiment')}{named} and "
-            f"{counted(len(pilots), 'other pilot' if summary['pilot'] else 'pilot')} used the very same questions."
+            f"{counted(len(pilots), 'other pilot' if summary['pilot'] else 'pilot')} used the same questions."
         )
     return " ".join(said)
 

@@ -66,7 +66,14 @@ def witnesses(spec: Spec, target: str) -> set[str]:
     name = target.partition(":")[0]
     if name not in (twins := corrupted_twins(spec)):
         return set()
-    return {*twins[name], *(other for other, arm in spec.arms.items() if _untouched(arm))}
+    return {*twins[name], _base_of(spec, name).partition(":")[0]} - {""}
+
+
+def _base_of(spec: Spec, name: str) -> str:
+    """Return the arm or probe that is this arm's model with no graph, or nothing if the spec has none."""
+    arm = spec.arms[name]
+    base = next((key for key, other in spec.arms.items() if _untouched(other) and other.model == arm.model), "")
+    return f"{name}:off" if "off" in arm.probes and not (arm.unfreeze and base) else base
 
 
 def check(
@@ -90,7 +97,6 @@ class _Inspection:
     ) -> None:
         self.spec, self.results, self.questions, self.shortcuts = spec, results, questions, shortcuts
         self.twins = corrupted_twins(spec)
-        self.bases = {arm.model: name for name, arm in spec.arms.items() if _untouched(arm)}
 
     def all(self) -> Iterator[Tripwire]:
         for name in self.spec.arms:
@@ -147,7 +153,9 @@ class _Inspection:
         found = {}
         for group in suspects.values():
             for (first, one), (second, other) in combinations(group, 2):
-                should_differ = second not in same_settings[first] or frozenset((first, second)) in compared
+                # A perfect core gives what its oracle gives.
+                may_agree = second in same_settings[first] or any(self.spec.arms[n].channel for n in (first, second))
+                should_differ = not may_agree or frozenset((first, second)) in compared
                 if should_differ and (first, second) not in found and _scores(one) == _scores(other):
                     detail = f"It has the same option scores as {second}, to the last bit, so they are one condition."
                     found[first, second] = Tripwire("identical-arms", first, second, detail)
@@ -202,14 +210,9 @@ class _Inspection:
             detail = f"The control of {twin} changes only {changed:.0%} of the answers, so a tie with it means nothing."
             yield Tripwire("weak-control", name, twin, detail)
 
-    def _base(self, name: str) -> float:
-        arm = self.spec.arms[name]
-        own_base = "off" in arm.probes and not (arm.unfreeze and arm.model in self.bases)
-        return self._mean(f"{name}:off" if own_base else self.bases.get(arm.model, ""))
-
     def _side_channel(self, name: str) -> Iterator[Tripwire]:
         """An arm beats the base model, but so does something that lacks the graph's structure."""
-        margin, on, base = self._margin(name), self._mean(name), self._base(name)
+        margin, on, base = self._margin(name), self._mean(name), self._mean(_base_of(self.spec, name))
         nulls = [twin for twin in self.twins[name] if self.spec.arms[twin].control == STRUCTURAL_NULL]
         if not on - base >= margin or any(not on - self._mean(twin) < margin for twin in nulls):
             return
@@ -223,15 +226,15 @@ class _Inspection:
         arm, margin = self.spec.arms[name], self._margin(name)
         searches = bool(arm.retriever) and RETRIEVERS[arm.retriever].proposes_answers
         open_to_it = {k: score for k, score in self.shortcuts.items() if not (searches and k in OF_A_SUBGRAPH)}
-        stated = {h.arm for h in self.spec.hypotheses.values() if h.test in ("greater", "not-worse")}
+        stated = {h.arm for h in self.spec.hypotheses.values() if h.favours_arm and self.spec.method > 1}
+        base = _base_of(self.spec, name)
         for probe in ["", *arm.probes] if open_to_it else ():
             target, best = f"{name}:{probe}".rstrip(":"), max(open_to_it, key=open_to_it.__getitem__)
-            gains = not probe and self._mean(name) - self._base(name) >= margin
-            if (gains or (target in stated and self.spec.method > 1)) and self._mean(target) - open_to_it[
-                best
-            ] < margin:
-                detail = f"{target} scores {self._mean(target):.3f}, and with no model at all, {best!r} scores "
-                yield Tripwire("shortcut", name, probe, f"{detail}{open_to_it[best]:.3f}.")
+            score = self._mean(target)
+            gains = target in stated if probe or not base else score - self._mean(base) >= margin
+            if gains and score - open_to_it[best] < margin:
+                detail = f"{target} scores {score:.3f}, and with no model, {best!r} scores {open_to_it[best]:.3f}."
+                yield Tripwire("shortcut", name, probe, detail)
 
     def _collapsed(self, name: str) -> Iterator[Tripwire]:
         if (spread := self._mean(name, "vector_spread")) < COLLAPSED_SPREAD:

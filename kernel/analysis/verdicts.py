@@ -116,7 +116,7 @@ def _why_invalid(spec: Spec, hypothesis: Hypothesis, verdict: Verdict, fired: Se
 def _undercutting(spec: Spec, hypothesis: Hypothesis, fired: Sequence[Tripwire]) -> list[Tripwire]:
     """Return the tripwires that show another cause than the graph's structure for the score of the favoured arm."""
     name, _, probe = hypothesis.arm.partition(":")
-    if hypothesis.test not in ("greater", "not-worse"):
+    if not hypothesis.favours_arm:
         return []
     names = set() if probe and PROBES[probe].bypasses_channel else {"air", "collapsed", "memorised", "side-channel"}
     if hypothesis.versus.partition(":")[0] in tripwires.corrupted_twins(spec).get(name, ()):

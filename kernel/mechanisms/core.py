@@ -27,6 +27,7 @@ class Core(Mechanism):
     scores_nodes = True
     takes_answers = True
     projects = False
+    train_defaults: ClassVar = {"steps": 30}  # for three numbers
     rates: ClassVar = {"": 20.0}
 
     def __init__(self, options: Settings, setting: Setting) -> None:

@@ -70,6 +70,8 @@ class Mechanism(nn.Module):
     retriever: ClassVar[str] = DEFAULT_RETRIEVER
     """The retriever that its arms have unless they name another."""
     arm_defaults: ClassVar[dict[str, Any]] = {}
+    train_defaults: ClassVar[dict[str, Any]] = {}
+    """Its own defaults for keys of [train] that neither the spec nor the arm sets."""
     rates: ClassVar[dict[str, float]] = {}
     """Multiples of the learning rate, by the start of a parameter's name."""
 

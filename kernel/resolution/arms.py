@@ -35,7 +35,7 @@ def _arm(where: str, table: Written, train: Train, task: Task, others: dict[str,
         raise InputError(f"{where}.system = {system!r} cannot answer {task.kind} questions. Use {' or '.join(suited)}.")
     overrides = {key: value for key, value in table.items() if key in Train.model_fields}
     keys = {key: value for key, value in table.items() if key not in overrides and key != "system"}
-    draft = ArmDraft(where, keys, parse(Train, train.model_dump() | overrides, where), task, others)
+    draft = ArmDraft(where, keys, parse(Train, train.model_dump(exclude_unset=True) | overrides, where), task, others)
     return SYSTEMS[system].arm(draft).model_copy(update={"system": system})
 
 

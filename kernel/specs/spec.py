@@ -39,7 +39,7 @@ class Features(Settings):
 
 class Train(Settings):
     steps: int = Field(default=200, ge=0, le=10_000_000)
-    """Optimiser steps through the model."""
+    """Optimiser steps through the model. The core takes 30 unless this is set."""
     batch_size: int = Field(default=16, ge=1, le=4096)
     """Questions per step."""
     learning_rate: float = Field(default=1e-3, gt=0)
@@ -155,6 +155,10 @@ class Hypothesis(Settings):
     """For "at-most": no seed may exceed it."""
     primary: bool = False
     """Primary hypotheses share the 5% error rate. By default only the first is."""
+
+    @property
+    def favours_arm(self) -> bool:
+        return self.test in ("greater", "not-worse")
 
     @property
     def targets(self) -> list[str]:

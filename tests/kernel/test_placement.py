@@ -69,7 +69,6 @@ def test_a_small_card_reads_and_scores_fewer_questions_at_once(carry_out, monkey
 def test_scoring_gets_the_memory_of_the_optimiser(training, monkeypatch):
     with pretend_gpu() as card:
         pack = training(work_order(sample_spec(arms={"a": UNFROZEN}, train={"steps": 1}), device="cuda"))
-        pack.held_out.evaluator.untouched()
         before, scoring = card.used, []
         model = pack._model
         monkeypatch.setattr(pack, "_model", lambda run: (scoring.append(card.used), model(run))[1])

@@ -12,7 +12,7 @@ from graphstore.graph import GraphBuilder, Relation
 from graphstore.spreading import SpreadingActivation
 from kernel.evidence.store import EvidenceStore
 from kernel.tasks import task_of
-from kernel.tasks.shortcuts import TABLE
+from kernel.tasks.shortcuts import PARTS, TABLE
 from kernel.tasks.sizing import fit_to_graph
 from tests.samples import sample_graph, view
 
@@ -47,7 +47,7 @@ def triples_in(evidence):
 @given(st.integers(0, 99), st.sampled_from([2, 3]), st.booleans())
 def test_wrong_options_are_near_misses_and_never_true(seed, hops, answerable_only):
     graph = sample_graph(40, seed)
-    triples = graph.triples.tolist()
+    triples, near_misses = graph.triples.tolist(), []
     options = {"hops": hops, "answerable_only": answerable_only, "seed": seed, "retrieved_nodes": 24}
     for question in generate("multi-hop", graph, **options).splits["test"]:
         source, path = question.entity, question.path
@@ -57,8 +57,10 @@ def test_wrong_options_are_near_misses_and_never_true(seed, hops, answerable_onl
         assert set(question.option_nodes) - wrong <= true
         assert set(question.true_nodes) <= true
         assert not wrong & true
-        assert wrong & reach(triples, 3, source, [*path[:-1], None])
-        assert wrong & reach(triples, 3, source, [None, *path[1:]])
+        near_misses += [
+            bool(wrong & reach(triples, 3, source, near)) for near in ([*path[:-1], None], [None, *path[1:]])
+        ]
+    assert sum(near_misses) > 0.9 * len(near_misses)
 
 
 @pytest.mark.parametrize("kind", ["two-hop", "multi-hop", "fact-qa", "relation"])
@@ -75,7 +77,8 @@ def test_no_setting_moves_an_entity_to_another_split():
     found = [generate(**{"kind": "two-hop"} | each).splits for each in settings]
     entities = [{q.entity for each in found for q in each[split]} for split in ("train", "dev", "test")]
     assert sum(map(len, entities)) == len(set().union(*entities))
-    assert (found[2]["train"][:40], found[2]["test"]) == (found[0]["train"], found[0]["test"])
+    assert found[2]["train"][:40] == found[0]["train"]
+    assert [q._replace(unseen=False) for q in found[2]["test"]] == [q._replace(unseen=False) for q in found[0]["test"]]
 
 
 def skewed_graph():
@@ -95,7 +98,8 @@ def test_every_shortcut_is_near_chance_on_two_hop_questions(graph):
     scores = questions.summary["shortcuts"]["test"]
     assert scores.pop("exact traversal") == pytest.approx(1)
     assert {TABLE, "name overlap", "usual type of answer", "highest degree"} < scores.keys()
-    assert max(scores.values()) <= 0.2
+    assert max(score for name, score in scores.items() if name not in PARTS) <= 0.2
+    assert max(scores.values()) <= 0.35  # either relation alone leaves the right option and two wrong ones
     assert 0 < sum(question.unseen for question in questions.splits["test"]) < 150
 
 

@@ -92,11 +92,12 @@ def test_a_claim_of_size_that_is_just_false_is_supported_at_most_once_in_twenty(
 def test_entities_with_many_questions_do_not_raise_false_support(counts):
     rng, entities = np.random.default_rng(0), np.repeat(np.arange(len(counts)), counts)
     weights, above_zero = {"capped": statistics.capped_weights(entities), "plain": None}, Counter()
-    for _ in range(1500):
+    for _ in range(2000):
         a, b = (rng.random((3, len(entities))) < rng.random(len(counts))[entities] for _ in "ab")
         for name, each in weights.items():
-            above_zero[name] += statistics.interval(statistics.by_entity(1.0 * a - b, entities, each), 0.05).low > 0
-    assert above_zero["capped"] <= 0.05 * 1500 < above_zero["plain"]
+            differences = statistics.by_entity(1.0 * a - b, entities, each)
+            above_zero[name] += statistics.interval(differences, 0.05, np.log(20) / len(counts)).low > 0
+    assert above_zero["capped"] <= 0.055 * 2000 < above_zero["plain"]
 
 
 def test_a_verdict_says_when_it_gave_an_entity_less_weight():

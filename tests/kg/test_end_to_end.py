@@ -193,10 +193,8 @@ def test_the_references_are_those_that_the_code_gives():
         assert (DOCS / name).read_text(encoding="utf-8") == text, "run `just docs`"
 
 
-def test_a_graph_with_one_relation_is_offered_a_command_that_works(kg, tmp_path):
+def test_a_graph_with_one_relation_gets_a_spec_that_works(kg, tmp_path):
     (tmp_path / "routes.tsv").write_text("".join(f"port{i}\troute\tport{(7 * i + 1) % 90}\n" for i in range(90)))
     kg("graph", "import", "routes.tsv", "--name", "routes")
-    refused = kg("exp", "new", "mine")
-    assert (refused.code, "`kg exp new --task fact-qa`" in refused.err) == (2, True)
-    assert kg("exp", "new", "mine", "--task", "fact-qa").code == 0
-    assert specfiles.read(tmp_path / "mine.toml")["task"]["kind"] == "fact-qa"
+    assert kg("exp", "new", "mine").code == kg("exp", "new", "facts", "--task", "fact-qa").code == 0
+    assert specfiles.read(tmp_path / "facts.toml")["task"]["kind"] == "fact-qa"

@@ -12,7 +12,7 @@ from kernel.mechanisms.mechanism import Mechanism
 from kernel.probes import EVIDENCE_PROBES, NODE_PROBES
 from kernel.retrievers import DEFAULT_RETRIEVER, RETRIEVERS
 from kernel.specs.settings import Settings, choice, parse
-from kernel.specs.spec import Arm, ArmTraits, Spec, Text
+from kernel.specs.spec import Arm, ArmTraits, Spec, Text, Train
 from kernel.specs.specfiles import Written
 from kernel.systems.system import SHARED_KEYS, ArmDraft, Probes
 from kernel.tasks import task_of
@@ -41,7 +41,8 @@ def resolved(draft: ArmDraft) -> Arm:
         fields = {"packs": False} | fields
     known = [*KNOWN_KEYS, *fields.get("retrieval", ())]
     options = parse(mechanism.Options if mechanism else Settings, loose, where, also_known=known)
-    parts = {"train": draft.train, "options": options.model_dump()}
+    train = Train(**(mechanism.train_defaults if mechanism else {}) | draft.train.model_dump(exclude_unset=True))
+    parts = {"train": train, "options": options.model_dump()}
     arm = parse(Arm, (mechanism.arm_defaults if mechanism else {}) | fields | parts, where)
     choice(arm.control, [name for name, control in CONTROLS.items() if not control.retired], f"{where}.control")
     arm = arm.model_copy(update={"traits": _traits(arm, mechanism, options)})

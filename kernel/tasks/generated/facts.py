@@ -21,7 +21,7 @@ class FactQA(PathQuestions):
         return f'Question: "{asker.names[entity]}" {asker.words[path[0]]} what?\nAnswer:'
 
     def pools(self, draws: Draws) -> list[tuple[Pool, int]]:
-        return [(draws.same_relation_elsewhere, OPTIONS)]
+        return [(draws.same_relation_elsewhere, OPTIONS), (draws.any_end_of_the_relation, OPTIONS)]
 
     def advice(self, graph: Graph, available: int) -> str | None:
         needs = f"Each needs a relation that ends at {OPTIONS} or more nodes whose names are within task.longest_name."

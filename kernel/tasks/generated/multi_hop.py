@@ -62,7 +62,8 @@ class MultiHop(PathQuestions):
         near = [(draws.other_last_relation, 2), (draws.other_first_relation, 2), (draws.nearby_of_the_same_type, 2)]
         if self.answerable_only:
             return [*near, (draws.as_far, OPTIONS), (draws.nearby, OPTIONS)]
-        far = [draws.same_path_elsewhere, draws.nearby_of_the_same_type, draws.same_relation_elsewhere, draws.any_node]
+        far = [draws.same_path_elsewhere, draws.nearby_of_the_same_type, draws.same_relation_elsewhere]
+        far += [draws.any_end_of_the_relation, draws.any_node]
         return [(draws.same_path_elsewhere, 2), *near, *((pool, OPTIONS) for pool in far)]
 
     def advice(self, graph: Graph, available: int) -> str | None:

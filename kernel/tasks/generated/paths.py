@@ -155,6 +155,9 @@ class Draws:
         """Draw by edge and not by node, so that a common answer is a common wrong option too."""
         return self._one_of(self.asker.adjacency.tails_of(self.path[-1]))
 
+    def any_end_of_the_relation(self) -> int | None:
+        return self._one_of(self.asker.ends_of(self.path[-1]))
+
     def any_node(self) -> int:
         return self.rng.randrange(len(self.asker.names))
 

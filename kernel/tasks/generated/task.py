@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections import deque
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import islice
 from random import Random
 from typing import Literal
@@ -13,7 +13,7 @@ from pydantic import Field
 from graphstore.errors import InputError, suggestion
 from graphstore.graph import Graph
 from graphstore.linking import Linker
-from graphstore.paths.adjacency import Adjacency
+from graphstore.paths.adjacency import Adjacency, distinct
 from kernel.questions import Question, Split
 from kernel.tasks import splits
 from kernel.tasks.shortcuts import Shortcuts
@@ -31,6 +31,7 @@ class Asker:
         self.task, self.graph, self.adjacency, self.linker = task, graph, Adjacency.of(graph), Linker(graph)
         self.names, self.words = [node.name for node in graph.nodes], graph.wordings
         self.usable = [0 < len(name) <= task.longest_name and name.isprintable() for name in self.names]
+        self.ends_of = cache(lambda relation: distinct(self.adjacency.tails_of(relation)))
         self.reference: list[Question] = []
         kinds = {node.kind for node in graph.nodes}
         for kind in sorted(set(task.source_kinds) - kinds):

@@ -37,10 +37,12 @@ def test_a_graph_that_gives_no_such_questions_gets_the_task_s_message(db, kg):
     snapshots.save(db, "pair", builder.build())
     code, _, err = kg("exp", "new", "mine", "--from", "quickstart", "--graph", "pair")
     assert (code, Path("mine.toml").exists()) == (2, False)
-    assert "two-hop questions" in err
+    assert "a path of 2 hops" in err
 
 
-@pytest.mark.parametrize("name", specfiles.builtin())
+@pytest.mark.parametrize(
+    "name", [name for name, path in specfiles.builtin().items() if not specfiles.data_folder(path)]
+)
 def test_a_copy_of_a_built_in_spec_says_the_same(name):
     original = tomllib.loads(specfiles.builtin()[name].read_text())
     copy = tomllib.loads(drafts.new(None, "mine", name, None, print))
@@ -63,9 +65,8 @@ def test_the_blank_spec_is_controlled_and_draws_no_warning(db):
 
 
 def test_a_check_stores_nothing_shows_only_dev_questions_and_warns_of_a_missing_control(db, kg, spec_file):
-    path = spec_file(
-        arms=sample_spec()["arms"] | {"lone": {"mechanism": "pooled"}}, hypotheses=sample_spec()["hypotheses"]
-    )
+    arms = sample_spec()["arms"] | {"lone": {"mechanism": "pooled"}, "rival": {"mechanism": "text"}}
+    path = spec_file(arms=arms, hypotheses={"H1": {"arm": "lone", "versus": "rival"}})
     found = json.loads(kg("exp", "check", path, "--json").out)
     assert db.column("SELECT count(*) FROM questions") == [0]
     assert [warning.split(",")[0] for warning in found["warnings"]] == ["lone has no corrupted-graph control"]
@@ -88,7 +89,7 @@ def test_an_inline_pilot_logs_dev_accuracy_and_never_sees_the_test_split(db, kg,
     code, out, err = kg("exp", "pilot", spec_file(), "--inline", "--seeds", "5")
     assert code == 0
     assert "12 dev questions" in out
-    assert "test" not in out
+    assert not re.search(r"\btest", out)
     assert "step 4, dev accuracy" in err
     summary = summaries.show(db, "tiny.pilot-1")
     assert (summary["hypotheses"], list(summary["questions"]["shortcuts"])) == ({}, ["dev"])

@@ -65,7 +65,7 @@ def test_the_markdown_report_holds_the_frozen_spec_and_what_each_arm_trained(fin
     stored = summaries.show(finished, "tiny")["spec"]
     assert resolution.resolve(tomllib.loads(frozen.removesuffix("```\n"))) == Spec.from_stored(stored)
     assert "| core | 0.900 | 0.900 | 0.900 | 0.900 | 0.000 |" in prose
-    assert "| 1,234 | the answer's tokens, and which nodes are answers, for 4 steps; 3 warm-up steps" in prose
+    assert "| 1,234 | 28 | the answer's tokens, and which nodes are answers; 3 warm-up steps" in prose
     assert "c0ffee with uncommitted changes" in prose
     assert re.search(r"H_1: core > core-rewired .*│.*:.*─●─.* \+0\.700 supported", prose)
     assert not re.search(r"(?<!\\)<", prose)

@@ -104,7 +104,10 @@ def test_four_training_questions_are_memorised(db):
 
 def test_questions_that_any_neighbour_answers_trip_shortcut_and_side_channel(db):
     # With no warm-up, the core lights every neighbour alike, whatever the relation.
-    arms = {"a": CORE | {"warmup_steps": 0, "gate": 4.0}, "b": {"like": "a", "control": "random-types"}}
+    arms = {
+        "a": CORE | {"mechanism": "subgraph-core", "warmup_steps": 0, "gate": 4.0},
+        "b": {"like": "a", "control": "random-types"},
+    }
     task = {"kind": "fact-qa", "train_items": 60, "eval_items": 30}
     _, fired = run(db, seeds=[0], task=task, train=LEARNS, arms=arms, hypotheses={})
     assert fired == {("shortcut", "a"), ("side-channel", "a")}

@@ -36,7 +36,9 @@ def test_each_kind_of_edit_is_caught_and_its_record_named(unguarded, monkeypatch
     edits = {
         "UPDATE verdicts SET verdict = 'supported'": "verdict tiny H1",
         "DELETE FROM verdicts": "verdict tiny H1",
-        "INSERT INTO verdicts VALUES ('tiny', 'H9', 'supported', 1, 1, 1, 0.05, '')": "verdict tiny H9",
+        "UPDATE verdicts SET caveat = 'post hoc'": "verdict tiny H1",
+        "UPDATE experiments SET precedents = NULL": "experiment tiny",
+        "INSERT INTO verdicts VALUES ('tiny', 'H9', 'supported', 1, 1, 1, 0.05, '', NULL)": "verdict tiny H9",
         "UPDATE experiments SET spec = json_set(spec, '$.hypotheses.H1.margin', 0.5)": "experiment tiny",
         "UPDATE experiments SET spec = 'not JSON'": "experiment tiny",
         "UPDATE scores SET choice = answer WHERE run = 4 AND item = 19": "run 4 (tiny, arm core, seed 0)",
