@@ -1,8 +1,9 @@
-"""Whether this machine is fit for a night's work."""
+"""Checking that this machine is fit for a night's work."""
 
 import shutil
 import sqlite3
 from collections.abc import Iterator, Sequence
+from contextlib import closing
 from pathlib import Path
 
 import platformdirs
@@ -16,6 +17,7 @@ from jobs.database import connect
 from jobs.queueing import devices, queue, worker
 
 LEAST_FREE_BYTES = 10**9
+OLDEST_SQLITE = (3, 26)  # RHEL 8 has this one.
 NETWORK_FILE_SYSTEMS = {
     *("9p", "afpfs", "afs", "beegfs", "ceph", "cifs", "davfs", "gcsfuse", "glusterfs", "gpfs", "lustre"),
     *("nfs", "nfs4", "panfs", "rclone", "s3fs", "smb3", "smbfs", "sshfs", "webdav", "wekafs"),
@@ -24,8 +26,20 @@ INSTALL = "Install a build for it: see https://pytorch.org/get-started/locally/.
 
 
 def examine(path: Path) -> list[Check]:
-    """`path` is the database's, which need not exist."""
-    return [*_devices(), *_disks(path), file_system(path), *_database_and_worker(path)]
+    """Return the checks. `path` is the database's, which need not exist."""
+    return [*_devices(), *_disks(path), file_system(path), _sqlite(), *_database_and_worker(path)]
+
+
+def _sqlite() -> Check:
+    name, remedy = f"SQLite {sqlite3.sqlite_version}", "Use a Python with a newer one, such as conda-forge's or uv's."
+    if sqlite3.sqlite_version_info < OLDEST_SQLITE:
+        return Check("sqlite", False, f"{name} is older than {'.'.join(map(str, OLDEST_SQLITE))}. {remedy}")
+    try:
+        with closing(sqlite3.connect(":memory:")) as connection:
+            connection.execute("SELECT json_array()")
+    except sqlite3.OperationalError:
+        return Check("sqlite", False, f"{name} was built without its JSON functions. {remedy}")
+    return Check("sqlite", True, f"{name} has all that kg uses.")
 
 
 def _devices() -> Iterator[Check]:
@@ -56,7 +70,10 @@ def _devices() -> Iterator[Check]:
 
 
 def has_kernels(capability: tuple[int, int], architectures: Sequence[str]) -> bool:
-    """Binary code (sm_) runs on later cards of its own generation, and PTX (compute_) on any later card."""
+    """Return whether a torch build can run on a card.
+
+    Binary code (sm_) runs on later cards of its own generation, and PTX (compute_) on any later card.
+    """
     for architecture in architectures:
         kind, _, number = architecture.partition("_")
         built = divmod(int(number.rstrip("af")), 10)

@@ -10,19 +10,10 @@ import os
 import signal
 import sys
 import threading
-import traceback
 from collections.abc import Callable
 
 from graphstore import gc
-from graphstore.errors import InputError
-from graphstore.storage import disk
-from kernel import orders
-from kernel.failures import Failed
-
-# How the message of a `Failed` begins, for the causes that the worker can mend or wait out.
-FULL_DISK = "The disk is full"
-DAMAGED_CHECKPOINT = "DamagedCheckpointError"
-OUT_OF_MEMORY = "Out of memory"
+from kernel import failures, orders
 
 PR_SET_PDEATHSIG = 1
 
@@ -31,16 +22,6 @@ def carry_out(order: orders.WorkOrder, emit: orders.Emit, stopping: Callable[[],
     from kernel import systems  # here, so that a broken torch is reported like any failure
 
     systems.run(order, emit, stopping)
-
-
-def failure(error: BaseException) -> Failed:
-    theirs = isinstance(error, InputError)
-    message = str(error) if theirs else f"{type(error).__name__}: {error}"
-    if disk.is_full(error):
-        message = f"{FULL_DISK} ({error})."
-    elif type(error).__name__ in ("OutOfMemoryError", "MemoryError") or "CUDA error: out of memory" in message:
-        message = f"{OUT_OF_MEMORY}. Use a smaller model, or unfreeze fewer layers. {error}"
-    return Failed(" ".join(message.split()), "".join(traceback.format_exception(error)), retry=not theirs)
 
 
 def main() -> int:
@@ -62,7 +43,7 @@ def main() -> int:
         try:
             carry_out(order, emit, stop.is_set)
         except Exception as error:
-            emit(failure(error))
+            emit(failures.from_error(error))
             return 1
     return 0
 

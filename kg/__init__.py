@@ -5,7 +5,18 @@ with kg.Workbench("experiments.sqlite") as bench:
     print(bench.show("my-experiment")["hypotheses"])
 """
 
-from graphstore.errors import InputError
-from kg.workbench import Workbench
+TYPE_CHECKING = False  # Importing it from typing would take longer than all else before the command can catch Ctrl-C.
+if TYPE_CHECKING:
+    from graphstore.errors import InputError
+    from kg.workbench import Workbench
 
 __all__ = ["InputError", "Workbench"]
+
+
+def __getattr__(name: str) -> object:
+    """Import the Python API on first use, since the command also passes through this file."""
+    if name not in __all__:
+        raise AttributeError(f"module 'kg' has no attribute {name!r}")
+    from kg import workbench
+
+    return getattr(workbench, name)

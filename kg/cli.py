@@ -4,6 +4,7 @@ Exit codes: 0 done, 1 the work failed, 2 bad usage or input, 3 a required hypoth
 A wait that times out gives 124, and Ctrl-C 130.
 """
 
+import io
 import os
 import sqlite3
 import sys
@@ -34,6 +35,7 @@ for name, group in {"graph": graph, "exp": exp, "jobs": jobs, "worker": worker, 
 
 def main() -> None:
     gc.collect_seldom()
+    _prepare_streams()
     try:
         try:
             app(prog_name="kg")
@@ -42,6 +44,9 @@ def main() -> None:
     except (InputError, WorkerError) as error:
         say(f"kg: {error}")
         sys.exit(2 if isinstance(error, InputError) else 1)
+    except UnicodeEncodeError as error:
+        say(f"kg: {error.object[:200]!r} is not valid text in this locale. Use a UTF-8 one, such as LC_ALL=C.UTF-8.")
+        sys.exit(2)
     except (OSError, sqlite3.DatabaseError) as error:
         if (message := _plumbing(error)) is None:
             raise
@@ -51,8 +56,17 @@ def main() -> None:
         sys.exit(1)
 
 
+def _prepare_streams() -> None:
+    """Give a closed stream somewhere to go, and write UTF-8, which can say any name in a graph, in every locale."""
+    for name, mode in {"stdin": "r", "stdout": "w", "stderr": "w"}.items():
+        if getattr(sys, name) is None:  # The file takes the closed descriptor's number, so that no other file does.
+            setattr(sys, name, open(os.devnull, mode))  # noqa: PTH123, SIM115
+        if mode == "w" and isinstance(stream := getattr(sys, name), io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+
+
 def _plumbing(error: OSError | sqlite3.DatabaseError) -> str | None:
-    """What went wrong around the program. None for a fault in it, which keeps its traceback."""
+    """Return what went wrong around the program, or None for a fault in it, which keeps its traceback."""
     where = f" ({error.filename})" if isinstance(error, OSError) and error.filename else ""
     if is_full_disk(error):
         return f"The disk is full{where}. Nothing recorded is lost. Make room, and run the command again."
@@ -60,7 +74,9 @@ def _plumbing(error: OSError | sqlite3.DatabaseError) -> str | None:
         return f"{error.strerror or error}{where}."
     match getattr(error, "sqlite_errorcode", 0) & 0xFF:
         case sqlite3.SQLITE_READONLY | sqlite3.SQLITE_CANTOPEN:
-            return "The database cannot be written. Check the permissions of the file and its folder."
+            return (
+                "The database cannot be written. Check the permissions of its folder, and of each file named like it."
+            )
         case sqlite3.SQLITE_CORRUPT | sqlite3.SQLITE_NOTADB:
             return "The database is damaged. `kg db check` says where; restore a backup."
         case sqlite3.SQLITE_BUSY:

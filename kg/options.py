@@ -9,6 +9,7 @@ import typer
 from graphstore.errors import InputError
 from graphstore.storage.database import Database, locate, remember
 from jobs.database import connect
+from kg.output import show
 
 Db = Annotated[
     Path | None,
@@ -24,13 +25,26 @@ Data = Annotated[
 _before_the_command: Path | None = None
 
 
-def before_any_command(db: Db = None) -> None:
+def _show_version(asked: bool) -> None:
+    if asked:
+        from kernel import provenance
+
+        code = provenance.code_version()
+        commit = f"commit {code['commit'][:12]}{' with changes' if code['dirty'] else ''}, " if code["commit"] else ""
+        show(f"kg {code['version'] or 'of an unknown version'} ({commit}source {code['fingerprint']})")
+        raise typer.Exit
+
+
+Version = Annotated[bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Print kg's version.")]
+
+
+def before_any_command(db: Db = None, version: Version = False) -> None:
     global _before_the_command
     _before_the_command = db
 
 
 def database_path(given: Path | None) -> Path:
-    """--db works before the command as well as after it."""
+    """Return the database's path. --db works before the command as well as after it."""
     return locate(given or _before_the_command)
 
 
@@ -41,7 +55,7 @@ def database(given: Path | None, *, create: bool = False) -> Database:
 
 
 def _offers(context: typer.Context, sql: str) -> list[tuple[str, str]]:
-    """A shell shows errors in the middle of the line being typed, so a missing database offers nothing."""
+    """Return completions. A missing database gives none, since an error would land in the line being typed."""
     given = context.params.get("db") or context.find_root().params.get("db")
     with suppress(InputError), connect(locate(given)) as store:
         return [(str(word), note) for word, note in store.rows(sql)]

@@ -1,4 +1,4 @@
-"""Following a job from the terminal: a bar where there is one, and a line per stage in a log."""
+"""Following a job from the command line, with a bar on a terminal and a line for each stage in a log."""
 
 import sys
 import time
@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 import typer
 
 from graphstore.storage.database import Database
-from jobs.queueing import queue
+from jobs.queueing import notifications, queue
 from jobs.wording import printable, time_left
 from kg.output import say
 
@@ -16,18 +16,20 @@ REMEDIES = {queue.NO_WORKER: "`kg worker start`", queue.PAUSED: "`kg jobs resume
 
 
 def follow(db: Database, job_id: int) -> bool:
-    """Wait for the job to end. Returns whether it is done, having said why not."""
+    """Wait for the job to end. Return whether it is done, and say why if it is not."""
     return all(job.state == "done" for job in follow_all(db, [job_id]))
 
 
 def follow_all(db: Database, job_ids: Sequence[int], timeout: float | None = None) -> list[queue.Job]:
-    """The jobs once all have ended. Neither Ctrl-C nor the timeout touches them."""
+    """Return the jobs once all have ended. Neither Ctrl-C nor the timeout touches them."""
     began, ended = time.monotonic(), []
     try:
         for job in [queue.get(db, job_id) for job_id in job_ids]:
             if job.state in queue.OPEN:
                 left = None if timeout is None else timeout - (time.monotonic() - began)
                 (_bar if sys.stderr.isatty() else _lines)(queue.watch(db, job.id, timeout=left))
+            else:
+                notifications.wait(db, job.id)
             ended.append(job := queue.get(db, job.id))
             if job.state in queue.OPEN:
                 say(f"Timed out. {_goes_on(db, job_ids)}")
@@ -49,7 +51,7 @@ def _goes_on(db: Database, job_ids: Sequence[int]) -> str:
 
 
 def doing(job: queue.Job) -> str:
-    """What a job is at, with the command that would end its wait."""
+    """Return what a job is doing, with the command that would end its wait."""
     activity = job.activity or job.state
     return f"{activity} ({REMEDIES[activity]})" if activity in REMEDIES else activity
 

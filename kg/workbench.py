@@ -125,9 +125,11 @@ class Workbench:
 
         return freezing.extend(self.db, experiment, seeds, new_id).id
 
-    def submit(self, spec: SpecLike, profile: str | None = None, data: Folder = None) -> queue.Job:
-        """Register a spec if need be, queue it, and see that a worker is running."""
-        job = queue.submit(self.db, self.register(spec, profile, data))
+    def submit(
+        self, spec: SpecLike, profile: str | None = None, data: Folder = None, *, notify: str | None = None
+    ) -> queue.Job:
+        """Register a spec if need be, queue it, and see that a worker is running. `notify` is as `--notify`."""
+        job = queue.submit(self.db, self.register(spec, profile, data), notify=notify)
         if job.state in queue.OPEN:
             worker.start(self.db)
         return job
@@ -154,4 +156,4 @@ class Workbench:
         return self
 
     def __exit__(self, *exception: object) -> None:
-        self.db.connection.close()
+        """Nothing stays open between calls."""

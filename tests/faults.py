@@ -16,9 +16,10 @@ from random import Random
 import psutil
 import tomli_w
 
+from graphstore.hashing import file_hash
 from graphstore.storage import locks, maintenance, snapshots
 from jobs.database import connect
-from jobs.ledger import registration
+from jobs.ledger import registration, weights
 from jobs.queueing import inline, logs, queue, worker
 from jobs.reports import summaries
 from kg import cli
@@ -63,7 +64,21 @@ def recorded(db):
             "results": "probe, metric, value",
             "scores": "probe, item, choice, options",
         }.items()
-    } | {"verdicts": sorted(map(tuple, db.rows("SELECT experiment, hypothesis, verdict, difference FROM verdicts")))}
+    } | {
+        "verdicts": sorted(map(tuple, db.rows("SELECT experiment, hypothesis, verdict, difference FROM verdicts"))),
+        "weights": weights_of(db),
+    }
+
+
+def weights_of(db):
+    """A hash of each finished run's weights, read as `kg ask` reads them."""
+    trained = "SELECT experiment, arm, seed, runs.id FROM runs JOIN packs ON packs.id = pack"
+    runs = db.rows(f"{trained} WHERE outcome NOT NULL AND arm != 'base'")
+    return sorted((*run, file_hash(weights.locate(db, run_id)[0])) for *run, run_id in runs)
+
+
+def failed_checks(db):
+    return [check for check in (*maintenance.check(db), weights.check(db)) if not check.passed]
 
 
 def unique_spec(name, number, **overrides):
@@ -90,7 +105,7 @@ class Lab:
 
     def __exit__(self, *exception):
         worker.stop(self.db)
-        self.db.connection.close()
+        self.db.close()
 
     def job(self):
         """The open job, which is a new experiment's if the last has ended."""
@@ -102,8 +117,11 @@ class Lab:
     def checkpoint(self):
         """The file that the pack at work would resume from."""
         lacking = "SELECT pack FROM runs WHERE outcome IS NULL"
-        names = self.db.column(f"SELECT checkpoint FROM packs WHERE checkpoint NOT NULL AND id IN ({lacking})")
-        return self.db.beside("checkpoints") / names[0] if names else None
+        unkept = "checkpoint NOT IN (SELECT checkpoint FROM weights)"
+        names = self.db.column(
+            f"SELECT checkpoint FROM packs WHERE checkpoint NOT NULL AND {unkept} AND id IN ({lacking})"
+        )
+        return self.db.own_folder("checkpoints") / names[0] if names else None
 
     def in_mid_run(self):
         """Returns the job once a live trainer has made a new checkpoint."""
@@ -227,7 +245,7 @@ class Lab:
             "jobs": [job.state for job in queue.listing(self.db)],
             "rows": {table: len(rows) for table, rows in found.items()},
             "tables that differ": [table for table in expected if expected[table] != found[table]],
-            "failed checks": [check for check in maintenance.check(self.db) if not check.passed],
+            "failed checks": failed_checks(self.db),
         }
 
 

@@ -2,10 +2,12 @@
 
 import asyncio
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Concatenate, ParamSpec, TypeVar
 
+from graphstore.errors import InputError
 from graphstore.storage import locks
 from graphstore.storage.database import Database
 from jobs.database import connect
@@ -25,10 +27,12 @@ class Store:
     def changed(self) -> bool:
         """Say whether anyone has committed, or a worker or a job's process has come or gone, since the last call."""
         db = self._db
-        [version] = db.column("PRAGMA data_version")
+        version = db.revision()
         if self._seen is None or version != self._seen[0]:
-            running = db.column("SELECT id FROM jobs WHERE state = 'running'")
-            self._job_locks = [queue.lock_path(db, job) for job in running]
+            # The file is closed between looks, so that it can be moved or replaced. The pages say if it has gone.
+            with suppress(InputError), db:
+                running = db.column("SELECT id FROM jobs WHERE state = 'running'")
+                self._job_locks = [queue.lock_path(db, job) for job in running]
         before, self._seen = self._seen, (version, worker.status(db), *map(locks.is_held, self._job_locks))
         return before != self._seen
 

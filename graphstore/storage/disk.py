@@ -2,6 +2,7 @@
 
 import errno
 import os
+import shutil
 import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -14,7 +15,7 @@ FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 def is_full(error: BaseException | None) -> bool:
-    """Whether this error, or one that led to it, means that a file could not grow."""
+    """Return whether this error, or one that led to it, means that a file could not grow."""
     while error:
         if isinstance(error, OSError) and error.errno in FULL:
             return True
@@ -26,7 +27,7 @@ def is_full(error: BaseException | None) -> bool:
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """Gives a file to write, which then takes the place of `path`, so that it appears whole or not at all."""
+    """Give a file to write, which then takes the place of `path`, so that it appears whole or not at all."""
     if path.exists() and not path.is_file():
         raise InputError(f"{path} is not a regular file. Name a file to write.")
     path = path.resolve()
@@ -47,8 +48,13 @@ def write_whole(path: Path, pieces: Iterable[bytes]) -> None:
         file.writelines(pieces)
 
 
+def copy_whole(source: Path, target: Path) -> None:
+    with replacing(target) as partial:
+        shutil.copyfile(source, partial)
+
+
 def has_room(folder: Path) -> bool:
-    """Found by writing, since a count of free blocks knows nothing of quotas."""
+    """Return whether a file can be written here. It tries one, since a count of free blocks ignores quotas."""
     try:
         with tempfile.TemporaryFile(dir=folder) as file:
             file.write(os.urandom(PROBE_BYTES))  # zeros would take no room on a disk that compresses

@@ -8,22 +8,24 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
+from graphstore.storage import sharing
+
 
 def _open(path: Path) -> BinaryIO:
-    return os.fdopen(os.open(path, os.O_RDWR | os.O_CREAT, 0o666), "r+b", buffering=0)
+    return sharing.open_file(path, os.O_RDWR, "r+b")
 
 
 @contextmanager
-def exclusive(path: Path) -> Iterator[None]:
+def exclusive(path: Path) -> Iterator[BinaryIO]:
     """Wait for the lock, and hold it."""
     with _open(path) as file:
         fcntl.flock(file, fcntl.LOCK_EX)
-        yield
+        yield file
 
 
 def take(path: Path) -> BinaryIO | None:
-    """The locked file, or None if someone holds it. The lock lasts until every copy of the file is closed."""
-    path.parent.mkdir(parents=True, exist_ok=True)
+    """Return the locked file, or None if someone holds it. The lock lasts until every copy of the file is closed."""
+    sharing.make_folder(path.parent)
     file = _open(path)
     while True:
         try:
@@ -37,12 +39,12 @@ def take(path: Path) -> BinaryIO | None:
 
 
 def is_held(path: Path) -> bool:
-    """Probe with a shared lock, so that two probes never mistake each other for a holder."""
+    """Return whether someone holds the lock. The probe is a shared lock, so that it is not mistaken for a holder."""
     try:
         with path.open() as file:
             fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
     except BlockingIOError:
         return True
-    except FileNotFoundError:
+    except (FileNotFoundError, NotADirectoryError):
         pass
     return False

@@ -53,7 +53,7 @@ def _none_of(db: Database, name: str, sql: str, sound: str) -> Check:
 
 
 def query(db: Database, sql: str) -> tuple[list[str], list[tuple[Any, ...]]]:
-    """One statement's column names and rows, from a connection that can write neither this file nor another."""
+    """Return one statement's column names and rows. Its connection can write neither this file nor another."""
     with closing(sqlite3.connect(f"{db.path.as_uri()}?mode=ro", uri=True, timeout=60)) as connection:
         connection.setlimit(sqlite3.SQLITE_LIMIT_ATTACHED, 0)  # ATTACH and VACUUM INTO would make files
         connection.set_progress_handler(lambda: 0, 100_000)  # gives Ctrl-C its chance

@@ -6,21 +6,21 @@ A released script is never edited.
 
 import sqlite3
 from collections.abc import Sequence
-from functools import partial
 from importlib.resources import files
 
 import sqlite_utils
 
 
 def migrate(connection: sqlite3.Connection, application_id: int, version: int, owners: Sequence[str]) -> None:
-    def apply(number: int, db: sqlite_utils.Database) -> None:
-        for owner in owners:
-            if (script := files(owner) / "schema" / f"{number}.sql").is_file():
-                db.executescript(script.read_text(encoding="utf-8"))
-        db.execute(f"PRAGMA application_id = {application_id}")
-        db.execute(f"PRAGMA user_version = {number}")
-
     migrations = sqlite_utils.Migrations("kg")
     for number in range(1, version + 1):
-        migrations(name=f"format_{number}")(partial(apply, number))
+
+        @migrations(name=f"format_{number}")
+        def apply(db: sqlite_utils.Database, number: int = number) -> None:
+            for owner in owners:
+                if (script := files(owner) / "schema" / f"{number}.sql").is_file():
+                    db.executescript(script.read_text(encoding="utf-8"))
+            db.execute(f"PRAGMA application_id = {application_id}")
+            db.execute(f"PRAGMA user_version = {number}")
+
     migrations.apply(sqlite_utils.Database(connection, execute_plugins=False))

@@ -4,10 +4,10 @@ from graphstore.errors import InputError, suggestion
 from graphstore.storage import snapshots
 from graphstore.storage.database import Database
 from jobs.ledger import experiments, question_sets, weights
+from kernel.failures import DamagedCheckpointError
 from kernel.specs.spec import Spec
 from kernel.systems import system_of
 from kernel.systems.system import FinishedRun, TrainedRun
-from kernel.training.checkpoints import DamagedCheckpointError
 
 
 def load(db: Database, experiment_id: str, arm: str, seed: int | None = None, device: str = "auto") -> TrainedRun:

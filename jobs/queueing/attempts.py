@@ -1,21 +1,20 @@
-"""One attempt at a job: spread its packs over free devices, record what the trainers report, and say how it ended."""
+"""One attempt at a job. It spreads the work over free devices, records what they report, and recovers or ends."""
 
 import time
 from collections.abc import Callable
 from contextlib import ExitStack
-from dataclasses import replace
 from pathlib import Path
 
 from graphstore.storage import disk
-from graphstore.storage.database import is_full_disk
-from jobs.ledger import results
+from graphstore.storage.database import MovedError, is_full_disk
+from jobs.ledger import results, weights
 from jobs.queueing import queue, work_orders
 from jobs.queueing.claims import Claim, LostClaimError
 from jobs.queueing.recorder import Recorder
-from jobs.queueing.trainers import CROWDED, KILLED, Pool, Trainer
+from jobs.queueing.trainers import Pool, Trainer
 from jobs.queueing.worker import FULL_DISK
-from kernel import orders, trainer
-from kernel.failures import Failed
+from kernel import failures, orders
+from kernel.failures import Cause, Failed
 
 POLL_SECONDS = 0.05
 GRACE_SECONDS = 60  # for a trainer to checkpoint when asked
@@ -38,36 +37,47 @@ class Attempt:
         return order
 
     def run(self, first: Trainer, pool: Pool) -> None:
-        """Returns once every trainer has gone. `conclude` comes next."""
+        """Train, and return once every trainer has gone. `conclude` comes next."""
         try:
             with ExitStack() as stack:
                 stack.callback(first.close)
                 if (order := self.prepare()).packs:
                     trainers = [first]
-                    while len(trainers) < work_orders.packs_that_train(order) and (another := pool.take()):
+                    most = work_orders.packs_that_train(order) if pool.spreads_jobs else 1
+                    while len(trainers) < most and (another := pool.take()):
                         stack.callback(another.close)
                         trainers.append(another)
                     for one, share in zip(trainers, work_orders.spread(order, len(trainers)), strict=True):
-                        self.claim.log(f"{one.name} takes packs {', '.join(str(pack.id) for pack in share.packs)}.")
+                        self.claim.log(
+                            f"{one.name} takes {work_orders.describe(self.db, *(p.id for p in share.packs))}."
+                        )
                         one.start(share, self.claim.log_path)
                     self._follow(dict(enumerate(trainers)))
-            results.settle(self.db, self.claim.job.experiment)  # an earlier attempt may have died just before this
-        except LostClaimError:
+            self.settle()
+        except (LostClaimError, MovedError):
             pass
         except Exception as error:
             self.blame(error)
 
-    def blame(self, error: BaseException, number: int = 0) -> None:
-        failure = trainer.failure(error)
-        self._failed(replace(failure, message=f"{trainer.FULL_DISK}.") if is_full_disk(error) else failure, number)
+    def settle(self) -> None:
+        """Keep the weights and write the verdicts, which an earlier attempt may have died just before doing."""
+        weights.keep_all(self.db, self.claim.job.experiment)
+        results.settle(self.db, self.claim.job.experiment)
 
-    def _failed(self, failure: Failed, number: int) -> None:
+    def blame(self, error: BaseException) -> None:
+        """Take an error in this process as the attempt's failure."""
+        failure = failures.from_error(error)
+        self._failed(
+            Failed("The disk is full.", failure.traceback, Cause.FULL_DISK) if is_full_disk(error) else failure
+        )
+
+    def _failed(self, failure: Failed, number: int = 0) -> None:
         if self.failure is None:
             progress = self.recorder.progress.get(number) if self.packs else None
             self.failure, self.failed_pack = failure, progress.pack if progress else None
 
     def _follow(self, live: dict[int, Trainer]) -> None:
-        """When one trainer fails, the others go on to the end of their shares."""
+        """Record events until all trainers end. When one fails, the others go on to the end of their shares."""
         deadline = None
         while live:
             time.sleep(POLL_SECONDS)
@@ -89,7 +99,7 @@ class Attempt:
                     self.recorder.ended(number)
 
     def conclude(self) -> None:
-        """One transaction, so it can be tried again when the disk has room."""
+        """Record how the attempt ended. It is one transaction, so it can be tried again when the disk has room."""
         claim, failure = self.claim, self.failure
         left = any(run.id not in self.recorder.finished for pack in self.packs for run in pack.runs)
         with claim.write():
@@ -98,18 +108,18 @@ class Attempt:
             elif failure is None and self.interruption:
                 claim.put_back(self.interruption)
             elif failure is None:
-                claim.fail(Failed(f"{KILLED} before its work was done.", "", retry=True), killed=True)
+                claim.fail(Failed("The trainer was killed before its work was done.", cause=Cause.KILLED))
             elif not self._postponed(failure) and not self.mended():
                 self.db.connection.execute("UPDATE packs SET failures = failures + 1 WHERE id = ?", [self.failed_pack])
-                claim.fail(failure, killed=failure.message.startswith(KILLED))
+                claim.fail(failure)
 
     def _postponed(self, failure: Failed) -> bool:
         """Wait out a failure that is not the job's own, at the cost of no attempt."""
-        if failure.message.startswith(trainer.FULL_DISK):
+        if failure.cause is Cause.FULL_DISK:
             # The worker watches the database's disk. Any other, such as the model cache's, is tried now and then.
             seconds = DISK_RETRY_SECONDS if disk.has_room(self.db.path.parent) else 0
             self.claim.put_back(failure.message, waiting_for=FULL_DISK, seconds=seconds)
-        elif failure.message.startswith(CROWDED):
+        elif failure.cause is Cause.CROWDED_GPU:
             self.claim.put_back(failure.message, waiting_for="waiting for GPU memory", seconds=GPU_RETRY_SECONDS)
         else:
             return False
@@ -118,12 +128,12 @@ class Attempt:
     def mended(self) -> bool:
         """Put the job back, at the cost of no attempt, if a change to one of its packs cures the failure."""
         assert self.failure
-        message, cure = self.failure.message, None
-        named = [pack.id for pack in self.packs if pack.checkpoint and Path(pack.checkpoint).name in message]
+        failure, cure = self.failure, None
+        named = [pack.id for pack in self.packs if pack.checkpoint and Path(pack.checkpoint).name == failure.checkpoint]
         with self.claim.write():
-            if message.startswith(trainer.DAMAGED_CHECKPOINT) and named:
-                cure = f"{message.partition(': ')[2]}. {work_orders.start_over(self.db, named[0])}"
-            elif message.startswith(trainer.OUT_OF_MEMORY) and self.failed_pack is not None:
+            if failure.cause is Cause.DAMAGED_CHECKPOINT and named:
+                cure = f"{failure.message} {work_orders.start_over(self.db, named[0])}"
+            elif failure.cause is Cause.OUT_OF_MEMORY and self.failed_pack is not None:
                 cure = work_orders.halve(self.db, self.failed_pack)
             if cure:
                 self.claim.put_back(cure)

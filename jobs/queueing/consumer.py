@@ -14,7 +14,7 @@ from graphstore.errors import InputError
 from graphstore.storage import locks
 from graphstore.storage.database import Database
 from jobs.database import connect
-from jobs.queueing import worker
+from jobs.queueing import notifications, worker
 from kernel import provenance
 
 if TYPE_CHECKING:
@@ -24,7 +24,7 @@ log = logging.getLogger("kg.worker")
 
 
 def run(path: Path, cluster: str | None = None) -> None:
-    """Serve until SIGTERM, SIGINT or SIGHUP, or until the database is deleted."""
+    """Serve until SIGTERM, SIGINT or SIGHUP, or until the database is moved, replaced or deleted."""
     logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%Y-%m-%d %H:%M:%S")
     log.setLevel(logging.INFO)
     logging.raiseExceptions = False  # the log may be on the disk that is full
@@ -36,7 +36,9 @@ def run(path: Path, cluster: str | None = None) -> None:
         if not (lock := locks.take(worker.lock_path(db))):
             raise InputError(f"{db.path.name} has a worker already. Stop it with `kg worker stop`.")
         with lock:
-            worker.publish(lock)
+            worker.publish(lock, db.path.stat().st_ino)
+            notifications.start(db)  # A reboot also ends the process that waits to run this user's commands.
+            db.close()
             code = provenance.fingerprint(worker.OWN_CODE)
             from jobs.queueing.dispatcher import Dispatcher  # only now, so that whoever started us need not wait
 

@@ -1,14 +1,12 @@
 """Running a job in this process, so that `breakpoint()` and debuggers work. It records what a worker would."""
 
 from contextlib import suppress
-from dataclasses import replace
 
 from graphstore.errors import InputError
 from graphstore.storage.database import Database
-from jobs.ledger import results
 from jobs.queueing import claims, queue
 from jobs.queueing.attempts import Attempt
-from kernel import orders, trainer
+from kernel import failures, orders, trainer
 
 
 def run(db: Database, experiment_id: str, observe: orders.Emit = lambda event: None) -> queue.Job:
@@ -40,14 +38,14 @@ def _attempt(claim: claims.Claim, observe: orders.Emit) -> None:
     try:
         if (order := attempt.prepare()).packs:
             trainer.carry_out(order, emit)
-        results.settle(claim.db, claim.job.experiment)
+        attempt.settle()
     except KeyboardInterrupt:
         queue.cancel(claim.db, claim.job.id)
         raise
     except Exception as error:
         attempt.blame(error)
         if not attempt.mended():
-            claim.fail(replace(trainer.failure(error), retry=False))
+            claim.fail(failures.from_error(error), for_good=True)
             raise
     else:
         attempt.conclude()

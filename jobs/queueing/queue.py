@@ -1,17 +1,15 @@
-"""Jobs: one submission of an experiment, standing for the runs that it still lacks."""
+"""Submitting, listing and changing jobs. A job stands for the runs that one experiment still lacks."""
 
 import json
-import sqlite3
 import time
 from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from graphstore.errors import InputError
 from graphstore.storage import locks
 from graphstore.storage.database import Database
-from jobs.queueing import logs, worker
+from jobs.queueing import logs, notifications, worker
 
 OPEN = ("queued", "running")
 NO_WORKER = "waiting for a worker"
@@ -42,23 +40,24 @@ class Job(NamedTuple):
 
 
 def lock_path(db: Database, job_id: int) -> Path:
-    """An attempt holds this lock for as long as it lives."""
-    return logs.path(db, job_id).with_suffix(".lock")
+    """Return the lock that an attempt at this job holds for as long as it lives."""
+    return db.beside(logs.FOLDER) / f"{job_id}.lock"
 
 
 def _select(db: Database, rest: str, *parameters: object) -> list[Job]:
-    """Jobs as they really are: one whose process has died is waiting, whatever its row says."""
-    rows = db.rows(f"SELECT {', '.join(Job._fields)} FROM jobs {rest}", parameters)
-    jobs = [Job(*row)._replace(packs=json.loads(row["packs"])) for row in rows]
+    """Return jobs as they really are. One whose process has died is waiting, whatever its row says."""
+    rows = db.rows(f"SELECT {', '.join(Job._fields)}, needs_device FROM jobs {rest}", parameters)
+    jobs = [Job(*row[:-1])._replace(packs=json.loads(row["packs"])) for row in rows]
     if not any(job.state in OPEN for job in jobs):
         return jobs
     status = worker.status(db)
-    obstacle = PAUSED if is_paused(db) else status.obstacle if status.running else NO_WORKER
+    for_all = PAUSED if is_paused(db) else None if status.running else NO_WORKER
     for index, job in enumerate(jobs):
         if job.state == "running" and (status.obstacle == worker.FULL_DISK or not locks.is_held(lock_path(db, job.id))):
             job = job._replace(state="queued", activity=None, packs=[], seconds_left=None)
         if job.state == "queued":
-            jobs[index] = job._replace(activity=obstacle or job.activity)
+            held_up = status.holds_every_job or rows[index]["needs_device"]
+            jobs[index] = job._replace(activity=for_all or (held_up and status.obstacle) or job.activity)
     return jobs
 
 
@@ -73,7 +72,7 @@ def get(db: Database, job_id: int) -> Job:
 
 
 def latest(db: Database, experiment_id: str) -> Job | None:
-    """The experiment's open job, or else its last."""
+    """Return the experiment's open job, or else its last."""
     rest = "WHERE experiment = ? ORDER BY state IN ('queued', 'running') DESC, id DESC LIMIT 1"
     return next(iter(_select(db, rest, experiment_id)), None)
 
@@ -82,53 +81,63 @@ def lacks_runs(db: Database, experiment_id: str) -> bool:
     return bool(db.row("SELECT 1 FROM runs WHERE experiment = ? AND outcome IS NULL LIMIT 1", [experiment_id]))
 
 
+def move(db: Database, job_id: int, change: str, *parameters: object, log: str | None = None) -> None:
+    """Change a job's state, priority or time to start, and its message in huey's queue with it."""
+    from jobs.queueing import messages  # Commands that only read are spared the import of huey.
+
+    with db.write() as sql:
+        sql.execute(f"UPDATE jobs SET {change} WHERE id = ?", [*parameters, job_id])
+        messages.update(db, job_id)
+        if log:
+            logs.write(logs.path_to_write(db, job_id), log)
+
+
 def add(db: Database, experiment_id: str) -> tuple[Job, bool]:
-    """The job that stands for the experiment, and whether it is new. No worker is told of it."""
+    """Return the job that stands for the experiment, and whether it had to be made."""
     with db.write() as sql:
         job = latest(db, experiment_id)
         if job and (job.state in OPEN or (job.state == "done" and not lacks_runs(db, experiment_id))):
             return job, False
-        [[job_id]] = sql.execute("INSERT INTO jobs (experiment) VALUES (?) RETURNING id", [experiment_id])
+        job_id = sql.execute("INSERT INTO jobs (experiment) VALUES (?)", [experiment_id]).lastrowid
+        assert job_id
+        logs.path_to_write(db, job_id)
+        move(db, job_id, "state = 'queued'")
         return get(db, job_id), True
 
 
-def submit(db: Database, experiment_id: str, priority: int | None = None) -> Job:
-    """Queue the experiment. If it has an open job, or is done, that job is returned and no work is added."""
+def submit(db: Database, experiment_id: str, priority: int | None = None, notify: str | None = None) -> Job:
+    """Queue the experiment. If it has an open job, or is done, that job is returned and no work is added.
+
+    `notify` is a shell command to run when the job ends.
+    """
     with db.write():
-        job, new = add(db, experiment_id)
+        job, _ = add(db, experiment_id)
         if priority is not None and job.state in OPEN:
             job = set_priority(db, job.id, priority)
-    if new:
-        _announce(db, job)
+        if notify is not None:
+            notifications.request(db, job.id, notify)
+    if notify is not None:
+        notifications.start(db)
     return job
 
 
-def _announce(db: Database, job: Job) -> None:
-    from jobs.queueing.messages import Messages  # only a new job needs huey
-
-    # The job is accepted already, and the worker sends any message that is missing.
-    with suppress(sqlite3.OperationalError), Messages(db) as messages:
-        messages.send(job.id, job.priority)
-
-
 def set_priority(db: Database, job_id: int, priority: int) -> Job:
-    """Higher goes first, and equals go in the order of submission. A running job is not interrupted."""
+    """Set a priority. Higher goes first, and equals go in the order of submission. No job is interrupted."""
     if abs(priority) > LARGEST_PRIORITY:
         raise InputError(f"A priority lies between -{LARGEST_PRIORITY:,} and {LARGEST_PRIORITY:,}.")
-    with db.write() as sql:
+    with db.write():
         if (job := get(db, job_id)).state not in OPEN:
             raise InputError(f"Job {job_id} is {job.state}, so it has no place in the queue.")
-        sql.execute("UPDATE jobs SET priority = ? WHERE id = ?", [priority, job_id])
+        move(db, job_id, "priority = ?", priority)
         return get(db, job_id)
 
 
 def cancel(db: Database, job_id: int) -> Job:
     """End an open job. Its finished runs and checkpoints are kept for `retry`. Cancelling twice is harmless."""
-    with db.write() as sql:
+    with db.write():
         job = get(db, job_id)
         if job.state in OPEN:
-            sql.execute(f"UPDATE jobs SET state = 'cancelled', finished_at = {NOW}, {AT_REST} WHERE id = ?", [job_id])
-            logs.write(logs.path(db, job_id), "Cancelled.")
+            move(db, job_id, f"state = 'cancelled', finished_at = {NOW}, {AT_REST}", log="Cancelled.")
         elif job.state != "cancelled":
             raise InputError(f"Job {job_id} is {job.state}, so there is nothing to cancel.")
         return get(db, job_id)
@@ -142,28 +151,32 @@ def retry(db: Database, job_id: int) -> Job:
             raise InputError(f"Job {job_id} is {job.state}. Only a failed or cancelled job can be retried.")
         if (last := latest(db, job.experiment)) and last.id != job_id:
             raise InputError(f"Job {last.id} ({last.state}) has taken over {job.experiment} from job {job_id}.")
-        sql.execute(
-            "UPDATE jobs SET state = 'queued', stalls = 0, not_before = 0, error = NULL, finished_at = NULL"
-            " WHERE id = ?",
-            [job_id],
-        )
-        logs.write(logs.path(db, job_id), "Queued again.")
+        afresh = "state = 'queued', stalls = 0, not_before = 0, error = NULL, finished_at = NULL"
+        move(db, job_id, afresh, log="Queued again.")
+        sql.execute("UPDATE notifications SET state = 'waiting' WHERE job = ?", [job_id])
         job = get(db, job_id)
-    _announce(db, job)
+    notifications.start(db)
     return job
 
 
+def postpone(db: Database, job_id: int, seconds: float) -> None:
+    """Have huey hold a queued job back, while other jobs go ahead."""
+    if db.row("SELECT 1 FROM jobs WHERE id = ? AND state = 'queued'", [job_id]):
+        move(db, job_id, "not_before = ?", time.time() + seconds)
+
+
 def pause(db: Database) -> None:
-    """Running jobs checkpoint and free their devices, and none starts until `resume`."""
+    """Have the running jobs checkpoint and free their devices, and start none until `resume`."""
     with db.write() as sql:
         sql.execute("INSERT OR IGNORE INTO pause (id) VALUES (1)")
 
 
 def resume(db: Database) -> None:
-    """Also ends any wait for disk space or GPU memory. The caller sees that a worker is running."""
+    """End a pause, and any wait for disk space or GPU memory. The caller sees that a worker is running."""
     with db.write() as sql:
         sql.execute("DELETE FROM pause")
-        sql.execute("UPDATE jobs SET not_before = 0 WHERE state = 'queued'")
+        for job_id in db.column("SELECT id FROM jobs WHERE state = 'queued' AND not_before > 0"):
+            move(db, job_id, "not_before = 0")
 
 
 def is_paused(db: Database) -> bool:
@@ -171,9 +184,11 @@ def is_paused(db: Database) -> bool:
 
 
 def watch(db: Database, job_id: int, interval: float = 0.1, timeout: float | None = None) -> Iterator[Job]:
-    """The job as it goes, ending with its final state, or with an open one when `timeout` seconds are up."""
+    """Yield the job as it goes, until its final state, or until `timeout` seconds are up."""
     began = time.monotonic()
     while (job := get(db, job_id)).state in OPEN and (timeout is None or time.monotonic() - began < timeout):
         yield job
         time.sleep(interval)
+        db.check_in_place()
+    notifications.wait(db, job_id)
     yield job

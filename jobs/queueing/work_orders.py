@@ -1,4 +1,7 @@
-"""What an experiment still lacks, as a work order."""
+"""Turning what an experiment still lacks into a work order.
+
+A pack is a group of runs that train together and share a checkpoint. Messages name its runs instead.
+"""
 
 import os
 import shutil
@@ -7,9 +10,9 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
-from graphstore.storage import snapshots
+from graphstore.storage import sharing, snapshots
 from graphstore.storage.database import Database
-from jobs.ledger import curves, experiments, question_sets
+from jobs.ledger import curves, experiments, question_sets, weights
 from kernel.orders import Pack, Run, WorkOrder
 from kernel.packing import cost_of, group_into_packs
 from kernel.specs.spec import Spec
@@ -18,10 +21,11 @@ PILOT_CHECKS = 4
 
 
 def prepare(db: Database, experiment_id: str, log: Callable[[str], None] = lambda text: None) -> WorkOrder:
-    """Metrics past each pack's checkpoint are dropped, since the trainer will emit them again."""
+    """Return the order. Metrics past each pack's checkpoint are dropped, since the trainer will emit them again."""
     experiment = experiments.get(db, experiment_id)
     spec = Spec.from_stored(experiment.spec)
     _pack_loose_runs(db, spec)
+    sharing.make_folder(db.own_folder(weights.FOLDER))
     return WorkOrder(
         spec,
         snapshots.load(db, experiment.snapshot),
@@ -29,13 +33,13 @@ def prepare(db: Database, experiment_id: str, log: Callable[[str], None] = lambd
         question_sets.load(db, experiment.question_set, "dev" if experiment.pilot else "test"),
         [_rewound(db, pack, runs, log) for pack, runs in _unfinished_packs(db, spec.id).items()],
         progress_checks=PILOT_CHECKS if experiment.pilot else 0,
-        checkpoints=str(db.beside("checkpoints")),
+        checkpoints=str(db.own_folder(weights.FOLDER)),
         checkpoint_seconds=float(os.environ.get("KG_CHECKPOINT_SECONDS", WorkOrder.checkpoint_seconds)),
     )
 
 
 def _pack_loose_runs(db: Database, spec: Spec) -> None:
-    """A pack's members are fixed when it is first made, so that it resumes whole."""
+    """Put new runs into packs. A pack's members are fixed when it is first made, so that it resumes whole."""
     with db.write() as sql:
         loose = db.rows(
             "SELECT id, arm, seed FROM runs WHERE experiment = ? AND pack IS NULL AND outcome IS NULL ORDER BY id",
@@ -59,13 +63,14 @@ def _unfinished_packs(db: Database, experiment_id: str) -> dict[int, list[Run]]:
 
 
 def _rewound(db: Database, pack: int, runs: list[Run], log: Callable[[str], None]) -> Pack:
-    folder = db.beside("checkpoints")
+    folder = db.own_folder(weights.FOLDER)
     [name] = db.column("SELECT checkpoint FROM packs WHERE id = ?", [pack])
-    if name and not (folder / name).exists():
-        log(f"The checkpoint {folder / name} is missing. {start_over(db, pack)}")
+    if name and not weights.fetch(db, name, folder):
+        log(f"The checkpoint {name} is missing. {start_over(db, pack)}")
     [[name, warmup_step, step]] = db.rows("SELECT checkpoint, warmup_step, step FROM packs WHERE id = ?", [pack])
     if name:
-        log(f"Pack {pack} resumes after {f'step {step}' if step else f'warm-up step {warmup_step}'}.")
+        place = f"step {step}" if step else f"warm-up step {warmup_step}"
+        log(f"Training resumes after {place} for {describe(db, pack)}.")
     for run in db.column("SELECT id FROM runs WHERE pack = ? AND outcome IS NULL", [pack]):
         curves.rewind(db, run, warmup_step, step)
     for file in folder.glob(f"pack-{pack}-*"):
@@ -76,23 +81,31 @@ def _rewound(db: Database, pack: int, runs: list[Run], log: Callable[[str], None
     return Pack(pack, runs, str(folder / name) if name else None)
 
 
+def describe(db: Database, *packs: int) -> str:
+    """Return the packs' runs in words, such as "6 runs of core and core-rewired"."""
+    arms = [arm for pack in packs for arm in db.column("SELECT arm FROM runs WHERE pack = ? ORDER BY id", [pack])]
+    *others, last = dict.fromkeys(arms)
+    return f"{len(arms)} run{'s' * (len(arms) != 1)} of {', '.join(others)}{' and ' * bool(others)}{last}"
+
+
 def start_over(db: Database, pack: int) -> str:
-    """Forget a pack's checkpoint. Returns the sentence that says so."""
+    """Forget a pack's checkpoint. Return the sentence that says so."""
     with db.write() as sql:
-        sql.execute("UPDATE packs SET checkpoint = NULL, warmup_step = 0, step = 0 WHERE id = ?", [pack])
-    return f"Pack {pack} starts again from step 0."
+        sql.execute("UPDATE packs SET checkpoint = NULL, warmup_step = 0, step = 0, code = '[]' WHERE id = ?", [pack])
+    return f"Training starts again from step 0 for {describe(db, pack)}."
 
 
 def halve(db: Database, pack: int) -> str | None:
-    """Make two packs of one that has saved no step through the model. Returns the sentence that says so."""
+    """Make two packs of one that has saved no step through the model. Return the sentence that says so."""
     with db.write() as sql:
         runs = db.rows("SELECT id, outcome FROM runs WHERE pack = ? ORDER BY id", [pack])
         if len(runs) < 2 or any(run[1] for run in runs) or db.row("SELECT 1 FROM packs WHERE id = ? AND step", [pack]):
             return None
         start_over(db, pack)
+        together = describe(db, pack)
         other = sql.execute("INSERT INTO packs DEFAULT VALUES").lastrowid
         sql.execute("UPDATE runs SET pack = ? WHERE pack = ? AND id >= ?", [other, pack, runs[len(runs) // 2][0]])
-    return f"The {len(runs)} runs of pack {pack} do not fit in memory together, so half of them move to pack {other}."
+    return f"The {together} do not fit in memory together, so they will train in two groups."
 
 
 def packs_that_train(order: WorkOrder) -> int:
@@ -100,7 +113,7 @@ def packs_that_train(order: WorkOrder) -> int:
 
 
 def spread(order: WorkOrder, devices: int) -> list[WorkOrder]:
-    """One order for each device, with about the same amount of work. Packs keep their order."""
+    """Return one order for each device, with about the same amount of work. Packs keep their order."""
     cost = partial(cost_of, order.spec)
     shares: list[list[Pack]] = [[] for _ in range(devices)]
     for pack in sorted(order.packs, key=cost, reverse=True):

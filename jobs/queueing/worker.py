@@ -13,13 +13,15 @@ from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
 from graphstore.errors import InputError
-from graphstore.storage import disk, locks
+from graphstore.storage import disk, locks, sharing
 from graphstore.storage.database import Database
+from graphstore.storage.write_lock import FileState
 
 OWN_CODE = ("graphstore", "kernel", "jobs")  # the packages that a worker runs
 START_SECONDS = 60
 BAD_INPUT = 2  # its exit status, with the cause last in its log
 RECORD_BYTES = 1024
+FIELD_BYTES = 450
 FULL_DISK = "waiting for disk space"
 
 
@@ -31,7 +33,8 @@ class Status(NamedTuple):
     running: bool
     pid: int | None = None
     devices: str | None = None
-    obstacle: str | None = None  # why it starts no job
+    obstacle: str | None = None  # This says why it starts no job.
+    holds_every_job: bool = False  # It is false when the obstacle holds up only the jobs that need a device.
 
 
 def lock_path(db: Database) -> Path:
@@ -49,13 +52,19 @@ def is_running(db: Database) -> bool:
 def status(db: Database) -> Status:
     if not is_running(db):
         return Status(False)
-    number, devices, obstacle, *_ = [*lock_path(db).read_text("utf-8", "replace").rstrip().split("\n"), "", ""]
-    return Status(True, int(number) if number else None, devices or None, obstacle or None)
+    number, devices, obstacle, every_job, _ = _record(db)
+    return Status(True, int(number) if number else None, devices or None, obstacle or None, every_job == "True")
 
 
-def publish(lock: BinaryIO, devices: str = "", obstacle: str = "") -> None:
-    record = f"{os.getpid()}\n{devices[:200]}\n{obstacle}".encode()
-    os.pwrite(lock.fileno(), record[:RECORD_BYTES].ljust(RECORD_BYTES), 0)
+def _record(db: Database) -> list[str]:
+    return [*lock_path(db).read_text("utf-8", "replace").rstrip().split("\n"), "", "", "", ""][:5]
+
+
+def publish(lock: BinaryIO, inode: int | None, devices: str = "", obstacle: str = "", every_job: bool = False) -> None:
+    """Write the worker's record. `inode` is that of the database which it serves."""
+    fields = (" ".join(str(field).split()) for field in (os.getpid(), devices, obstacle, every_job, inode))
+    record = b"\n".join(field.encode(errors="replace")[:FIELD_BYTES] for field in fields)
+    os.pwrite(lock.fileno(), record.ljust(RECORD_BYTES), 0)
 
 
 def pid(db: Database) -> int | None:
@@ -68,18 +77,18 @@ def command(path: Path, cluster: str | None) -> list[str]:
 
 
 def start(db: Database, cluster: str | None = None, *, until_ready: bool = False) -> bool:
-    """Start a worker, detached from the terminal, unless one is running. Returns whether it did.
+    """Start a worker, detached from the terminal, unless one is running. Return whether it did.
 
     A worker is ready about a second after it is running, once it has found its devices.
     """
-    if is_running(db):
+    if _serves_this_file(db):
         return False
     import subprocess
 
     with locks.exclusive(db.beside("start.lock")):
         if is_running(db):
             return False
-        with log_path(db).open("ab") as log:
+        with sharing.append_to(log_path(db)) as log:
             process = subprocess.Popen(
                 command(db.path, cluster),
                 stdin=subprocess.DEVNULL,
@@ -105,8 +114,25 @@ def start(db: Database, cluster: str | None = None, *, until_ready: bool = False
         return True
 
 
+def _serves_this_file(db: Database) -> bool:
+    """Return whether a worker runs for this very file. One whose file was moved away is leaving, and is waited for."""
+    deadline = time.monotonic() + START_SECONDS
+    while is_running(db):
+        number, *_, inode = _record(db)
+        if not number or ((file := FileState.of(db.path)) and inode == str(file.inode)):
+            return True
+        if not inode and _is_worker(int(number), db):
+            raise WorkerError(
+                "The worker is from an earlier release of kg. Run `kg worker stop`, then `kg worker start`."
+            )
+        if time.monotonic() > deadline:
+            raise WorkerError(f"The worker, process {number}, still holds a file that has moved. Run `kg worker stop`.")
+        time.sleep(0.02)
+    return False
+
+
 def stop(db: Database) -> bool:
-    """Have the worker checkpoint, put its jobs back and exit. Returns whether there was one."""
+    """Have the worker checkpoint, put its jobs back and exit. Return whether there was one."""
     signalled = None
     while (now := status(db)).running and (signalled is None or now.pid == signalled):
         # Just after a worker takes the lock, the record may still be that of a killed one.

@@ -9,10 +9,7 @@ import torch
 
 from graphstore.hashing import file_hash
 from graphstore.storage import disk
-
-
-class DamagedCheckpointError(Exception):
-    pass
+from kernel.failures import DamagedCheckpointError
 
 
 def write(folder: Path, pack: int, tensors: dict[str, torch.Tensor]) -> Path:
@@ -33,9 +30,9 @@ def load(path: Path) -> dict[str, torch.Tensor]:
     try:
         digest = _digest(path)
     except OSError as error:
-        raise DamagedCheckpointError(f"The checkpoint {path} cannot be read ({error.strerror})") from error
+        raise DamagedCheckpointError(path, f"cannot be read ({error.strerror})") from error
     if not path.stem.endswith(digest):
-        raise DamagedCheckpointError(f"The checkpoint {path} is damaged")
+        raise DamagedCheckpointError(path)
     return safetensors.torch.load_file(path)
 
 

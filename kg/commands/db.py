@@ -6,6 +6,8 @@ import typer
 
 from graphstore.errors import InputError
 from graphstore.storage import maintenance
+from jobs import database as workbench_file
+from jobs.ledger import weights
 from kg import output
 from kg.options import Db, Json, database
 
@@ -18,17 +20,21 @@ def backup(
     force: Annotated[bool, typer.Option("--force", help="Replace the file if it exists.")] = False,
     db: Db = None,
 ) -> None:
-    """Copy the database. It is safe during training. Checkpoints are not copied."""
+    """Copy the database, with its trained weights. It is safe during training."""
     with database(db) as store:
-        maintenance.backup(store, file, replace=force)
+        beside = workbench_file.backup(store, file, replace=force)
     output.say(f"Wrote {file} ({file.stat().st_size / 1e6:,.1f} MB).")
+    if beside:
+        size = sum(path.stat().st_size for path in beside) / 1e6
+        output.say(f"Weights that are too large for it are in {beside[0].parent} ({size:,.1f} MB). Keep both.")
 
 
 @app.command()
 def check(db: Db = None, as_json: Json = False) -> None:
-    """Check the file's pages, indexes and references. Exits with 1 if it is damaged."""
+    """Check the file's pages, indexes, references and weights. Exits with 1 if it is damaged."""
     with database(db) as store:
-        report(maintenance.check(store), as_json)
+        checks = maintenance.check(store)
+        report([*checks, weights.check(store)] if checks[0].passed else checks, as_json)
 
 
 def report(checks: Sequence[maintenance.Check], as_json: bool) -> None:

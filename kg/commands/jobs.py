@@ -9,7 +9,7 @@ from graphstore.errors import InputError, suggestion
 from graphstore.storage.database import Database
 from jobs.ledger import experiments, registration
 from jobs.queueing import logs as job_logs
-from jobs.queueing import queue, worker
+from jobs.queueing import notifications, queue, worker
 from jobs.reports import hypotheses, summaries
 from jobs.wording import time_left
 from kernel.analysis.words import is_clean_support
@@ -25,6 +25,14 @@ Require = Annotated[
     list[str] | None,
     typer.Option(metavar="H", help="Wait, and exit with 3 unless this hypothesis is cleanly supported."),
 ]
+Notify = Annotated[
+    str | None,
+    typer.Option(
+        metavar="CMD",
+        help="Run this shell command when each job ends. It gets KG_JOB, KG_EXPERIMENT, KG_STATE, KG_CAUSE,"
+        " KG_VERDICTS and KG_DB in its environment.",
+    ),
+]
 Timeout = Annotated[
     float | None, typer.Option(min=0, metavar="SECONDS", help="Stop waiting, and exit with 124. The work goes on.")
 ]
@@ -37,18 +45,21 @@ def submit(
     require: Require = None,
     priority: Annotated[int | None, typer.Option(metavar="N", help="Higher goes first. The default is 0.")] = None,
     timeout: Timeout = None,
+    notify: Notify = None,
     profile: Profile = None,
     data: Data = None,
     db: Db = None,
     as_json: Json = False,
 ) -> None:
     """Register and queue experiments, start a worker if none is running, and print the job ids."""
+    if notify is not None:
+        notifications.check(notify)
     # A mistyped name, or a registered id given in the wrong folder, must not leave a new database behind.
     create = all(Path(spec).is_file() or spec in specfiles.builtin() for spec in specs)
     with database(db, create=create) as store:
         ids = [registration.register_named(store, spec, profile, data).id for spec in specs]
         required = _required(store, ids, require)
-        jobs = [queue.submit(store, experiment, priority) for experiment in ids]
+        jobs = [queue.submit(store, experiment, priority, notify) for experiment in ids]
         try:
             _see_to_a_worker(store, jobs)
         finally:  # they are accepted, whatever became of the worker
@@ -71,7 +82,7 @@ def _see_to_a_worker(store: Database, jobs: Sequence[queue.Job]) -> None:
 
 
 def _required(store: Database, ids: Sequence[str], names: list[str] | None) -> list[tuple[str, str]]:
-    """Each hypothesis with every experiment that states it. A mistyped one is refused before the night's work."""
+    """Return each hypothesis with every experiment that states it. A mistyped one is refused before any work."""
     registered = [experiments.get(store, id_) for id_ in dict.fromkeys(ids)]
     stated = [(each.id, name) for each in registered if not each.pilot for name in each.spec["hypotheses"]]
     known = {name for _, name in stated}
@@ -152,10 +163,12 @@ def logs(
     if follow and as_json:
         raise InputError("--json prints one whole list, so it cannot follow. Leave out one of them.")
     with database(db) as store:
-        offset, said = 0, None
+        log, offset, said = None, 0, None
         while True:
             now = queue.get(store, job)
-            lines, offset = job_logs.read(job_logs.path(store, job), offset)
+            if log != (log := job_logs.path(store, job)):
+                offset = 0
+            lines, offset = job_logs.read(log, offset)
             if as_json:
                 output.show_json(lines)
             elif lines:
@@ -165,6 +178,7 @@ def logs(
             if now.state not in queue.OPEN or not follow:
                 return
             time.sleep(0.2)
+            store.check_in_place()
 
 
 @app.command()
@@ -181,6 +195,7 @@ def cancel(jobs: JobIds, db: Db = None) -> None:
         for job in jobs:
             cancelled = queue.cancel(store, job)
             output.say(f"Job {job} ({cancelled.experiment}) is cancelled. `kg jobs retry {job}` resumes it.")
+        notifications.start(store)
 
 
 @app.command()

@@ -43,19 +43,20 @@ def serve(db, monkeypatch, tmp_path):
     monkeypatch.setattr(local, "COMMAND", [sys.executable, "-P", "-m", "tests.queueing.scripted_trainer"])
     monkeypatch.setenv("PYTHONPATH", str(provenance.ROOT), prepend=os.pathsep)
 
-    def work(stopping, slots, options):
+    def work(stopping, path, slots, options):
         pool = local.LocalPool([Device(f"slot {i}", tmp_path / f"slot-{i}.lock", f"GPU-{i}") for i in range(slots)])
-        with connect(db.path) as own, locks.take(worker.lock_path(own)) as lock:
+        with connect(path or db.path) as own, locks.take(worker.lock_path(own)) as lock:
             Dispatcher(own, pool, stopping, **options).serve(lock)
 
     with ExitStack() as stack:
 
-        def start(slots=1, **options):
-            thread = threading.Thread(target=work, args=[stopping := threading.Event(), slots, options])
+        def start(slots=1, path=None, **options):
+            thread = threading.Thread(target=work, args=[stopping := threading.Event(), path, slots, options])
             thread.start()
             stack.callback(thread.join)
             stack.callback(stopping.set)
-            until(lambda: worker.status(db).devices)
+            with connect(path or db.path) as served:
+                until(lambda: worker.status(served).devices)
             return stopping
 
         yield start

@@ -74,7 +74,7 @@ def test_a_fault_in_the_verdicts_fails_the_job_only_after_its_training(db, submi
     monkeypatch.setattr(results, "settle", lambda *_: 1 / 0)
     serve()
     assert (ended(job).attempts, ended(job).cause) == (3, "ZeroDivisionError: division by zero")
-    assert (queue.lacks_runs(db, "fine"), log_of(db, job).count("takes packs")) == (False, 1)
+    assert (queue.lacks_runs(db, "fine"), log_of(db, job).count(" takes ")) == (False, 1)
 
 
 def test_a_diverged_run_is_a_result_and_is_not_tried_again(db, submit, serve, ended):
@@ -121,7 +121,7 @@ def test_pausing_and_stopping_checkpoint_and_spend_no_attempt(db, submit, serve,
     until(lambda: not worker.is_running(db))
     assert queue.get(db, job)[2:7] == ("queued", 0, 0, None, queue.NO_WORKER)
     assert db.column("SELECT max(step) FROM packs") == [2]
-    assert len(list(db.beside("checkpoints").iterdir())) == 1
+    assert len(list(db.beside("checkpoints").rglob("pack-*"))) == 1
     (tmp_path / "go").touch()
     serve()
     assert (ended(job).state, ended(job).attempts) == ("done", 1)
@@ -142,7 +142,7 @@ def test_a_cancel_frees_the_device_and_a_retry_goes_on(db, submit, serve, ended,
 
 def test_a_gpu_that_others_fill_is_waited_for_and_a_model_too_large_fails(db, submit, serve, ended, monkeypatch):
     used = [7]
-    monkeypatch.setattr(devices, "gpus", lambda: [devices.Reading("GPU 0", used[0] << 30, 8 << 30, 1, "GPU-0")])
+    monkeypatch.setattr(devices, "gpus", lambda: [devices.DeviceUsage("GPU 0", used[0] << 30, 8 << 30, 1, "GPU-0")])
     monkeypatch.setattr(claims, "MOST_FAILURES", 1)
     serve()
     job = submit("overflows")
@@ -158,7 +158,7 @@ def test_a_pack_that_does_not_fit_is_halved_until_it_does_at_the_cost_of_no_atte
     serve()
     job = ended(submit("fits-two-runs"))
     assert (job.state, job.attempts) == ("done", 1)
-    assert "The 6 runs of pack 2 do not fit in memory together" in log_of(db, job.id)
+    assert "The 6 runs of core and core-rewired do not fit in memory together" in log_of(db, job.id)
     assert db.column("SELECT count(*) FROM runs WHERE arm != 'base' GROUP BY pack ORDER BY min(id)") == [1, 2, 1, 2]
 
 
@@ -173,7 +173,7 @@ def test_a_pack_with_work_to_lose_is_not_halved(db, register, progress):
 
 def test_what_a_killed_trainer_left_of_a_checkpoint_is_cleared(db, register):
     pack = work_orders.prepare(db, register("a")).packs[0]
-    (drafts := db.beside("checkpoints") / f"pack-{pack.id}-drafts").mkdir(parents=True)
+    (drafts := db.own_folder("checkpoints") / f"pack-{pack.id}-drafts").mkdir(parents=True)
     (drafts / ".half").touch()
     work_orders.prepare(db, "a")
     assert not drafts.exists()

@@ -70,12 +70,13 @@ def seen(cluster):
         until(lambda: not any(map(trainers_of, machines)), 30)  # well before the lease would end them
         queue.retry(db, job)
 
-        lost_pack = until(lambda: db.column("SELECT id FROM packs WHERE step BETWEEN 1 AND 299"))[0]
+        in_mid_run = "SELECT arm FROM runs JOIN packs ON packs.id = pack WHERE step BETWEEN 1 AND 299"
+        lost_arm = until(lambda: db.column(in_mid_run))[0]
         seen["live metrics"] = db.column("SELECT count(*) FROM metrics JOIN runs ON id = run WHERE outcome IS NULL")[0]
         seen["trainers"] = [len(trainers_of(machine)) for machine in machines]
         seen["here"] = lab.processes()[1]
         log = "\n".join(logs.tail(db, job))
-        port = int(re.findall(rf":(\d+) takes packs {lost_pack}\.", log)[-1])
+        port = int(re.findall(rf":(\d+) takes 3 runs of {lost_arm}\.", log)[-1])
         [lost] = [one for one in machines if port in [link.laddr.port for link in one.net_connections()]]
         [orphan] = trainers_of(lost)
         lost.kill()
@@ -84,7 +85,7 @@ def seen(cluster):
         seen["audit"] = lab.audit(folder / "local")
         seen["log"] = "\n".join(logs.tail(db, job))
         seen["weights"] = [
-            (db.beside("checkpoints") / name).exists() for name in db.column("SELECT checkpoint FROM packs")
+            bool(kept) for kept in db.column("SELECT bytes FROM packs LEFT JOIN weights USING (checkpoint)")
         ]
     return seen
 
@@ -114,6 +115,21 @@ def test_other_code_on_the_cluster_is_refused_with_its_cause(cluster, seen, monk
     monkeypatch.setattr(provenance, "fingerprint", lambda packages: "0123")
     with pytest.raises(InputError, match=f"has version {theirs} of kg's code, and this machine has 0123"):
         ClusterPool(cluster[1])
+
+
+@pytest.mark.parametrize(
+    ("given", "under_a_nanny", "sharers", "threads"),
+    [("1", True, 1, "8"), ("1", True, 3, "2"), (None, False, 16, "1"), ("1", False, 1, "1"), ("5", True, 1, "5")],
+)
+def test_a_trainer_gets_its_share_of_the_cores_unless_the_user_chose(
+    monkeypatch, given, under_a_nanny, sharers, threads
+):
+    from jobs.queueing.trainers import remote
+
+    monkeypatch.setattr(remote, "CPU_COUNT", 16)
+    monkeypatch.setattr(psutil, "cpu_count", lambda logical: 8)
+    monkeypatch.setenv("OMP_NUM_THREADS", given or "")
+    assert set(remote.thread_variables(sharers, under_a_nanny=under_a_nanny).values()) == {threads}
 
 
 def test_what_is_no_address_is_refused(db, kg):

@@ -1,5 +1,6 @@
-import os
+from types import SimpleNamespace
 
+import pynvml
 import pytest
 
 from jobs.queueing import devices
@@ -7,11 +8,31 @@ from jobs.queueing.trainers.watchdog import Usage, Watchdog
 
 
 @pytest.fixture
-def two_cards(tmp_path, monkeypatch):
-    listing = "0, GPU-aa11, 512, 8192, 50, GeForce GTX 1080\n1, GPU-bb22, 0, 81559, [N/A], H100, 80GB"
-    (program := tmp_path / "nvidia-smi").write_text(f"#!/bin/sh\necho '{listing}'\n")
-    program.chmod(0o755)
-    monkeypatch.setenv("PATH", str(tmp_path), prepend=os.pathsep)
+def two_cards(monkeypatch):
+    """The second reports no load, and a third has fallen off the bus."""
+
+    def card(index):
+        if index == 2:
+            raise pynvml.NVMLError(pynvml.NVML_ERROR_GPU_IS_LOST)
+        return index
+
+    def rates(index):
+        if index == 1:
+            raise pynvml.NVMLError(pynvml.NVML_ERROR_NOT_SUPPORTED)
+        return SimpleNamespace(gpu=50)
+
+    memory = [SimpleNamespace(used=512 << 20, total=8 << 30), SimpleNamespace(used=0, total=80 << 30)]
+    for name, answer in {
+        "Init": lambda: None,
+        "Shutdown": lambda: None,
+        "DeviceGetCount": lambda: 3,
+        "DeviceGetHandleByIndex": card,
+        "DeviceGetName": ["GeForce GTX 1080", "H100, 80GB"].__getitem__,
+        "DeviceGetUUID": ["GPU-aa11", "GPU-bb22"].__getitem__,
+        "DeviceGetMemoryInfo": memory.__getitem__,
+        "DeviceGetUtilizationRates": rates,
+    }.items():
+        monkeypatch.setattr(pynvml, f"nvml{name}", answer)
     monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
 
 

@@ -26,7 +26,8 @@ def seen(tmp_path_factory):
         seen["damaged"] = lab.damage_the_checkpoint()
         seen["deleted"] = lab.delete_the_caches()
         seen["audit"] = lab.audit(folder / "undisturbed")
-        seen["checkpoints"] = sorted(path.name for path in lab.db.beside("checkpoints").iterdir())
+        seen["left over"] = list(lab.db.own_folder("checkpoints").iterdir())
+        seen["checkpoints"] = lab.db.column("SELECT checkpoint FROM weights ORDER BY 1")
         seen["last checkpoints"] = lab.db.column("SELECT checkpoint FROM packs WHERE step = 60 ORDER BY 1")
     return seen | {"backup": folder / "backup.sqlite"}
 
@@ -54,13 +55,13 @@ def test_a_full_disk_pauses_the_work_and_spends_no_attempt(seen):
 
 
 def test_a_damaged_or_deleted_checkpoint_restarts_its_pack_and_the_log_says_so(seen):
-    assert ".safetensors is damaged. Pack" in seen["damaged"]
-    assert ".safetensors is missing. Pack" in seen["deleted"]
+    assert ".safetensors is damaged. Training starts again from step 0 for 6 runs of core" in seen["damaged"]
+    assert ".safetensors is missing. Training starts again from step 0 for 6 runs of core" in seen["deleted"]
 
 
 def test_only_the_last_checkpoint_of_each_pack_is_kept(seen):
     assert seen["checkpoints"]
-    assert set(seen["checkpoints"]) <= set(seen["last checkpoints"])
+    assert (seen["checkpoints"], seen["left over"]) == (seen["last checkpoints"], [])
 
 
 def test_the_worker_opens_no_port_and_never_loads_torch(seen):

@@ -46,7 +46,7 @@ async def test_the_log_is_followed_as_text_and_a_failure_is_announced(db, runnin
         logs.write(logs.path(db, 1), "\n".join(map(str, range(60))) + "\n[red]\x1b[2Jthe last line")
         await user.sees(r"[red]\x1b[2Jthe last line")
         [number] = db.column("SELECT claim FROM jobs")
-        claims.Claim(db, queue.get(db, 1), number, None).fail(Failed("Out of cheese", "", retry=False))
+        claims.Claim(db, queue.get(db, 1), number, None).fail(Failed("Out of cheese"), for_good=True)
         await user.sees("1 live failed 0 1 Out of cheese", "live failed. Its log")
 
 

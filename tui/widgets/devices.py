@@ -11,9 +11,9 @@ from tui.text import MUTED, bar, joined, line
 from tui.widgets.label import Label
 
 if TYPE_CHECKING:
-    from jobs.queueing.devices import Reading
+    from jobs.queueing.devices import DeviceUsage
 
-BUSY_SECONDS, IDLE_SECONDS = 2, 10  # between readings, each of which runs nvidia-smi
+BUSY_SECONDS, IDLE_SECONDS = 2, 10  # between readings
 LOAD_SECONDS = 0.2
 _reader = ThreadPoolExecutor(1)  # psutil measures the CPU's load since the same thread last asked
 
@@ -37,7 +37,7 @@ class Devices(Label):
             self.show(joined(map(_described, readings)))
 
 
-def _read(afresh: bool) -> list["Reading"]:
+def _read(afresh: bool) -> list["DeviceUsage"]:
     from jobs.queueing import devices
 
     if afresh:
@@ -46,7 +46,7 @@ def _read(afresh: bool) -> list["Reading"]:
     return devices.readings()
 
 
-def _described(reading: "Reading") -> Text:
+def _described(reading: "DeviceUsage") -> Text:
     load = "" if reading.load is None else bar(reading.load, 6) + f" {reading.load:.0%}"
     memory = f"{reading.memory_used / 2**30:.1f}/{reading.memory_total / 2**30:.1f} GiB" if reading.memory_total else ""
     return joined([line(reading.name.partition(" (")[0], MUTED), load, memory], " ")

@@ -7,10 +7,6 @@ from kernel.orders import Event, WorkOrder
 
 NO_FREE_DEVICE = "waiting for a free device"
 
-# How the message of a `Failed` begins, for what no trainer can report of itself.
-KILLED = "The trainer was killed"
-CROWDED = "Other programs hold the GPU's memory"
-
 
 class Trainer(Protocol):
     name: str  # of its device
@@ -19,25 +15,26 @@ class Trainer(Protocol):
     def start(self, order: WorkOrder, log: Path) -> None: ...
 
     def poll(self) -> list[Event]:
-        """The events since the last call. If the trainer dies or hangs, the last one is a `Failed`."""
+        """Return the events since the last call. If the trainer dies or hangs, the last one is a `Failed`."""
 
     def stop(self) -> None:
         """Ask it to checkpoint and end."""
 
     def close(self) -> None:
-        """End it at once, and free its device. Safe before `start`, and twice."""
+        """End it at once, and free its device. It is safe to call before `start`, and twice."""
 
 
 class Pool(Protocol):
     most_jobs: int  # at once
+    spreads_jobs: bool  # whether one job may take several trainers
 
     @property
     def name(self) -> str: ...
 
     def take(self) -> Trainer | None:
-        """A trainer, not yet started, that holds a device which was free."""
+        """Return a trainer that holds a free device and has not started, or None if no device is free."""
 
     def obstacle(self) -> str:
-        """Why `take` found none, for a job that waits."""
+        """Return why `take` found none, in words for a job that waits."""
 
     def close(self) -> None: ...

@@ -22,9 +22,9 @@ from distributed.comm.addressing import get_address_host_port
 from graphstore.errors import InputError
 from graphstore.storage import disk
 from jobs.queueing import logs
-from jobs.queueing.trainers import KILLED, NO_FREE_DEVICE, remote
-from kernel import orders, trainer
-from kernel.failures import Failed
+from jobs.queueing.trainers import NO_FREE_DEVICE, remote
+from kernel import failures, orders
+from kernel.failures import Cause, Failed
 
 CONNECT_SECONDS = 10
 SURVEY_SECONDS = 1.0
@@ -36,15 +36,16 @@ class Slot(NamedTuple):
     address: str  # the Dask worker's
     name: str
     uuid: str | None
+    cores: str  # This names the machine and its cores, so it is equal for the trainers that share them.
 
     @property
     def key(self) -> str:
-        """Dask workers on one machine may all see the same card."""
+        """What identifies the device. Dask workers on one machine may all see the same card."""
         return self.uuid or self.address
 
 
 class ClusterPool:
-    most_jobs = 16
+    most_jobs, spreads_jobs = 16, True
 
     def __init__(self, address: str) -> None:
         self.address, self.versions = address, remote.versions()
@@ -91,7 +92,7 @@ class ClusterPool:
                 )
                 log.info("%s", self._refused[address])
             else:
-                slots = [Slot(address, f"{name} at {address}", card) for name, card in found["devices"]]
+                slots = [Slot(address, f"{name} at {address}", card, found["cores"]) for name, card in found["devices"]]
                 self._slots = self._slots | {address: slots}
 
     def _fault(self, found: dict[str, dict[str, str]] | Exception) -> str | None:
@@ -116,9 +117,11 @@ class ClusterPool:
 
     def take(self) -> "ClusterTrainer | None":
         with self._lock:
-            for slot in (slot for slots in self._slots.values() for slot in slots if slot.key not in self._busy):
+            every = [slot for slots in self._slots.values() for slot in slots]
+            for slot in (slot for slot in every if slot.key not in self._busy):
                 self._busy.add(slot.key)
-                return ClusterTrainer(self.client, slot, self._has, self._free)
+                sharers = len({other.key for other in every if other.cores == slot.cores})
+                return ClusterTrainer(self.client, slot, sharers, self._has, self._free)
         return None
 
     def _has(self, slot: Slot) -> bool:
@@ -135,7 +138,7 @@ class ClusterPool:
         return next(iter(list(self._refused.values())), "waiting for the cluster to have a Dask worker")
 
     def close(self) -> None:
-        """Gives the trainers' threads a moment to say that they are closed."""
+        """Disconnect, after giving the trainers' threads a moment to say that they are closed."""
         deadline = time.monotonic() + CONNECT_SECONDS
         while self._busy and time.monotonic() < deadline:
             time.sleep(0.05)
@@ -146,9 +149,9 @@ class ClusterPool:
 
 class ClusterTrainer:
     def __init__(
-        self, client: Client, slot: Slot, present: Callable[[Slot], bool], free: Callable[[Slot], None]
+        self, client: Client, slot: Slot, sharers: int, present: Callable[[Slot], bool], free: Callable[[Slot], None]
     ) -> None:
-        self.client, self.slot, self.present, self.free = client, slot, present, free
+        self.client, self.slot, self.sharers, self.present, self.free = client, slot, sharers, present, free
         self.name, self.ended = slot.name, False
         self._wish: remote.Wish = "go on"
         self._events: deque[orders.Event] = deque()
@@ -165,7 +168,7 @@ class ClusterTrainer:
         with ExitStack() as stack:
             stack.callback(self.free, self.slot)
             try:
-                arguments = token, self.slot.uuid, order.to_json(), checkpoints
+                arguments = token, self.slot.uuid, self.sharers, order.to_json(), checkpoints
                 task = self.client.submit(remote.train, *arguments, key=token, workers=there)
                 stack.callback(task.release)
                 while not self.ended:
@@ -176,13 +179,13 @@ class ClusterTrainer:
                     if task.status in ("error", "cancelled"):
                         task.result()
             except Exception as error:
-                self._events.append(trainer.failure(error) if disk.is_full(error) else self._lost(repr(error)))
+                self._events.append(failures.from_error(error) if disk.is_full(error) else self._lost(repr(error)))
             if self.present(self.slot):
                 with suppress(Exception):  # then its lease ends it
                     self.client.run(remote.exchange, token, "close", workers=there)
 
     def _deliver(self, parcel: remote.Parcel, order: orders.WorkOrder, log: Path) -> bool:
-        """Returns whether there is more to come."""
+        """Pass on a log line or an event, and return whether there is more to come."""
         kind, line, data = parcel
         if kind == "log":
             logs.write(log, f"{self.name}: {line}")
@@ -195,7 +198,8 @@ class ClusterTrainer:
         return kind != "end"
 
     def _lost(self, cause: str) -> Failed:
-        return Failed(f"{KILLED} with its machine, or cut off from it: {self.name} ({cause}).", "", retry=True)
+        message = f"The trainer was killed with its machine, or cut off from it: {self.name} ({cause})."
+        return Failed(message, cause=Cause.KILLED)
 
     def poll(self) -> list[orders.Event]:
         assert self._thread
@@ -208,7 +212,7 @@ class ClusterTrainer:
         self._wish = "stop"
 
     def close(self) -> None:
-        """Once started, its thread passes this on and frees the device."""
+        """End the trainer. If it has started, its thread tells the cluster and frees the device."""
         if not self.ended and not self._thread:
             self.free(self.slot)
         self.ended = True

@@ -1,4 +1,4 @@
-"""Trainers as processes on this machine, one for each device."""
+"""Trainers that run as processes on this machine."""
 
 import os
 import signal
@@ -12,12 +12,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import IO, BinaryIO
 
-from graphstore.storage import locks
+from graphstore.storage import locks, sharing
 from jobs.queueing import devices
-from jobs.queueing.trainers import CROWDED, KILLED, NO_FREE_DEVICE, watchdog
+from jobs.queueing.trainers import NO_FREE_DEVICE, watchdog
 from kernel import orders
-from kernel.failures import Failed
-from kernel.trainer import OUT_OF_MEMORY
+from kernel.failures import Cause, Failed
 
 COMMAND = [sys.executable, "-u", "-P", "-m", "kernel.trainer"]
 WATCH_SECONDS = 1.0
@@ -25,6 +24,10 @@ CROWDED_SHARE = 0.25  # of a GPU's memory; a desktop's own display takes less
 
 
 class LocalPool:
+    """This machine's devices, each of which has one trainer at a time."""
+
+    spreads_jobs = True
+
     def __init__(self, found: list[devices.Device]) -> None:
         self.devices, self.most_jobs = found, len(found)
         self.name = ", ".join(device.name for device in found)
@@ -42,9 +45,28 @@ class LocalPool:
         """It holds nothing between trainers."""
 
 
+class DevicelessPool:
+    """Places for the jobs that need no device. Their trainers see no GPU, and hold no lock."""
+
+    name, most_jobs, spreads_jobs = "this machine", 4, False
+
+    def take(self) -> "LocalTrainer":
+        return LocalTrainer(None, None, {"CUDA_VISIBLE_DEVICES": ""})
+
+    def obstacle(self) -> str:
+        return ""
+
+    def close(self) -> None:
+        """It holds nothing between trainers."""
+
+
 class LocalTrainer:
-    def __init__(self, device: devices.Device, lock: BinaryIO) -> None:
-        self.device, self.lock, self.name = device, lock, device.name
+    def __init__(
+        self, device: devices.Device | None, lock: BinaryIO | None, variables: dict[str, str] | None = None
+    ) -> None:
+        """`variables` are added to the trainer's environment."""
+        self.name, self.uuid, self.lock = device.name if device else "This machine", device and device.uuid, lock
+        self.variables = (variables or {}) | ({"CUDA_VISIBLE_DEVICES": self.uuid} if self.uuid else {})
         self.ended = False
         self._process: subprocess.Popen[bytes] | None = None
         self._lines: deque[bytes] = deque()
@@ -53,25 +75,25 @@ class LocalTrainer:
         self._watched = time.monotonic()
 
     def start(self, order: orders.WorkOrder, log: Path) -> None:
-        """The process inherits the device's lock, so that the device is taken for as long as it lives."""
+        """Start the process. It inherits the device's lock, so that the device is taken for as long as it lives."""
         text = order.to_json().encode() + b"\n"
         reading, writing = os.pipe()
         events = os.fdopen(reading, "rb")
-        with os.fdopen(writing, "wb"), log.open("ab") as output:
+        with os.fdopen(writing, "wb"), sharing.append_to(log) as output:
             self._process = subprocess.Popen(
                 [*COMMAND, str(writing)],
                 stdin=subprocess.PIPE,
                 stdout=output,
                 stderr=output,
-                env=os.environ | ({"CUDA_VISIBLE_DEVICES": self.device.uuid} if self.device.uuid else {}),
-                pass_fds=[writing, self.lock.fileno()],
+                env=os.environ | {"PYTHONIOENCODING": "utf-8:backslashreplace"} | self.variables,
+                pass_fds=[writing, self.lock.fileno()] if self.lock else [writing],
                 start_new_session=True,
             )
         self._reader = threading.Thread(target=self._converse, args=[self._process.stdin, text, events], daemon=True)
         self._reader.start()
 
     def _converse(self, stdin: IO[bytes], order: bytes, events: IO[bytes]) -> None:
-        """In a thread, since a hung trainer neither reads nor writes."""
+        """Send the order and read the events. It runs in a thread, since a hung trainer neither reads nor writes."""
         with suppress(BrokenPipeError), events, stdin:
             stdin.write(order)
             stdin.flush()
@@ -106,21 +128,22 @@ class LocalTrainer:
         if self._failure:  # it has had its second to go
             self._signal(signal.SIGKILL)
         elif hang := self._watchdog.hang(now):
-            self._failure = Failed(f"The trainer hung: it {hang}, and was ended.", "", retry=True)
+            self._failure = Failed(f"The trainer hung: it {hang}, and was ended.")
             self._signal(signal.SIGABRT)  # which prints where it was
 
     def _explained(self, code: int) -> Failed:
         if not (failure := self._failure):
-            message = f"The trainer exited with status {code}. Its output is in the job's log."
             if code in (-signal.SIGKILL, -signal.SIGTERM):
-                message = f"{KILLED} from outside, perhaps by the system for want of memory."
-            elif code < 0:
-                message = f"The trainer crashed ({signal.strsignal(-code)}). Its stack is in the job's log."
-            return Failed(message, "", retry=True)
-        if failure.message.startswith(OUT_OF_MEMORY):
+                message = "The trainer was killed from outside, perhaps because the system ran out of memory."
+                return Failed(message, cause=Cause.KILLED)
+            if code < 0:
+                return Failed(f"The trainer crashed ({signal.strsignal(-code)}). Its stack is in the job's log.")
+            return Failed(f"The trainer exited with status {code}. Its output is in the job's log.")
+        if failure.cause is Cause.OUT_OF_MEMORY:
             for gpu in devices.gpus():  # ours is gone, so what is still used is someone else's
-                if gpu.uuid == self.device.uuid and gpu.memory_used > CROWDED_SHARE * gpu.memory_total:
-                    return replace(failure, message=f"{CROWDED} ({gpu.memory_used / 2**30:.1f} GiB on {gpu.name}).")
+                if gpu.uuid == self.uuid and gpu.memory_used > CROWDED_SHARE * gpu.memory_total:
+                    message = f"Other programs hold the GPU's memory ({gpu.memory_used / 2**30:.1f} GiB on {gpu.name})."
+                    return replace(failure, message=message, cause=Cause.CROWDED_GPU)
         return failure
 
     def _signal(self, number: int) -> None:
@@ -138,4 +161,5 @@ class LocalTrainer:
             with suppress(subprocess.TimeoutExpired):  # one that is stuck in a driver keeps the device's lock
                 self._process.wait(10)
         self.ended = True
-        self.lock.close()
+        if self.lock:
+            self.lock.close()

@@ -27,7 +27,7 @@ class Usage(NamedTuple):
 
 
 def usage(pid: int, at: float) -> Usage:
-    """Of the process and all that it started, since compilers run as its children."""
+    """Return the usage of the process and all that it started, since compilers run as its children."""
     seconds, written = 0.0, 0
     with suppress(psutil.Error):
         trainer = psutil.Process(pid)
@@ -46,7 +46,7 @@ class Watchdog:
         self.stirred = self.advanced = start
 
     def hang(self, now: Usage) -> str | None:
-        """What is wrong, if the trainer is hung."""
+        """Return what is wrong, or None if the trainer is not hung."""
         computed = abs(now.cpu_seconds - self.stirred.cpu_seconds) > BUSY_SHARE * self.patience
         if computed or abs(now.written - self.stirred.written) > TRICKLE_BYTES:
             self.stirred = now
