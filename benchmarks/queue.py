@@ -1,6 +1,6 @@
 """The long fault harness: `python -m benchmarks.queue`. It exits with 1 if a promise or a target is missed.
 
-It takes about ten minutes on two cores, since each kill costs a trainer's start.
+It takes about a quarter of an hour on two cores, since each kill costs a trainer's start.
 """
 
 import argparse
@@ -15,7 +15,7 @@ from statistics import median
 from jobs.database import connect
 from jobs.ledger import registration
 from jobs.queueing import queue, worker
-from tests import faults
+from tests import faults, relocations
 
 PICK_UP_SECONDS = 0.5
 CANCEL_SECONDS = 5.0
@@ -84,6 +84,22 @@ def mishaps(folder, small_disk):
         report_audit(lab, folder / "mishaps-undisturbed")
 
 
+def moves(folder):
+    with faults.Lab(folder / "moves", steps=100) as lab:
+        here, there = lab.folder, folder / "moves-elsewhere"
+        for what, seen in [
+            ("a rename in mid-run", lambda: relocations.move(lab, here / "study1.sqlite", in_mid_run=True)),
+            ("a rename with an idle worker", lambda: relocations.move(lab, here / "study2.sqlite", in_mid_run=False)),
+            ("a copy of only the file", lambda: relocations.copy(lab, there / "copy.sqlite")),
+            ("a backup moved into place", lambda: relocations.restore(lab, here / "first.sqlite", overwrite=False)),
+            ("a backup copied over it", lambda: relocations.restore(lab, here / "second.sqlite", overwrite=True)),
+            ("a move to another folder", lambda: relocations.move(lab, there / "study3.sqlite", in_mid_run=True)),
+        ]:
+            facts = seen()
+            report(what, all(facts.values()), facts)
+        report_audit(lab, folder / "moves-undisturbed")
+
+
 def pick_up(folder):
     with faults.Lab(folder / "pick-up", steps=0) as lab:
         worker.start(db := lab.db, until_ready=True)
@@ -101,7 +117,7 @@ def pick_up(folder):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parts = ("pick-up", "mishaps", "crowd", "kills")
+    parts = ("pick-up", "mishaps", "moves", "crowd", "kills")
     parser.add_argument("--only", choices=parts, action="append", help="run just this part")
     parser.add_argument("--kills", type=int, default=100)
     parser.add_argument("--seed", type=int, default=0)
@@ -117,6 +133,8 @@ def main():
                     pick_up(folder)
                 case "mishaps":
                     mishaps(folder, options.small_disk)
+                case "moves":
+                    moves(folder)
                 case "crowd":
                     crowd(folder)
                 case "kills":

@@ -1,6 +1,7 @@
 """Faults done to real worker and trainer processes. The tests run a few, and `benchmarks/queue.py` many."""
 
 import gc
+import itertools
 import multiprocessing
 import os
 import pty
@@ -98,7 +99,7 @@ class Lab:
 
     def __init__(self, folder, steps):
         self.folder, self.steps, self.specs = folder, steps, []
-        self.db = new_database(folder)
+        self.db, self.numbers = new_database(folder), itertools.count()
 
     def __enter__(self):
         return self
@@ -111,7 +112,8 @@ class Lab:
         """The open job, which is a new experiment's if the last has ended."""
         if opened := [job for job in queue.listing(self.db) if job.state in queue.OPEN]:
             return opened[0]
-        self.specs.append(unique_spec(f"sweep-{len(self.specs)}", len(self.specs), train={"steps": self.steps}))
+        number = next(self.numbers)
+        self.specs.append(unique_spec(f"sweep-{number}", number, train={"steps": self.steps}))
         return queue.submit(self.db, registration.register(self.db, self.specs[-1]).id)
 
     def checkpoint(self):

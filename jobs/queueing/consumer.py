@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 
 from graphstore.errors import InputError
 from graphstore.storage import locks
-from graphstore.storage.database import Database
+from graphstore.storage.database import Database, remember
 from jobs.database import connect
 from jobs.queueing import notifications, worker
 from kernel import provenance
@@ -37,6 +37,7 @@ def run(path: Path, cluster: str | None = None) -> None:
             raise InputError(f"{db.path.name} has a worker already. Stop it with `kg worker stop`.")
         with lock:
             worker.publish(lock, db.path.stat().st_ino)
+            remember(db.path)  # This is how its checkpoints and logs are found if it moves to another folder.
             notifications.start(db)  # A reboot also ends the process that waits to run this user's commands.
             db.close()
             code = provenance.fingerprint(worker.OWN_CODE)
