@@ -85,7 +85,7 @@ def mishaps(folder, small_disk):
 
 
 def moves(folder):
-    with faults.Lab(folder / "moves", steps=100) as lab:
+    with faults.Lab(folder / "moves", steps=60) as lab:
         here, there = lab.folder, folder / "moves-elsewhere"
         for what, seen in [
             ("a rename in mid-run", lambda: relocations.move(lab, here / "study1.sqlite", in_mid_run=True)),

@@ -1,6 +1,7 @@
 """Renames, moves, copies and restores of a database that real workers use. They extend the faults in faults.py."""
 
 import shutil
+import subprocess
 
 from graphstore.storage import maintenance
 from jobs import database
@@ -8,6 +9,11 @@ from jobs.database import connect
 from jobs.queueing import logs, queue, worker
 from tests import faults
 from tests.faults import until
+
+
+def cp(source, target):
+    """In a process of its own, since closing any descriptor of a file drops this process's SQLite locks on it."""
+    subprocess.run(["cp", source, target], check=True)
 
 
 def contents(db):
@@ -42,7 +48,7 @@ def copy(lab, target):
     lab.in_mid_run()
     lab.finish()
     target.parent.mkdir(exist_ok=True)
-    shutil.copyfile(lab.db.path, target)
+    cp(lab.db.path, target)
     with connect(target) as copied:
         trained = copied.column("SELECT DISTINCT checkpoint FROM packs WHERE checkpoint NOT NULL ORDER BY 1")
         return {
@@ -68,7 +74,7 @@ def restore(lab, archive, *, overwrite):
     lab.finish()
     before, used_ids = contents(lab.db), {job.id for job in queue.listing(lab.db)}
     lab.db.close()
-    put = shutil.copyfile if overwrite else shutil.move
+    put = cp if overwrite else shutil.move
     put(lab.db.path, archive)
     put(backup, lab.db.path)
     lab.specs = specs

@@ -29,7 +29,7 @@ from jobs.queueing.backlog import Backlog
 from jobs.queueing.trainers import Pool, Trainer
 from jobs.queueing.trainers.local import DevicelessPool
 
-POLL_SECONDS = 0.1
+POLL_SECONDS = 0.05  # A poll reads only the database's stamp, unless that has changed.
 RETRY_SECONDS = 1.0  # This is the wait after a write that failed, or for a job whose last attempt has not quite gone.
 RESTARTING = "waiting for the worker to restart with new code"
 log = logging.getLogger("kg.worker")

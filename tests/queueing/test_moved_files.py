@@ -17,6 +17,7 @@ from jobs.database import connect
 from jobs.ledger import curves, registration, weights
 from jobs.queueing import logs, queue, worker
 from tests.faults import QUICK_TASK, unique_spec, until
+from tests.relocations import cp
 from tui.store import Store
 
 CORE_RUN = 4
@@ -40,7 +41,7 @@ def weights_in(path):
 
 
 def jobs_in_a_copy(path):
-    shutil.copyfile(path, copy := path.with_name("copy-of-one-file"))
+    cp(path, copy := path.with_name("copy-of-one-file"))
     with closing(sqlite3.connect(f"file:{copy}?immutable=1", uri=True)) as connection:
         return connection.execute("SELECT experiment, state FROM jobs").fetchall()
 
@@ -81,12 +82,12 @@ def test_an_idle_worker_app_and_notebook_keep_the_file_closed(db, submit, serve,
 
 @pytest.mark.parametrize("how", ["moved", "replaced", "overwritten"])
 def test_an_open_connection_writes_nothing_once_its_file_is_another(db, submit, tmp_path, how):
-    shutil.copyfile(db.path, earlier := tmp_path / "earlier")
+    cp(db.path, earlier := tmp_path / "earlier")
     submit("a")
     if how == "moved":
         db.path.rename(tmp_path / "moved")
     else:
-        (shutil.move if how == "replaced" else shutil.copyfile)(earlier, db.path)
+        (shutil.move if how == "replaced" else cp)(earlier, db.path)
     before = db.path.exists() and db.path.read_bytes()
     with pytest.raises(MovedError, match="was moved, replaced or changed"):
         queue.pause(db)
@@ -127,7 +128,7 @@ def test_the_check_tells_of_damaged_and_of_lost_weights(db, submit, serve, ended
     assert "Sets that cannot be found: 2." in kg("db", "check").out
 
 
-@pytest.mark.parametrize("put", [shutil.move, shutil.copyfile], ids=["mv", "cp"])
+@pytest.mark.parametrize("put", [shutil.move, cp], ids=["mv", "cp"])
 def test_a_restored_backup_leaves_the_other_file_s_weights_and_log(db, submit, serve, ended, kg, either_size, put):
     kg("db", "backup", "backup.sqlite")
     stopping = serve()
@@ -150,7 +151,7 @@ def test_two_copies_of_a_paused_job_each_resume_from_its_checkpoint(db, submit, 
     until(lambda: curves.read(db, 1, "loss"))
     queue.pause(db)
     until(lambda: queue.get(db, job).activity == queue.PAUSED)
-    shutil.copyfile(db.path, tmp_path / "copy.sqlite")
+    cp(db.path, tmp_path / "copy.sqlite")
     (tmp_path / "go").touch()
     serve(path=tmp_path / "copy.sqlite")
     with connect(tmp_path / "copy.sqlite") as copy:
@@ -165,7 +166,7 @@ def test_a_job_submitted_just_after_a_move_gets_a_worker_of_its_own(db, tmp_path
     worker.start(db, until_ready=True)
     old = worker.pid(db)
     db.close()
-    shutil.copyfile(db.path, tmp_path / "next")
+    cp(db.path, tmp_path / "next")
     (tmp_path / "next").replace(db.path)
     assert worker.start(db)
     assert worker.pid(db) != old

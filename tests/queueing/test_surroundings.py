@@ -13,11 +13,12 @@ from pathlib import Path
 import pytest
 
 from graphstore.errors import InputError
-from graphstore.storage import disk, sharing
+from graphstore.storage import sharing
 from jobs.database import connect
 from jobs.queueing import claims, logs, queue
 from kernel import provenance
 from tests.faults import KG
+from tests.relocations import cp
 
 ALICE, BOB, LAB = 60001, 60002, 60003
 as_root = pytest.mark.skipif(os.geteuid() != 0, reason="only root can act as two users")
@@ -50,7 +51,7 @@ def lab_folder(db, register):
 @as_root
 def test_two_users_work_on_one_database_in_a_group_writable_folder(db, lab_folder):
     lab_folder.chmod(0o775)
-    disk.copy_whole(db.path, path := lab_folder / "experiments.sqlite")
+    cp(db.path, path := lab_folder / "experiments.sqlite")
     os.chown(path, ALICE, ALICE)
     assert as_user(ALICE, sharing.share, path)  # as when kg makes the file
 
@@ -69,7 +70,7 @@ def test_two_users_work_on_one_database_in_a_group_writable_folder(db, lab_folde
 @as_root
 def test_a_user_who_may_only_read_is_told_what_to_ask_for_and_locks_nobody_out(db, lab_folder):
     lab_folder.chmod(0o1777)
-    disk.copy_whole(db.path, path := lab_folder / "experiments.sqlite")
+    cp(db.path, path := lab_folder / "experiments.sqlite")
     os.chown(path, ALICE, ALICE)
 
     def read_and_try_to_write():
