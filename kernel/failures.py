@@ -38,9 +38,6 @@ class Failed:
     cause: Cause = Cause.ERROR
     checkpoint: str | None = None  # The damaged file's name, without its folder, which differs between machines.
 
-    def __post_init__(self) -> None:
-        object.__setattr__(self, "cause", Cause(self.cause))  # JSON carries it as a string.
-
 
 class DamagedCheckpointError(Exception):
     def __init__(self, path: Path, problem: str = "is damaged") -> None:
