@@ -1,6 +1,7 @@
 """The Python API: a thin layer, like the command, on the same functions."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -25,6 +26,15 @@ SpecLike = str | Path | Written  # a file, an id, or the tables of a spec as a d
 Folder = str | Path | None  # where a published set is, for a spec that runs on one
 
 
+def _closing_the_file(method: Callable[..., Any]) -> Callable[..., Any]:
+    @wraps(method)
+    def call(self: "Workbench", *arguments: Any, **keywords: Any) -> Any:
+        with self.db:
+            return method(self, *arguments, **keywords)
+
+    return call
+
+
 class Workbench:
     def __init__(self, path: str | Path | None = None, *, create: bool = False) -> None:
         """Open a database, found the way that the command finds it. With `create`, a missing one is made."""
@@ -32,6 +42,7 @@ class Workbench:
         if not create and not found.exists():
             raise InputError(f"There is no database at {found}. Name yours, or make one with create=True.")
         self.db = connect(found, create=create)
+        self.db.close()
 
     def import_graph(self, data: object, name: str, *, dry_run: bool = False, **options: Any) -> dict[str, Any]:
         """Import a path, a networkx graph, a data frame, or a list of these, and return `kg graph import --json`.
@@ -156,4 +167,10 @@ class Workbench:
         return self
 
     def __exit__(self, *exception: object) -> None:
-        """Nothing stays open between calls."""
+        self.db.close()
+
+
+# Each call closes the file after it, so that the file can be moved or replaced while a notebook sits idle.
+for _name, _method in list(vars(Workbench).items()):
+    if not _name.startswith("_"):
+        setattr(Workbench, _name, _closing_the_file(_method))

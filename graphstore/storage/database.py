@@ -128,7 +128,6 @@ class Database:
                     uri=True,
                     timeout=BUSY_MILLISECONDS / 1000,
                     isolation_level=None,
-                    check_same_thread=False,  # The garbage collector may close it from any thread.
                 )
                 on_refusal.callback(connection.close)
                 if new:
@@ -280,7 +279,3 @@ class Database:
 
     def __exit__(self, *exception: object) -> None:
         self.close()
-
-    def __del__(self) -> None:
-        if self._connection:
-            self._connection.close()

@@ -57,7 +57,7 @@ def test_each_kind_of_edit_is_caught_and_its_record_named(unguarded, monkeypatch
         copy.row_factory = sqlite3.Row
         copy.execute(edit)
         with monkeypatch.context() as patch:
-            patch.setattr(unguarded, "connection", copy)
+            patch.setattr(unguarded, "_connection", copy)
             assert any(each.startswith(record) for each in records(unguarded)), edit
         copy.close()
 
