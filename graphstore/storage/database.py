@@ -200,7 +200,9 @@ class Database:
         now, opened = FileState.of(self.path), self._opened_as
         if now == opened and now:
             return
-        if not now or not opened or now.inode != opened.inode or self._lock.changed_by_another_program():
+        moved = not now or not opened or now.inode != opened.inode
+        written_since_replaced = (stamp := self._lock.stamp()) and self._lineage not in (None, stamp.lineage)
+        if moved or written_since_replaced or self._lock.changed_by_another_program():
             raise MovedError(
                 f"{self.path} was moved, replaced or changed by another program while it was open."
                 " Run the command again, with --db if the file has a new name."

@@ -48,9 +48,8 @@ class Attempt:
                         stack.callback(another.close)
                         trainers.append(another)
                     for one, share in zip(trainers, work_orders.spread(order, len(trainers)), strict=True):
-                        self.claim.log(
-                            f"{one.name} takes {work_orders.describe(self.db, *(p.id for p in share.packs))}."
-                        )
+                        runs = work_orders.describe(self.db, *(pack.id for pack in share.packs))
+                        self.claim.log(f"{one.name} takes {runs}.")
                         one.start(share, self.claim.log_path)
                     self._follow(dict(enumerate(trainers)))
             self.settle()

@@ -11,25 +11,29 @@ from jobs.queueing import claims, messages, queue
 from kernel import packing
 from kernel.specs.spec import Spec
 
-REREAD_SECONDS = (
-    1.0  # This is how often the file is opened while another program's reading keeps its log from emptying.
-)
+# Every thread of the worker polls, and they share one look at a file that has not changed.
+FRESH_SECONDS = 0.03
+# This is how often the file is opened while another program's reading keeps its log from emptying.
+REREAD_SECONDS = 1.0
 
 
 class Backlog:
     def __init__(self, db: Database) -> None:
         self._db = db
         self._revision: object = None
-        self._read_at = 0.0
+        self._read_at = self._polled_at = 0.0
         self._running: list[int] = []
         self.ready = dict.fromkeys(messages.QUEUES, 0)  # The counts are 0 while the queue is paused.
         self.next_due: float | None = None  # This is the Unix time at which a postponed job may start.
 
     def refresh(self) -> None:
+        if time.monotonic() < self._polled_at + FRESH_SECONDS:
+            return
         revision = self._db.revision()
         died = not all(locks.is_held(queue.lock_path(self._db, job_id)) for job_id in self._running)
         unfinished_write = self._db.log_bytes() and time.monotonic() > self._read_at + REREAD_SECONDS
         if revision == self._revision and not died and not unfinished_write:
+            self._polled_at = time.monotonic()
             return
         with connect(self._db.path) as db:
             claims.release_the_dead(db)

@@ -95,6 +95,15 @@ def test_an_open_connection_writes_nothing_once_its_file_is_another(db, submit, 
     assert (db.path.exists() and db.path.read_bytes()) == before
 
 
+def test_an_overwritten_file_stays_another_once_someone_else_has_written_to_it(db, tmp_path):
+    cp(db.path, tmp_path / "earlier")
+    cp(tmp_path / "earlier", db.path)
+    with connect(db.path) as newcomer:
+        queue.pause(newcomer)
+    with pytest.raises(MovedError):
+        queue.resume(db)
+
+
 @pytest.mark.parametrize("name", ["study1.sqlite", "elsewhere/study1.sqlite"])
 def test_weights_and_logs_are_found_after_a_move(db, submit, serve, ended, kg, tmp_path, either_size, name):
     serve()
