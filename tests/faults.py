@@ -264,7 +264,7 @@ def crowd(folder, submitters=32, readers=2):
     names = [f"own-{number}" for number in range(submitters)]
     for number, name in enumerate(["shared", *names]):
         small = {"task": QUICK_TASK, "arms": {"base": {"mechanism": "none"}}}
-        spec = unique_spec(name, number, **small, hypotheses={"H1": {"arm": "base", "test": "at-most", "bound": 1.0}})
+        spec = unique_spec(name, number, **small, hypotheses={"H1": {"arm": "base", "test": "at-most", "bound": 0.9}})
         (folder / f"{name}.toml").write_text(tomli_w.dumps(spec))
     # They are forked from a process that has registered a spec already, which saves each 3 s of imports.
     with new_database(folder / "rehearsal") as db:
