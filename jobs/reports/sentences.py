@@ -132,7 +132,8 @@ def _notes_on_runs(summary: ExperimentSummary) -> list[str]:
     for experiment, count in Counter(run["reused_from"] for run in runs if run["reused_from"]).items():
         found.append(f"Reused from {experiment}: {count} of its {counted(len(runs), 'run')}.")
     environments = [run["environment"] for run in runs if run["environment"]]
-    if len(codes := {each["code"]["fingerprint"] if "code" in each else None for each in environments}) > 1:
+    versions = [each["code"].get("versions", [each["code"]]) if "code" in each else [None] for each in environments]
+    if len(codes := {code and code["fingerprint"] for own in versions for code in own}) > 1:
         found.append(f"Its runs come from {len(codes)} versions of the code.")
     if len(devices := sorted({f"{each['device']} in {each['precision']}" for each in environments})) > 1:
         found.append(f"Its runs come from different hardware: {listed(devices)}.")

@@ -8,7 +8,6 @@ import torch
 from torch import Tensor
 from torch.func import functional_call
 from torch.nn import functional as F
-from torch.utils._pytree import tree_map
 
 from kernel.engine import unfrozen
 from kernel.engine.channel import Channel, inject
@@ -123,7 +122,8 @@ class PackedRuns:
         if self.arm.packs:
             output: MechanismOutput = torch.vmap(call)(own, inputs)
             return output
-        return {name: found[None] for name, found in call(*tree_map(lambda t: t[0], (own, inputs))).items()}
+        alone = tuple(type(each)(*(part[0] for part in each)) for each in inputs)
+        return {name: found[None] for name, found in call({k: w[0] for k, w in own.items()}, alone).items()}
 
     def slots(
         self,

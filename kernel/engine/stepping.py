@@ -12,11 +12,11 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor
-from torch._dynamo.exc import TorchDynamoException
 
 from kernel.engine.frozen.batches import Budget
 from kernel.engine.optimiser import Optimiser
 from kernel.engine.pack import EAGER, Inputs, PackedRuns
+from kernel.failures import is_out_of_memory
 from kernel.training import hardware
 from kernel.training.loop import REPORT_SECONDS, Report, schedule
 
@@ -82,6 +82,7 @@ class PackStage:
         self._at = torch.zeros(1, dtype=torch.long, device=self.device)
         self._log = torch.zeros(LOG_STEPS, len(seeds), len(self.names), device=self.device)
         self._graph: torch.cuda.CUDAGraph | None = None
+        self._replays = self.device.type == "cuda" and arm.packs and not cache.spilled
 
     @torch.no_grad()
     def _logged_names(self) -> list[str]:
@@ -149,7 +150,7 @@ class PackStage:
         try:
             with torch.cuda.graph(graph):
                 self._step()
-        except torch.OutOfMemoryError:
+        except RuntimeError:
             graph.reset()  # or its memory pool would stay, and leave no room for a smaller step either
             raise
         return graph
@@ -163,23 +164,29 @@ class PackStage:
                 self._graph = self._graph or self._capture()
                 self._graph.replay()
                 return
-            except torch.OutOfMemoryError:
-                # The optimiser allocates nothing large, so the weights are as they were.
-                if (smaller := self.microbatch.halved()) is None:
-                    raise
-                self.microbatch = smaller
-            except TorchDynamoException as error:  # such as no C compiler for Triton
-                if self.kernels is EAGER:
-                    raise
-                warnings.warn(f"Training without torch.compile, which failed: {error}", stacklevel=1)
-                self.kernels = EAGER
+            except RuntimeError as error:
+                self._recover(error, captured=not eager)
             eager = True
             hardware.reclaim()
+
+    def _recover(self, error: RuntimeError, *, captured: bool) -> None:
+        """Find a way to take the step again, or raise the error. No step changes a weight before it can fail."""
+        if is_out_of_memory(error):
+            if (smaller := self.microbatch.halved()) is None:
+                raise error
+            self.microbatch = smaller
+        elif captured and self._graph is None:
+            warnings.warn(f"Training without CUDA graphs, which failed: {error}", stacklevel=1)
+            self._replays = False
+        elif self.kernels is not EAGER:  # such as no C compiler for Triton
+            warnings.warn(f"Training without torch.compile, which failed: {error}", stacklevel=1)
+            self.kernels = EAGER
+        else:
+            raise error
 
     def run(self, last: int, stopping: Callable[[], bool], due: float) -> Iterator[Report]:
         """Train to step `last`, until `stopping()`, or until the monotonic clock is `due`. Reports every step."""
         self._at.fill_(self.done)
-        replays = self.device.type == "cuda" and self.pack.arm.packs and not self.inputs.cache.spilled
         if self.pack.channel:
             self.pack.channel.train()
         pending: deque[tuple[torch.cuda.Event | None, Report]] = deque()
@@ -188,7 +195,7 @@ class PackStage:
         while self.done < last:
             start, began = self.done, time.monotonic()
             for _ in range(min(count, last - start, LOG_STEPS - start % LOG_STEPS)):
-                self._advance(eager=not replays or self.done < eager_until)
+                self._advance(eager=not self._replays or self.done < eager_until)
                 self.done += 1
             values = self._log[start % LOG_STEPS :][: self.done - start].to("cpu", non_blocking=True, copy=True)
             copied = torch.cuda.current_stream().record_event() if self.device.type == "cuda" else None

@@ -91,15 +91,8 @@ class Training:
 
     def run(self, saved: dict[str, Tensor]) -> None:
         """`saved` is the pack's checkpoint, and may be empty."""
-        for stage in self.stages if state.has_steps(saved) else ():
-            state.restore(saved, stage)
-        for stage in self.stages:
-            self.job.progress.announce(f"{'warming up' if stage.warmup else 'training'} {self.names}", self.pack.id)
-            self._train(stage)
-            if self.job.stopping():
-                return
-        if not self.arm.train.steps:
-            self._checkpoint(self.stages[-1])  # the last checkpoint is also where a run's weights are kept
+        if not self._take_steps(saved):
+            return
         summaries = [self.stages[-1].summary(index) for index in range(len(self.pack.runs))]
         self.stages = []  # the optimiser's memory is better spent on scoring
         self.job.progress.announce(f"scoring {self.names}", self.pack.id)
@@ -108,6 +101,19 @@ class Training:
                 return
             finished = self._scorer(index).trained(self._model(index), self.tables, self.inputs.evidence, self.plain)
             self.job.emit(replace(finished, metrics=finished.metrics | summary))
+
+    def _take_steps(self, saved: dict[str, Tensor]) -> bool:
+        """Return whether every stage ended, which a stop prevents."""
+        for stage in self.stages if state.has_steps(saved) else ():
+            state.restore(saved, stage)
+        for stage in self.stages:
+            self.job.progress.announce(f"{'warming up' if stage.warmup else 'training'} {self.names}", self.pack.id)
+            self._train(stage)
+            if self.job.stopping():
+                return False
+        if not self.arm.train.steps:
+            self._checkpoint(self.stages[-1])  # the last checkpoint is also where a run's weights are kept
+        return True
 
     def _train(self, stage: PackStage) -> None:
         ids = [run.id for run in self.pack.runs]

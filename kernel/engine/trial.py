@@ -12,6 +12,7 @@ from kernel.engine.frozen.attention import AttentionInputs, tree_mask
 from kernel.engine.frozen.backbone import Backbone, call_layer
 from kernel.engine.frozen.losses import token_losses
 from kernel.engine.optimiser import FIRST_SCALE
+from kernel.failures import is_out_of_memory
 from kernel.specs import spec
 from kernel.training import hardware
 
@@ -39,7 +40,9 @@ def trial(model: str, precisions: list[spec.Precision]) -> list[dict[str, Any]]:
         }
         try:
             row |= _measure(Backbone(models.load_model(wanted, hardware.DTYPES[precision]), device), tokens.to(device))
-        except torch.OutOfMemoryError:
+        except RuntimeError as error:
+            if not is_out_of_memory(error):
+                raise
             row["verdict"] = "out of memory"
         rows.append(row)
         gc.collect()

@@ -6,12 +6,13 @@ import os
 import platform
 import time
 from collections.abc import Callable
-from contextlib import suppress
+from functools import cache
 from typing import Literal, TypeVar
 
 import psutil
 import torch
 
+from kernel.failures import is_out_of_memory
 from kernel.orders import Started
 from kernel.specs.spec import Precision
 
@@ -34,8 +35,14 @@ def choose_precision(wanted: Literal["auto"] | Precision, device: torch.device) 
         return wanted
     if device.type == "cuda":
         return "bf16" if torch.cuda.is_bf16_supported(including_emulation=False) else "fp16"
-    # oneDNN's own test also passes where bf16 is emulated, and several times slower than fp32.
-    return "bf16" if torch.cpu._is_avx512_bf16_supported() else "fp32"
+    return "bf16" if cpu_has_bf16() else "fp32"
+
+
+@cache
+def cpu_has_bf16() -> bool:
+    """oneDNN's own test also passes where bf16 is emulated, and several times slower than fp32."""
+    features = torch.cpu.get_capabilities()
+    return bool(features.get("avx512_bf16") or features.get("amx_bf16"))
 
 
 def prepare_process() -> None:
@@ -69,10 +76,13 @@ def reclaim() -> None:
 
 
 def fitting(at_once: int, work: Callable[[int], T]) -> T:
-    """`work(at_once)`, begun again with half as many for as long as it runs out of memory."""
+    """Return `work(at_once)`, begun again with half as many for as long as it runs out of memory."""
     while at_once > 1:
-        with suppress(torch.OutOfMemoryError):
+        try:
             return work(at_once)
+        except RuntimeError as error:
+            if not is_out_of_memory(error):
+                raise
         at_once //= 2
         reclaim()
     return work(1)

@@ -260,6 +260,10 @@ def test_matrices_laid_out_for_the_cpu_give_the_same_gradient(training, model_fo
     laid_out = training(order)
     if type(laid_out.runs.backbone.head) is torch.nn.Linear:
         pytest.skip("needs a CPU with bf16 products")
-    monkeypatch.setattr(products, "MOST_WEIGHTS", 0)
-    for ours, plain in zip(first_gradient(laid_out), first_gradient(training(order)), strict=True):
+    expected = first_gradient(laid_out)
+    monkeypatch.setattr(torch.ops, "mkldnn", None)  # as in a torch that has dropped the private operators
+    monkeypatch.setattr(products, "_operators", products._operators.__wrapped__)
+    public = training(order)
+    assert type(public.runs.backbone.head) is torch.nn.Linear
+    for ours, plain in zip(expected, first_gradient(public), strict=True):
         assert torch.dist(ours, plain) < 0.01 * plain.norm()

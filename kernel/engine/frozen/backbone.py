@@ -10,7 +10,6 @@ from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
-from torch.utils._pytree import tree_map_only
 
 from graphstore.errors import InputError
 from kernel.engine.frozen import attention, products
@@ -27,8 +26,14 @@ class Arguments(NamedTuple):
     named: dict[str, Any]
 
     def run(self, index: int, runs: int) -> "Arguments":
-        sliced: Arguments = tree_map_only(Tensor, lambda t: t[index : index + 1] if len(t) == runs else t, self)
-        return sliced
+        """Return one run's part of the arguments that have a row for each run."""
+
+        def part(value: Any) -> Any:
+            if isinstance(value, tuple):
+                return tuple(map(part, value))
+            return value[index : index + 1] if isinstance(value, Tensor) and len(value) == runs else value
+
+        return Arguments(part(self.positional), {name: part(value) for name, value in self.named.items()})
 
 
 class _Recorder(nn.Module):
@@ -66,6 +71,7 @@ class Backbone:
         untouched = model(tokens).logits.float()
         products.lay_out(model)
         try:
+            model.set_attn_implementation(attention.NAME)
             self._take_apart()
             errors = (self._plain_logits(tokens) - untouched).norm(dim=-1) / untouched.norm(dim=-1)
         except (AttributeError, KeyError, RuntimeError, StopIteration, TypeError) as error:
@@ -81,7 +87,6 @@ class Backbone:
         self._calls: list[tuple[Tensor, Arguments]] = []
         for index in range(self.depth):
             stack[index] = _Recorder(self._calls)
-        self.config._attn_implementation = attention.NAME
 
     def _plain_logits(self, tokens: Tensor) -> Tensor:
         hidden, arguments = self.enter(tokens, torch.arange(tokens.shape[1], device=self.device)[None])
