@@ -39,6 +39,7 @@ class Evidence(NamedTuple):
     edges: Ints  # [e, 3] of (head, relation, tail), with ends that index `nodes`; inverses are left out
     answers: Ints | None = None  # from a retriever that proposes answers: all of them, the best first
     routes: Sequence[Route] = ()  # and the path to them from each topic
+    chosen: bool = False  # the edges were picked for the question, the best first, and need no evidence policy
 
     @classmethod
     def of_nodes(cls, nodes: Ints) -> "Evidence":

@@ -1,9 +1,11 @@
 """Pretrained models: pinning them at registration, and loading what was pinned."""
 
-import zlib
-from collections.abc import Callable, Sequence
+import json
+import re
+from collections.abc import Callable
 from contextlib import suppress
-from functools import cached_property, partial
+from functools import partial
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -11,18 +13,21 @@ import huggingface_hub
 import torch
 import transformers
 from huggingface_hub.errors import EntryNotFoundError, HfHubHTTPError
-from torch import Tensor
+from safetensors import SafetensorError
+from torch import nn
+from transformers.utils.hub import cached_file
 
 from graphstore.errors import InputError
 from graphstore.hashing import content_hash, file_hash
 from kernel.specs.spec import FRESH_TINY, HASHED, Backbone, Features
 
 Model = TypeVar("Model", Backbone, Features)
-HASHED_WIDTH = 128
 BUILT_IN = "built-in"
-ANCHOR = "a"
+E5 = re.compile(r"(^|[/_-])e5-(?!.*instruct)", re.IGNORECASE)  # their repositories do not state their prefixes
 MODEL_SUFFIXES = (".json", ".safetensors", ".bin", ".model", ".txt")
 TOKENIZER_FILES = ("tokenizer.json", "tokenizer_config.json")
+EMBEDDER_SETTINGS = "config_sentence_transformers.json"
+ROLES = {"query": "query", "document": "passage", "passage": "passage"}
 EMBEDDER_FILES = ("modules.json", "1_Pooling/config.json", *TOKENIZER_FILES)
 
 transformers.logging.set_verbosity_error()
@@ -30,7 +35,24 @@ transformers.logging.disable_progress_bar()
 
 
 def pin(model: Model, where: str) -> Model:
-    """Fix the revision: a hub commit, or the hash of a folder's files."""
+    """Fix the revision, which is a hub commit or the hash of a folder's files, and an embedder's prefixes."""
+    pinned = _at_revision(model, where)
+    if not isinstance(pinned, Features) or pinned.model == HASHED:
+        return pinned
+    prefixes = {f"{role}_prefix": text for role, text in _prefixes(pinned).items()}
+    return pinned.model_copy(update=prefixes | model.model_dump(include=set(prefixes), exclude_unset=True))
+
+
+def _prefixes(features: Features) -> dict[str, str]:
+    prompts = {"query": "query: ", "passage": "passage: "} if E5.search(features.model) else {}
+    with suppress(OSError):
+        settings = _cache_first(partial(cached_file, filename=EMBEDDER_SETTINGS), features)
+        stated = json.loads(Path(settings).read_bytes()).get("prompts") or {}
+        prompts |= {role: text for key, role in ROLES.items() if (text := stated.get(key))}
+    return prompts
+
+
+def _at_revision(model: Model, where: str) -> Model:
     if model.model == (FRESH_TINY if isinstance(model, Backbone) else HASHED):
         return model.model_copy(update={"revision": BUILT_IN})
     folder = Path(model.model).expanduser()
@@ -94,98 +116,89 @@ def _fresh_tiny() -> Any:
 
 
 def depth(backbone: Backbone) -> int:
-    """How many layers the model has, once its config and tokenizer have shown it to be a causal one."""
+    """Return how many layers the model has, once its config and tokenizer have shown it to be a causal one."""
     try:
         config = config_of(backbone)
-        Tokenizer(backbone)
+        load_tokenizer(backbone)
     except (OSError, ValueError) as error:
         cause = str(error).strip().splitlines()[0]
         raise InputError(f"backbone.model: transformers cannot load {backbone.model!r}: {cause}") from error
-    encoder = not getattr(config, "is_decoder", True) or config.is_encoder_decoder
-    if encoder or type(config) not in transformers.MODEL_FOR_CAUSAL_LM_MAPPING:
+    encoder = type(config) in transformers.MODEL_FOR_MASKED_LM_MAPPING and not getattr(config, "is_decoder", False)
+    if encoder or config.is_encoder_decoder or type(config) not in transformers.MODEL_FOR_CAUSAL_LM_MAPPING:
         raise InputError(
             f"backbone.model: {backbone.model!r} is not a decoder-only language model. Try {Backbone().model!r}."
         )
-    return int(config.num_hidden_layers)
+    if backbone.quantization != "none" and not find_spec("bitsandbytes"):
+        raise InputError("backbone.quantization needs bitsandbytes. Add it with `pip install 'kg[quantization]'`.")
+    if not isinstance(layers := getattr(config.get_text_config(), "num_hidden_layers", None), int):
+        raise InputError(f"backbone.model: {backbone.model!r} is not one stack of layers. Try {Backbone().model!r}.")
+    return layers
 
 
-class Tokenizer:
-    """Prompts and answers are tokenised apart, so that a name has the same tokens after every prompt."""
-
-    def __init__(self, backbone: Backbone) -> None:
-        self.pretrained = None
-        self._first: dict[str, int] = {}
-        if backbone.model != FRESH_TINY:
-            self.pretrained = _cache_first(transformers.AutoTokenizer.from_pretrained, backbone, *TOKENIZER_FILES)
-
-    def prompts(self, texts: Sequence[str]) -> list[list[int]]:
-        return self._encode(texts, special=True)
-
-    def names(self, names: Sequence[str]) -> list[list[int]]:
-        """Return each name's tokens as they are after a prompt and a space."""
-        return self._continuations([f" {name}" for name in names])
-
-    def answers(self, names: Sequence[str]) -> list[list[int]]:
-        """The newline ends a name, so that "perl" does not win merely by being the start of "perl-base"."""
-        return [tokens + self.newline for tokens in self.names(names)]
-
-    @cached_property
-    def newline(self) -> list[int]:
-        return self._continuations(["\n"])[0]
-
-    @cached_property
-    def stops(self) -> list[int]:
-        """The tokens with which a model may end an answer."""
-        end = self.pretrained.eos_token_id if self.pretrained else None
-        return [self.newline[0], self.first_token("."), *([] if end is None else [end])]
-
-    def first_token(self, text: str) -> int:
-        if text not in self._first:
-            self._first[text] = self._continuations([text])[0][0]
-        return self._first[text]
-
-    def _continuations(self, texts: Sequence[str]) -> list[list[int]]:
-        """Tokenised alone, a text could gain a mark for the start of a word. So each follows a word that is dropped."""
-        anchor, *whole = self._encode([ANCHOR, *(ANCHOR + text for text in texts)], special=False)
-        return [
-            tokens[len(anchor) :] if tokens[: len(anchor)] == anchor else self._encode([text], special=False)[0]
-            for text, tokens in zip(texts, whole, strict=True)
-        ]
-
-    def decode(self, tokens: list[int]) -> str:
-        """The end of the text reads as the end of the line."""
-        if self.pretrained is None:
-            return bytes(tokens).decode(errors="replace")
-        return str(self.pretrained.decode(tokens)).replace(self.pretrained.eos_token or "\n", "\n")
-
-    def _encode(self, texts: Sequence[str], *, special: bool) -> list[list[int]]:
-        if self.pretrained is None or not texts:
-            return [list(text.encode()) for text in texts]
-        encoded = self.pretrained(list(texts), add_special_tokens=special, split_special_tokens=True)
-        return list(encoded["input_ids"])
+def layers_of(model: Any) -> tuple[nn.Module, nn.ModuleList]:
+    """Return the part of a model that reads text, and its stack of layers."""
+    config = model.config.get_text_config()
+    for body in model.modules():
+        stacks = [each for each in body.children() if isinstance(each, nn.ModuleList)]
+        if model.get_input_embeddings() in body.children() and model.get_output_embeddings() is not None:
+            for stack in (each for each in stacks if len(each) == config.num_hidden_layers):
+                return body, stack
+    raise InputError(f"This {config.model_type} model is not one stack of layers between embeddings and a head.")
 
 
-def load_model(backbone: Backbone, dtype: torch.dtype) -> Any:
+def longest_text(config: Any) -> int:
+    """Return the most tokens that the model has positions for."""
+    limit = getattr(config.get_text_config(), "max_position_embeddings", None)
+    return limit if isinstance(limit, int) and limit > 0 else 2**31
+
+
+def shapes_of(backbone: Backbone) -> Any:
+    """Return the model with no weights in it."""
+    with torch.device("meta"):
+        return transformers.AutoModelForCausalLM.from_config(config_of(backbone))
+
+
+def has_weights_here(backbone: Backbone) -> bool:
+    cached = partial(huggingface_hub.try_to_load_from_cache, backbone.model, revision=backbone.revision)
+    local = backbone.model == FRESH_TINY or Path(backbone.model).is_absolute()
+    return local or any(isinstance(cached(name), str) for name in ("model.safetensors", "pytorch_model.bin"))
+
+
+def load_tokenizer(backbone: Backbone) -> Any:
+    """Return None for the model that reads bytes."""
+    if backbone.model == FRESH_TINY:
+        return None
+    return _cache_first(transformers.AutoTokenizer.from_pretrained, backbone, *TOKENIZER_FILES)
+
+
+def load_model(backbone: Backbone, dtype: torch.dtype, device: torch.device | str = "cpu") -> Any:
     if backbone.model == FRESH_TINY:
         torch.manual_seed(0)
         model = transformers.AutoModelForCausalLM.from_config(_fresh_tiny())
         for weight in model.parameters():  # drawn in fp32, so that every precision has the same model
             weight.data = weight.data.to(dtype)
-        return model.eval()
+        return model.to(device).eval()
     _check_unchanged(backbone)
-    return _cache_first(partial(transformers.AutoModelForCausalLM.from_pretrained, dtype=dtype), backbone).eval()
+    settings: dict[str, Any] = {"dtype": dtype, "output_loading_info": True, "ignore_mismatched_sizes": True}
+    if backbone.quantization != "none":
+        bits = {f"load_in_{backbone.quantization}": True, "bnb_4bit_quant_type": "nf4", "bnb_4bit_compute_dtype": dtype}
+        settings |= {"quantization_config": transformers.BitsAndBytesConfig(**bits), "device_map": {"": device}}
+    try:
+        model, loading = _cache_first(partial(transformers.AutoModelForCausalLM.from_pretrained, **settings), backbone)
+    except (OSError, SafetensorError) as error:
+        if not Path(backbone.model).is_absolute():
+            raise  # a download may succeed at the next attempt
+        raise InputError(f"The weights of {backbone.model} cannot be read: {str(error).splitlines()[0]}") from error
+    if missing := sorted({*loading["missing_keys"], *(name for name, *_ in loading["mismatched_keys"])}):
+        raise InputError(
+            f"{backbone.model} lacks {len(missing)} of its model's weights, or has them in another shape, such as "
+            f"{missing[0]}. They would be drawn at random. Save the whole model, with its head, and name that."
+        )
+    return (model if backbone.quantization != "none" else model.to(device)).eval()
 
 
-def embed(features: Features, texts: list[str], device: torch.device) -> Tensor:
-    """One unit vector per text: [texts, width]."""
-    if features.model == HASHED:
-        counts = torch.zeros(len(texts), HASHED_WIDTH)
-        for row, text in zip(counts.numpy(), texts, strict=True):
-            for start in range(len(text)):
-                row[zlib.crc32(text[start : start + 3].encode()) % HASHED_WIDTH] += 1
-        return torch.nn.functional.normalize(counts).to(device)
+def load_embedder(features: Features, device: torch.device) -> Any:
     from sentence_transformers import SentenceTransformer  # a second to import, and most arms do without
 
     _check_unchanged(features)
-    model = _cache_first(partial(SentenceTransformer, device=str(device)), features, *EMBEDDER_FILES)
-    return torch.as_tensor(model.encode(texts, batch_size=128, normalize_embeddings=True), device=device)
+    return _cache_first(partial(SentenceTransformer, device=str(device)), features, *EMBEDDER_FILES)

@@ -31,6 +31,28 @@ def framed(question: str) -> str:
     return f"Question: {question}\nAnswer:"
 
 
+def split_cue(text: str) -> tuple[str, str]:
+    """Split a prompt into what it asks, and a last line that only cues the answer, such as "Answer:", if it has one."""
+    body, _, cue = text.rpartition("\n")
+    return (body, cue) if body else (text, "")
+
+
+def unframed(text: str) -> str:
+    """Return a question in its own words."""
+    return split_cue(text)[0].removeprefix("Question: ")
+
+
+class Prompt(NamedTuple):
+    """What a model reads before it answers."""
+
+    asked: str  # any evidence, then the question and the cue for its answer
+    examples: tuple[tuple[str, str], ...] = ()  # worked ones, each asked in the same way and with its answer
+
+    @property
+    def text(self) -> str:
+        return "".join(f"{asked} {answer}\n\n" for asked, answer in self.examples) + self.asked
+
+
 def share_options(questions: Sequence[Question]) -> bool:
     """Say whether the questions are a classification, in which each chooses among the same options."""
     return not questions[0].free and len({frozenset(question.options) for question in questions}) == 1

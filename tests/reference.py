@@ -6,18 +6,21 @@ with the engine, and none of its caching, packing or layout.
 """
 
 import copy
+import warnings
 
 import torch
 from torch.nn import functional as F
 from torch.nn.utils.rnn import pad_sequence
 
-from kernel import models
+from kernel import embedding, models
 from kernel.engine.channel import Channel
+from kernel.engine.lora import first_weights
 from kernel.evidence.prompts import Prompting
 from kernel.evidence.store import EvidenceStore
 from kernel.evidence.views import View
 from kernel.mechanisms import mechanism_of
 from kernel.mechanisms.mechanism import AnswerPrefix, Context, Setting
+from kernel.tokenizer import Tokenizer
 from kernel.training.loop import schedule
 
 
@@ -31,15 +34,17 @@ class Reference:
         """An arm whose retriever learns needs the `store` that holds it trained."""
         self.order, self.run, self.device = order, run, torch.device(device)
         self.arm = arm = order.spec.channel_of(run.arm)
-        self.model = (copy.deepcopy(model) if arm.unfreeze else model).to(device).requires_grad_(False)
+        self.model = (copy.deepcopy(model) if arm.tuned_layers else model).to(device).requires_grad_(False)
         self.dtype = model.dtype
-        self.tokenizer = models.Tokenizer(order.spec.backbone_of(run.arm))
-        body = self.model.base_model
-        self.layers = body.layers if hasattr(body, "layers") else body.h
-        self.first = min([*arm.layers, *arm.unfreeze], default=0)
+        self.tokenizer = Tokenizer(order.spec.backbone_of(run.arm))
+        body, self.layers = models.layers_of(self.model)
+        self.first = min([*arm.layers, *arm.tuned_layers], default=0)
 
         questions = [*order.train, *order.held_out]
-        store, prompting = store or EvidenceStore(order.graph), Prompting.of(arm, run.seed)
+        store, prompting = (
+            store or EvidenceStore(order.graph, features=order.spec.features),
+            Prompting.of(arm, run.seed),
+        )
         seen, self.soft_tokens = [], prompting.soft_tokens
         if arm.layers:
             view = View.of(arm, run.seed)
@@ -53,7 +58,7 @@ class Reference:
         self.features = torch.zeros(len(self.names), 0, device=device)
         if arm.layers and mechanism_of(arm).reads_features:
             texts = [f"{n.kind} {n.name}. {n.description}".strip() for n in order.graph.nodes]
-            self.features = models.embed(order.spec.features, texts, self.device)
+            self.features = embedding.embed(order.spec.features, texts, self.device)
 
         self.channel, self.weights, self.rates = None, {}, {}
         if arm.layers:
@@ -71,10 +76,31 @@ class Reference:
                 "norm": getattr(body, "norm", None) or body.ln_f,
             }
             unfrozen |= {} if model.config.tie_word_embeddings else {"head": self.model.lm_head}
+        if arm.lora:
+            self._adapt(arm.lora)
         for key, module in unfrozen.items():
             for name, weight in module.float().requires_grad_().named_parameters():
                 self.weights[f"model.{key}.{name}"] = weight
                 self.rates[f"model.{key}.{name}"] = arm.train.unfrozen_rate
+
+    def _adapt(self, lora):
+        """peft's own layers, in the whole model, starting from the weights that the engine draws."""
+        import peft
+
+        chosen = [self.layers[index] for index in lora.layers]
+        inside = {
+            each for layer in chosen for each in layer.modules() if hasattr(each, "nf") or hasattr(each, "in_features")
+        }
+        names = [name for name, each in self.model.named_modules() if each in inside]
+        names = [name for name in names if not lora.modules or name.rpartition(".")[2] in lora.modules]
+        with warnings.catch_warnings(action="ignore"):
+            peft.inject_adapter_in_model(
+                peft.LoraConfig(r=lora.rank, lora_alpha=lora.alpha, target_modules=names), self.model
+            )
+        for name, first in first_weights(dict(zip(lora.layers, chosen, strict=True)), self.run.seed).items():
+            weight = self.layers.get_parameter(name)
+            weight.data = first.to(self.device)
+            self.weights[f"model.{name}"], self.rates[f"model.{name}"] = weight, 1
 
     def context(self, questions, hidden):
         evidence = [self.evidence[id(q)] for q in questions]
@@ -131,7 +157,7 @@ class Reference:
         if self.channel:
             hooks.append(self.layers[self.first].register_forward_pre_hook(run_mechanism))
             hooks += [self.layers[at].register_forward_pre_hook(inject(i)) for i, at in enumerate(self.arm.layers)]
-        mixed = bool(self.arm.unfreeze) and self.dtype != torch.float32
+        mixed = bool(self.arm.tuned_layers) and self.dtype != torch.float32
         with torch.autocast(self.device.type, self.dtype if mixed else None, enabled=mixed):
             logits = self.model(tokens.clamp(min=0), attention_mask=tokens >= 0, use_cache=False).logits
         for hook in hooks:

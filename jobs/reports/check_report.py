@@ -48,6 +48,8 @@ def _cost(estimate: CostEstimate | None, width: int) -> Iterator[str]:
         cache = f"{estimate['cache_bytes'] / 1e9:.1f} GB of cache that can go to disk"
         yield f"\nRough cost on {estimate['device']} in {estimate['precision']}:"
         yield wrapped(f"{duration}, and {memory}, plus {cache}", width, INDENT)
+        for model, engine in estimate["engines"].items():
+            yield wrapped(f"The engine's path for {model} is {engine}.", width, INDENT)
 
 
 def _power(check: Check, width: int) -> Iterator[str]:

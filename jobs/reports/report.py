@@ -115,16 +115,18 @@ def _training(db: Database, summary: ExperimentSummary) -> Iterator[Block]:
 
 def _examples(arm: StoredArm) -> int:
     """Count each time that a run is shown a training question, in any stage."""
-    through_model = bool(arm["layers"] or arm["unfreeze"]) or (arm["traits"]["trains"] and not arm["retriever"])
+    through_model = bool(arm["layers"] or arm["unfreeze"] or arm["lora"]) or (
+        arm["traits"]["trains"] and not arm["retriever"]
+    )
     warmup = arm["traits"]["warmup_steps"] * arm["traits"]["warmup_batch_size"]
-    return through_model * arm["train"]["steps"] * arm["train"]["batch_size"] + warmup + arm["examples"]
+    return through_model * arm["train"]["steps"] * arm["train"]["batch_size"] + warmup + (arm["examples"] or 0)
 
 
 def _supervision(arm: StoredArm) -> str:
     traits = arm["traits"]
     parts = [traits["supervision"]] * traits["trains"]
     parts += [f"{traits['warmup_steps']:,} warm-up steps train a part of it alone"] * bool(traits["warmup_steps"])
-    parts += [f"{counted(arm['examples'], 'worked example')} in each prompt"] * bool(arm["examples"])
+    parts += [f"{counted(arm['examples'] or 0, 'worked example')} in each prompt"] * bool(arm["examples"])
     parts += ["is given the right answer, in scoring too"] * bool(arm["channel"])
     return "; ".join(parts) or "none"
 

@@ -137,6 +137,8 @@ def _notes_on_runs(summary: ExperimentSummary) -> list[str]:
         found.append(f"Its runs come from {len(codes)} versions of the code.")
     if len(devices := sorted({f"{each['device']} in {each['precision']}" for each in environments})) > 1:
         found.append(f"Its runs come from different hardware: {listed(devices)}.")
+    for engine in sorted({each.get("engine", "fast") for each in environments} - {"fast"}):
+        found.append(f"The engine's path was {engine}.")
     if (job := summary["job"]) and job["state"] in ("failed", "cancelled") and len(environments) < len(runs):
         missing = counted(len(runs) - len(environments), "run")
         found.append(f"Job {job['id']} {job['state']}, leaving {missing} with no result. {job['cause']}".strip())

@@ -39,6 +39,7 @@ class Environment(TypedDict):
 
     device: str
     precision: str
+    engine: NotRequired[str]  # "fast", or "plain" with the reason
     code: NotRequired[CodeVersion]
     libraries: NotRequired[dict[str, str]]
 
@@ -179,6 +180,7 @@ class CostEstimate(TypedDict):
     free_bytes: int
     device: str
     precision: str
+    engines: dict[str, str]
 
 
 class Check(TypedDict):

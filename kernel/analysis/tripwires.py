@@ -73,7 +73,7 @@ def _base_of(spec: Spec, name: str) -> str:
     """Return the arm or probe that is this arm's model with no graph, or nothing if the spec has none."""
     arm = spec.arms[name]
     base = next((key for key, other in spec.arms.items() if _untouched(other) and other.model == arm.model), "")
-    return f"{name}:off" if "off" in arm.probes and not (arm.unfreeze and base) else base
+    return f"{name}:off" if "off" in arm.probes and not (arm.tuned_layers and base) else base
 
 
 def check(
@@ -164,7 +164,7 @@ class _Inspection:
     def _is_base(self, name: str, index: int) -> bool:
         """Say whether a run is the untouched model, which any number of arms may be."""
         arm, run = self.spec.arms[name], self.results[name][index]
-        if not arm.layers or arm.unfreeze or arm.text:
+        if not arm.layers or arm.tuned_layers or arm.text:
             return _untouched(arm)
         off = self.results.get(f"{name}:off")
         return run.metrics.get("gate") == 0 or bool(off and off[index].metrics.get("loss") == run.metrics.get("loss"))
@@ -224,7 +224,7 @@ class _Inspection:
     def _shortcut(self, name: str) -> Iterator[Tripwire]:
         """An arm or a probe that gains, or that a hypothesis favours, does no better than a method with no model."""
         arm, margin = self.spec.arms[name], self._margin(name)
-        searches = bool(arm.retriever) and RETRIEVERS[arm.retriever].proposes_answers
+        searches = bool(arm.retriever) and RETRIEVERS[arm.retriever].reads_whole_graph
         open_to_it = {k: score for k, score in self.shortcuts.items() if not (searches and k in OF_A_SUBGRAPH)}
         stated = {h.arm for h in self.spec.hypotheses.values() if h.favours_arm and self.spec.method > 1}
         base = _base_of(self.spec, name)

@@ -6,9 +6,9 @@ from functools import cache
 from graphstore.graph import Graph
 from kernel.engine.scoring.evaluator import Answering
 from kernel.engine.scoring.names import NameTree
-from kernel.models import Tokenizer
 from kernel.questions import Question
 from kernel.tasks.task import Task
+from kernel.tokenizer import Tokenizer
 
 
 def answering_for(task: Task, graph: Graph, train: Sequence[Question], tokenizer: Tokenizer) -> Answering:

@@ -10,10 +10,10 @@ import torch
 from kernel.engine.frozen.backbone import Backbone
 from kernel.engine.pack import first_layer, has_live_prompt
 from kernel.evidence.prompts import Prompting
-from kernel.models import Tokenizer
 from kernel.probes import PROBES
 from kernel.questions import Question
 from kernel.specs.spec import Arm
+from kernel.tokenizer import Tokenizer
 
 SAMPLE = 200  # questions to tokenise
 WARMUP_QUESTION = 5e7  # takes about as long as this many operations in the model
@@ -37,13 +37,13 @@ class Lengths(NamedTuple):
     def of(cls, tokenizer: Tokenizer, questions: Sequence[Question]) -> "Lengths":
         sample = questions[:: max(1, len(questions) // SAMPLE)]
         options = tokenizer.answers([option for q in sample for option in (q.options[:1] if q.free else q.options)])
-        prompt, answer = fmean(map(len, tokenizer.prompts([q.text for q in sample]))), fmean(map(len, options))
+        prompt, answer = fmean(map(len, tokenizer.texts([q.text for q in sample]))), fmean(map(len, options))
         return cls(prompt, answer, answer * len(options) / len(sample), answer * sample[0].free)
 
     def prompted(self, prompting: Prompting) -> float:
         """A fact is about as long as three names."""
         asked = self.prompt + (prompting.text.facts if prompting.text else 0) * 3 * self.answer
-        return prompting.soft_tokens + asked + prompting.examples * (asked + self.answer)
+        return prompting.soft_tokens + asked + (prompting.examples or 0) * (asked + self.answer)
 
 
 class Costs(NamedTuple):
@@ -84,7 +84,9 @@ def of_retriever_step(arm: Arm) -> float:
 
 def passes(arm: Arm) -> int:
     """Return how often a run goes through the held-out questions."""
-    return 1 + sum(PROBES[probe].changes_evidence or (probe == "off" and bool(arm.unfreeze)) for probe in arm.probes)
+    return 1 + sum(
+        PROBES[probe].changes_evidence or (probe == "off" and bool(arm.tuned_layers)) for probe in arm.probes
+    )
 
 
 def compiling_pays(arm: Arm, costs: Costs, device: torch.device, runs: int) -> bool:

@@ -6,22 +6,46 @@ from functools import cached_property
 import torch
 from torch import Tensor
 
+from graphstore.errors import InputError
 from kernel import models
+from kernel.engine import proof
 from kernel.engine.frozen.backbone import Backbone
 from kernel.engine.frozen.cache import Cache, Needs
 from kernel.engine.frozen.trees import Item
-from kernel.questions import Question
+from kernel.orders import Started
+from kernel.questions import Prompt, Question
 from kernel.specs import spec
+from kernel.tokenizer import Tokenizer
 from kernel.training import hardware
 from kernel.training.progress import ProgressEstimator
+
+SMALL = 10**9  # weights, which any device has room for in fp32
+ROOM_TO_ANSWER = 128  # tokens, which also allows for a prompt that has more of them than the longest text
 
 
 class LanguageModel:
     def __init__(self, wanted: spec.Backbone, device: torch.device) -> None:
-        precision = hardware.choose_precision(wanted.precision, device)
-        self.backbone = Backbone(models.load_model(wanted, hardware.DTYPES[precision]), device)
-        self.started = hardware.started(device, precision)
-        self.tokenizer = models.Tokenizer(wanted)
+        self.tokenizer, precision = Tokenizer(wanted), hardware.choose_precision(wanted.precision, device)
+        self.backbone = Backbone(models.load_model(wanted, hardware.DTYPES[precision], device))
+        if precision != "fp32" and (
+            why := proof.why_unfit(self.backbone, self.tokenizer.texts([proof.ORDINARY_TEXT])[0])
+        ):
+            if why == "overflows" and wanted.precision != "auto":
+                raise InputError(f'{wanted.model} overflows in {precision}. Set backbone.precision = "auto".')
+            if wanted.precision == "auto" and (why == "overflows" or self.backbone.model.num_parameters() < SMALL):
+                del self.backbone
+                hardware.reclaim()
+                self.backbone, precision = Backbone(models.load_model(wanted, torch.float32, device)), "fp32"
+        proof.choose_path(self.backbone)
+        self.started = Started(hardware.started(device, precision).environment | {"engine": self.path})
+
+    @property
+    def path(self) -> str:
+        """Say which path runs the model, and why."""
+        return f"plain, since {self.backbone.plain_because}" if self.backbone.is_plain else "fast"
+
+    def fits(self, prompt: Prompt) -> bool:
+        return len(self.tokenizer.prompts([prompt])[0]) + ROOM_TO_ANSWER <= self.backbone.longest
 
     @cached_property
     def token_vectors(self) -> Tensor:
@@ -31,7 +55,7 @@ class LanguageModel:
     def token_codes(self) -> Tensor:
         return self.backbone.token_codes()
 
-    def items(self, prompts: Sequence[str], options: Sequence[Sequence[str]], soft_tokens: int = 0) -> list[Item]:
+    def items(self, prompts: Sequence[Prompt], options: Sequence[Sequence[str]], soft_tokens: int = 0) -> list[Item]:
         """A soft prompt is added onto newlines, which hold its places."""
         names = list({name: None for each in options for name in each})
         spelt = dict(zip(names, self.tokenizer.answers(names), strict=True))
@@ -48,7 +72,7 @@ class EncodedSplit:
     def __init__(
         self,
         model: LanguageModel,
-        prompts: Sequence[str],
+        prompts: Sequence[Prompt],
         questions: Sequence[Question],
         needs: Needs,
         soft_tokens: int,

@@ -2,25 +2,29 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import torch
 from torch import Tensor
 from torch.func import functional_call
 from torch.nn import functional as F
 
-from kernel.engine import unfrozen
+from kernel.engine import lora, unfrozen
 from kernel.engine.channel import Channel, inject
+from kernel.engine.frozen import plain
 from kernel.engine.frozen.attention import AttentionInputs
 from kernel.engine.frozen.backbone import Arguments, Backbone, call_layer
 from kernel.engine.frozen.batches import Batch, Budget
 from kernel.engine.frozen.cache import Cache, Needs, take
 from kernel.engine.frozen.losses import cross_entropy, token_losses
+from kernel.engine.frozen.rows import Rows
 from kernel.engine.frozen.trees import Places
 from kernel.engine.subgraphs import NodeTable, SubgraphBatch, SubgraphTable
 from kernel.engine.unfrozen import Weights
 from kernel.mechanisms.mechanism import AnswerPrefix, Context, MechanismOutput, Setting
 from kernel.specs.spec import Arm
+
+T = TypeVar("T")
 
 
 class Inputs(NamedTuple):
@@ -31,17 +35,17 @@ class Inputs(NamedTuple):
 
 
 def first_layer(arm: Arm, depth: int) -> int:
-    return min([*arm.layers, *arm.unfreeze], default=depth)
+    return min([*arm.layers, *arm.tuned_layers], default=depth)
 
 
 def has_live_prompt(arm: Arm) -> bool:
-    """Whether anything trainable affects the prompt's tokens."""
-    return bool(arm.unfreeze) or (arm.positions == "all" and bool(arm.layers))
+    """Say whether anything trainable affects the prompt's tokens."""
+    return bool(arm.tuned_layers) or (arm.positions == "all" and bool(arm.layers))
 
 
 def trains_in_model(arm: Arm) -> bool:
     """Say whether the arm takes steps through the model. One that does not may still train its retriever."""
-    return bool(arm.layers or arm.unfreeze)
+    return bool(arm.layers or arm.tuned_layers)
 
 
 def needs_of(arms: Sequence[Arm], depth: int, *, generates: bool = False) -> Needs:
@@ -79,8 +83,14 @@ class PackedRuns:
         self.channel = channels[0].to(backbone.device) if channels else None
         # The mechanism's weights come first, so that a warm-up trains a slice of each row.
         own = sorted(dict(channels[0].named_parameters()), key=lambda name: "." not in name) if channels else []
+        self.tuned = lora.adapted(backbone, arm.lora) if arm.lora else {at: backbone.layers[at] for at in arm.unfreeze}
         copies = unfrozen.first_weights(backbone, arm)
-        rows = [{name: c.get_parameter(name) for name in own} | copies for c in channels] or [copies] * len(seeds)
+        rows = [
+            {name: channels[run].get_parameter(name) for name in own}
+            | copies
+            | {unfrozen.PREFIX + name: weight for name, weight in lora.first_weights(self.tuned, seed).items()}
+            for run, seed in enumerate(seeds)
+        ]
         self.shapes = {name: weight.shape for name, weight in rows[0].items()}
         self.mechanism_size = sum(s.numel() for name, s in self.shapes.items() if name.startswith("mechanism."))
         self.weights = torch.empty(len(seeds), sum(s.numel() for s in self.shapes.values()), device=backbone.device)
@@ -88,10 +98,10 @@ class PackedRuns:
         for name, stacked in self.named(self.weights).items():
             stacked.copy_(torch.stack([row[name].detach().to(backbone.device) for row in rows]))
         for name, rate in self.named(self.rates[None]).items():
-            rate.fill_(channels[0].rate(name) if name in own else arm.train.unfrozen_rate)
+            rate.fill_(channels[0].rate(name) if name in own else 1 if arm.lora else arm.train.unfrozen_rate)
 
     def named(self, rows: Tensor) -> Weights:
-        """Views of the parameters in `rows`, which may stop after the mechanism's."""
+        """Return views of the parameters in `rows`, which may stop after the mechanism's."""
         whole = rows.shape[1] == self.weights.shape[1]
         shapes = {name: shape for name, shape in self.shapes.items() if whole or name.startswith("mechanism.")}
         parts = rows.split([shape.numel() for shape in shapes.values()], 1) if shapes else ()
@@ -100,7 +110,7 @@ class PackedRuns:
     def run_mechanism(
         self, weights: Weights, cache: Cache, places: Places, subgraphs: SubgraphBatch, *, with_readout: bool
     ) -> MechanismOutput:
-        """Each run's mechanism on its own questions. Everything returned has the runs first."""
+        """Run each run's mechanism on its own questions. Everything returned has the runs first."""
         assert self.channel is not None
         assert self.table is not None
         prompt = torch.cat([places.prefix, places.slots[..., :1]], -1)
@@ -138,26 +148,62 @@ class PackedRuns:
 
         `record` receives each layer's keys and values for the tokens that were not cached.
         """
-        tokens, bias, signal = cache.tokens[batch.stream], self.backbone.bias(batch.visible), output.get("signal")
-        arguments = self.backbone.enter(tokens, cache.positions[batch.stream])[1]
-        if signal is not None:
-            if self.live_prompt:
-                before = output["prompt_signal"]
-                signal = torch.cat([before if self.arm.positions == "all" else torch.zeros_like(before), signal], 2)
-            signal = batch.layout.collect(signal.flatten(0, 2))
+        signal = self.whole_signal(output) if self.live_prompt or self.backbone.is_plain else output.get("signal")
+        if self.backbone.is_plain:
+            each = [self._plain_slots(weights, run, cache, batch, signal) for run in range(len(batch.stream))]
+            return batch.slot_layout.collect(torch.stack(each).flatten(0, 2))
+        tokens, positions = cache.tokens[batch.stream], cache.positions[batch.stream]
+        bias, arguments = self.backbone.bias(batch.visible), self.backbone.enter(tokens, positions)[1]
+        signal = None if signal is None else batch.layout.collect(signal.flatten(0, 2))
 
         def attending(layer: int) -> AttentionInputs:
             cached = None if self.live_prompt else take(cache.kv_cache[layer], batch.places.prefix.flatten(0, 1))
             return AttentionInputs(bias, batch.layout, cached, record)
 
-        hidden = take(cache.hidden[self.first], batch.stream)
-        hidden = self.through_layers(weights, tokens, hidden, arguments, signal, attending, self.first, kernels)
+        hidden = self.embedded(weights, tokens, positions, take(cache.hidden[self.first], batch.stream))
+        hidden = self.through_layers(weights, hidden, arguments, signal, attending, self.first, kernels)
         return hidden[:, : batch.slot_layout.to_stream.shape[1]]
+
+    def whole_signal(self, output: MechanismOutput) -> Tensor | None:
+        """Return the signal at each place of the prompt's prefix, and then at each slot."""
+        if "signal" not in output:
+            return None
+        before = output["prompt_signal"]
+        return torch.cat([before if self.arm.positions == "all" else torch.zeros_like(before), output["signal"]], 2)
+
+    def embedded(self, weights: Weights, tokens: Tensor, positions: Tensor, frozen: Tensor) -> Tensor:
+        return unfrozen.embed(self.backbone, weights, tokens, positions) if self.arm.whole_model else frozen
+
+    def _plain_slots(self, weights: Weights, run: int, cache: Cache, batch: Batch, signal: Tensor | None) -> Tensor:
+        places, backbone = Places(*(part[run] for part in batch.places)), self.backbone
+        rows = Rows.of(places)
+        tokens = cache.tokens[rows.places].masked_fill(rows.places < 0, -1)
+        read = partial(plain.entering, backbone.model, [backbone.head], tokens)
+        own = None if signal is None else rows.spread(signal[run])
+        return rows.at_slots(self.plainly(weights, run, lambda: own, read)[0], places)
+
+    def plainly(self, weights: Weights, run: int, signal: Callable[[], Tensor | None], work: Callable[[], T]) -> T:
+        """Do some work with the whole model as one run has changed it. `signal` gives [rows, tokens so far, width]."""
+        backbone = self.backbone
+
+        def injected(layer: int, hidden: Tensor) -> Tensor:
+            if (found := signal()) is None:
+                return hidden
+            own: Any = (None if each is None else each[run] for each in self._injections(weights)[layer])
+            return inject(hidden, found[:, -hidden.shape[1] :], *own)
+
+        try:
+            for layer, module in self.tuned.items():
+                backbone.stack[layer] = module
+            with plain.editing({backbone.stack[layer]: partial(injected, layer) for layer in self.arm.layers}):
+                return plain.with_weights(backbone.model, unfrozen.in_model(backbone, weights, run), work)
+        finally:
+            for layer in self.tuned:
+                backbone.stack[layer] = backbone.layers[layer]
 
     def through_layers(
         self,
         weights: Weights,
-        tokens: Tensor,
         hidden: Tensor,
         arguments: list[Arguments],
         signal: Tensor | None,
@@ -166,15 +212,12 @@ class PackedRuns:
         kernels: Kernels = EAGER,
     ) -> Tensor:
         """Take a stream [runs, T, D] from the layer `first` to the last, injecting `signal` [runs, T, width]."""
-        backbone, arm = self.backbone, self.arm
-        if arm.whole_model:
-            hidden = unfrozen.embed(backbone, weights, tokens, hidden)
-        injections = {} if signal is None else self._injections(weights)
+        backbone, injections = self.backbone, {} if signal is None else self._injections(weights)
         for layer in range(first, backbone.depth):
             if layer in injections:
                 hidden = kernels.inject(hidden, signal, *injections[layer])
-            module, given = backbone.layers[layer], (arguments[layer], attending(layer))
-            if layer in arm.unfreeze:
+            module, given = self.tuned.get(layer, backbone.layers[layer]), (arguments[layer], attending(layer))
+            if layer in self.tuned:
                 hidden = unfrozen.run_layer(kernels.unfrozen_layer, module, weights, layer, hidden, *given)
             else:
                 hidden = kernels.layer(module, hidden, *given)
@@ -188,12 +231,24 @@ class PackedRuns:
         return {layer: own for layer, *own in zip(self.arm.layers, gates.unbind(1), *parts, strict=True)}
 
     def logits(self, weights: Weights, hidden: Tensor) -> Tensor:
-        return unfrozen.logits(self.backbone, weights, hidden) if self.arm.whole_model else self.backbone.logits(hidden)
+        backbone = self.backbone
+        if not backbone.is_plain:
+            return unfrozen.logits(backbone, weights, hidden) if self.arm.whole_model else backbone.logits(hidden)
+        read = partial(plain.logits_of, backbone.model, backbone.head)
+        if not self.arm.whole_model:
+            return read(hidden)
+        return torch.stack([self.plainly(weights, i, lambda: None, partial(read, h)) for i, h in enumerate(hidden)])
+
+    def tokens_a_question(self, cache: Cache) -> float:
+        """Return how many tokens a pass takes through the model for an average question."""
+        options = (cache.forest.places.option_slots[..., 0] >= 0).sum(1)
+        prompts = options if self.backbone.is_plain else self.live_prompt
+        return float((cache.slot_counts + prompts * cache.prefix_lengths).float().mean())
 
     def losses(
         self, rows: Tensor, runs: slice, inputs: Inputs, items: Tensor, budget: Budget | None, kernels: Kernels
     ) -> dict[str, Tensor]:
-        """Each run's losses and logged values, summed over `items` [runs, B]. With no budget, the model is left out."""
+        """Sum each run's losses and logged values over `items` [runs, B]. With no budget, the model is left out."""
         weights, cache, output, sums = self.named(rows), inputs.cache, {}, {}
         batch = Batch.of(cache, items, budget) if budget else None
         if inputs.evidence:
@@ -204,7 +259,7 @@ class PackedRuns:
             hidden, layout = self.slots(weights, cache, batch, output, kernels), batch.slot_layout
             # A training item has one option, so its slots and its answer's tokens line up.
             labels = batch.places.option_tokens.flatten()[layout.to_stream].masked_fill(~layout.in_stream, -1)
-            if self.arm.whole_model:
+            if self.arm.whole_model or self.backbone.is_plain:
                 each = cross_entropy(self.logits(weights, hidden).flatten(0, 1), labels.flatten())
             else:
                 each = kernels.token_losses(self.backbone, hidden.flatten(0, 1), labels.flatten())

@@ -59,7 +59,7 @@ class PackStage:
         self._budgets: dict[MicrobatchSize, Budget] = {}
         self.microbatch = MicrobatchSize(len(seeds), size)
         if self.device.type == "cpu" and not warmup:
-            tokens = float((cache.slot_counts + pack.live_prompt * cache.prefix_lengths).float().mean())
+            tokens = pack.tokens_a_question(cache)
             while self.microbatch.runs * self.microbatch.items * tokens > CPU_TOKENS and (
                 less := self.microbatch.halved()
             ):
@@ -82,7 +82,7 @@ class PackStage:
         self._at = torch.zeros(1, dtype=torch.long, device=self.device)
         self._log = torch.zeros(LOG_STEPS, len(seeds), len(self.names), device=self.device)
         self._graph: torch.cuda.CUDAGraph | None = None
-        self._replays = self.device.type == "cuda" and arm.packs and not cache.spilled
+        self._replays = self.device.type == "cuda" and arm.packs and not cache.spilled and not pack.backbone.is_plain
 
     @torch.no_grad()
     def _logged_names(self) -> list[str]:

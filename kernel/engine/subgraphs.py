@@ -10,11 +10,12 @@ from torch import Tensor
 
 from graphstore.graph import Graph
 from graphstore.paths.adjacency import among
-from kernel import models
+from kernel import embedding
 from kernel.engine.frozen.trees import padded
 from kernel.evidence.store import EvidenceStore
 from kernel.evidence.views import Shown, View
 from kernel.specs.spec import Features
+from kernel.tokenizer import Tokenizer
 
 
 class SubgraphBatch(NamedTuple):
@@ -73,7 +74,7 @@ class NodeTable:
         self,
         graph: Graph,
         evidence: Sequence[SubgraphTable],
-        tokenizer: models.Tokenizer,
+        tokenizer: Tokenizer,
         features: Features | None,
         device: torch.device,
     ) -> None:
@@ -87,7 +88,7 @@ class NodeTable:
         self.features = torch.zeros(len(nodes) + 1, 0, device=device)
         if features:
             texts = [f"{node.kind} {node.name}. {node.description}".strip() for node in nodes]
-            self.features = models.embed(features, ["", *texts], device)
+            self.features = embedding.embed(features, ["", *texts], device)
 
     def names_of(self, nodes: Tensor, length: int) -> Tensor:
         """[..., N, length]: cut or padded, since no answer is read further than that."""

@@ -25,8 +25,6 @@ from kernel.tasks import task_of
 from kernel.training import checkpoints, hardware
 from kernel.training.loop import Job
 
-PLAIN = Prompting()
-
 
 def run(order: WorkOrder, emit: Emit, stopping: Callable[[], bool] = lambda: False) -> None:
     """Carry out the order. Once `stopping()` is true, save a checkpoint and return."""
@@ -52,7 +50,7 @@ class Sweep:
         job.progress.announce("loading the model")
         self.model = LanguageModel(backbone, hardware.choose_device(order.device))
         job.emit(self.model.started)
-        self.store = EvidenceStore(self.task.visible(order.graph), FrozenEncoder(self.model))
+        self.store = EvidenceStore(self.task.visible(order.graph), FrozenEncoder(self.model), self.spec.features)
         self.retrievers = RetrieverTraining(job, self.store)
         self.answering = answering_for(self.task, order.graph, order.train, self.model.tokenizer)
         self.costs = costs.Costs.of(self.model.backbone, self.model.tokenizer, order.held_out)
@@ -69,8 +67,8 @@ class Sweep:
 
     def _promptings(self, pack: Pack) -> list[Prompting]:
         """Return the pack's own way of prompting, then the one for its graph path closed."""
-        own = Prompting.of(self._arm(pack), pack.runs[0].seed)
-        return [own, PLAIN if self._arm(pack).traits.injects else own]
+        own = Prompting.of(self._arm(pack), pack.runs[0].seed).given(self.job.order.held_out)
+        return [own, own.without_graph() if self._arm(pack).traits.injects else own]
 
     def _training_needs(self, prompting: Prompting) -> Needs | None:
         arms = [*filter(trains_in_model, self._readers[prompting]), *[UNTOUCHED] * self.task.linear_probe]
@@ -111,7 +109,7 @@ class Sweep:
     def _prompted(self, prompting: Prompting) -> Prompted:
         if prompting not in self._held_out:
             order, arms, depth = self.job.order, self._readers[prompting], self.model.backbone.depth
-            prompts, shown = prompting.prompts(self.store, order.held_out, order.train)
+            prompts, shown = prompting.prompts(self.store, order.held_out, order.train, self.model.fits)
             generates = order.held_out[0].free or any("generated" in arm.probes for arm in self.spec.arms.values())
             evaluator = Evaluator(
                 self.model,

@@ -36,7 +36,7 @@ class FrozenEncoder:
         return self._known[key]
 
     def _read(self, texts: Sequence[str]) -> list[TokenStates]:
-        prompts = self.model.tokenizer.prompts(texts)
+        prompts = self.model.tokenizer.texts(texts)
         cache = Cache(self.model.backbone, [Item(prompt, [[0]]) for prompt in prompts], Needs({0, self.layer}, set()))
         cache.fill()
         places = torch.cat([cache.places.prefix, cache.places.slots[:, :1]], 1)

@@ -117,7 +117,8 @@ class Training:
 
     def _train(self, stage: PackStage) -> None:
         ids = [run.id for run in self.pack.runs]
-        if not stage.warmup and costs.compiling_pays(self.arm, self.costs, self.device, len(ids)):
+        compiles = not stage.warmup and not self.runs.backbone.is_plain
+        if compiles and costs.compiling_pays(self.arm, self.costs, self.device, len(ids)):
             stage.kernels = stage.kernels.compiled()
         dev = loop.DevScore("dev/accuracy", lambda: list(map(self._accuracy, range(len(ids)))))
         work = self.costs.of_step(self.arm, len(ids), warmup=stage.warmup)

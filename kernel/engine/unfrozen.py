@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from torch.func import functional_call
 from torch.nn import functional as F
 
+from graphstore.errors import InputError
 from kernel.engine.frozen.attention import AttentionInputs
 from kernel.engine.frozen.backbone import Arguments, Backbone
 from kernel.specs.spec import Arm
@@ -21,7 +22,9 @@ CPU_BYTES_PER_WEIGHT = 30  # with its gradient, moments and copies a step takes 
 
 
 def first_weights(backbone: Backbone, arm: Arm) -> dict[str, Tensor]:
-    """Named like "model.12.mlp.up_proj.weight"."""
+    """Return them by names such as "model.12.mlp.up_proj.weight"."""
+    if arm.unfreeze and backbone.is_quantized:
+        raise InputError("Quantized layers cannot be unfrozen. Use LoRA, or remove backbone.quantization.")
     modules: dict[str, nn.Module] = {str(index): backbone.layers[index] for index in arm.unfreeze}
     if arm.whole_model:
         modules |= {"embedding": backbone.embedding, "norm": backbone.norm}
@@ -60,16 +63,25 @@ def run_layer(
     arguments: Arguments,
     attending: AttentionInputs,
 ) -> Tensor:
-    """Each run through its own copy, with `call_with` or a compiled one."""
+    """Take each run through its own copy, with `call_with` or a compiled one."""
     runs = len(hidden)
     each = enumerate(zip(_of_each_run(weights, layer, hidden.dtype), hidden.split(1), strict=True))
     return torch.cat([call(module, own, h, arguments.run(i, runs), attending.run(i, runs)) for i, (own, h) in each])
 
 
-def embed(backbone: Backbone, weights: Weights, tokens: Tensor, frozen: Tensor) -> Tensor:
-    """The frozen model's first hidden states, moved by as much as each run has moved its embeddings."""
-    moved = weights[f"{PREFIX}embedding.weight"] - backbone.embedding.weight
-    return (frozen + torch.vmap(F.embedding)(tokens, moved)).to(frozen.dtype)
+def embed(backbone: Backbone, weights: Weights, tokens: Tensor, positions: Tensor) -> Tensor:
+    """Return the first hidden states with each run's own embeddings, scaled and placed as the model does it."""
+    name = backbone.names[backbone.embedding].removeprefix(f"{backbone.names[backbone.body]}.")
+    each = zip(_of_each_run(weights, "embedding", backbone.dtype), tokens.split(1), positions.split(1), strict=True)
+    return torch.cat([backbone.enter(row, at, {f"{name}.weight": own["weight"]})[0] for own, row, at in each])
+
+
+def in_model(backbone: Backbone, weights: Weights, run: int) -> dict[str, Tensor]:
+    """Return one run's weights by the names that they have in the whole model."""
+    modules = {str(index): layer for index, layer in enumerate(backbone.layers)}
+    modules |= {"embedding": backbone.embedding, "norm": backbone.norm, "head": backbone.head}
+    own = {tuple(name.split(".", 2)[1:]): each for name, each in weights.items() if name.startswith(PREFIX)}
+    return {f"{backbone.names[modules[key]]}.{name}": w[run].to(backbone.dtype) for (key, name), w in own.items()}
 
 
 def logits(backbone: Backbone, weights: Weights, hidden: Tensor) -> Tensor:
@@ -77,4 +89,4 @@ def logits(backbone: Backbone, weights: Weights, hidden: Tensor) -> Tensor:
     each = zip(
         _of_each_run(weights, "norm", hidden.dtype), _of_each_run(weights, head, hidden.dtype), hidden, strict=True
     )
-    return torch.stack([F.linear(functional_call(backbone.norm, norm, h), **own) for norm, own, h in each])
+    return backbone.bounded(torch.stack([F.linear(functional_call(backbone.norm, n, h), **own) for n, own, h in each]))

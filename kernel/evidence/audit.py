@@ -53,7 +53,7 @@ def answers_changed(store: EvidenceStore, view: View, questions: Sequence[Questi
 
 def _followed(store: EvidenceStore, view: View, questions: list[Question], routes: list[Sequence[Route]]) -> Floats:
     """Return each question's chance of a right answer from a node at the end of its path."""
-    if view.retrieval.kind.proposes_answers:
+    if view.retrieval.kind.reads_whole_graph:
         adjacency = Adjacency.of(store.graph_of(view))
         reached = [adjacency.common_ends(own) for own in routes]
     else:

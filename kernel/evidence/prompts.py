@@ -1,6 +1,7 @@
 """What the model reads before it answers: the question, after any evidence that an arm gives as text."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -11,11 +12,11 @@ from graphstore.linking import folded
 from kernel.evidence.policies import POLICIES, Mask
 from kernel.evidence.store import EvidenceStore
 from kernel.evidence.views import Shown, View
-from kernel.questions import Question
+from kernel.questions import Prompt, Question, unframed
 from kernel.specs.spec import Arm, Text
 
 IRRELEVANT_TRIES = 20
-MOST_EXAMPLE_ANSWERS = 4
+DEFAULT_EXAMPLES, MOST_EXAMPLE_ANSWERS = 4, 4
 
 
 class Prompting(NamedTuple):
@@ -24,7 +25,8 @@ class Prompting(NamedTuple):
     text: Text | None = None
     view: View | None = None
     soft_tokens: int = 0
-    examples: int = 0
+    examples: int | None = 0  # None stands for as many as the questions and the model suit
+    template: str = ""
 
     @classmethod
     def of(cls, arm: Arm, seed: int) -> "Prompting":
@@ -32,24 +34,49 @@ class Prompting(NamedTuple):
         if arm.text:
             view = View.of(arm, seed)._replace(edges=True)
             view = view._replace(seed=seed) if arm.text.style == "irrelevant" else view
-        return cls(arm.text, view, arm.traits.soft_tokens, arm.examples)
+        learns_the_format = bool(arm.layers or arm.tuned_layers)
+        examples = 0 if arm.examples is None and learns_the_format else arm.examples
+        return cls(arm.text, view, arm.traits.soft_tokens, examples, arm.template)
+
+    def given(self, questions: Sequence[Question]) -> "Prompting":
+        """Leave out the default examples where the questions have options, since then there is no format to show."""
+        return self._replace(examples=0) if self.examples is None and not questions[0].free else self
+
+    def without_graph(self) -> "Prompting":
+        return Prompting(examples=self.examples, template=self.template.replace("{evidence}", ""))
 
     def prompts(
-        self, store: EvidenceStore, questions: Sequence[Question], train: Sequence[Question] = ()
-    ) -> tuple[list[str], list[Shown] | None]:
-        """Return each question's prompt, and any evidence that it spells out. Worked examples come from `train`."""
-        examples = list(train[:: max(1, len(train) // max(1, self.examples))][: self.examples])
-        asked, shown = [question.text for question in (*examples, *questions)], None
-        if self.text and self.view:
-            shown = store.see(self.view, [*examples, *questions])
-            asked = [self.facts(store, *each) + text for each, text in zip(shown, asked, strict=True)]
-        worked = [f"{text} {_listed(example)}\n\n" for text, example in zip(asked, examples, strict=False)]
+        self,
+        store: EvidenceStore,
+        questions: Sequence[Question],
+        train: Sequence[Question] = (),
+        fits: Callable[[Prompt], bool] = lambda prompt: True,
+    ) -> tuple[list[Prompt], list[Shown] | None]:
+        """Return each question's prompt, and any evidence that it spells out. Worked examples come from `train`.
+
+        Of the default examples there are as many as leave the longest prompt such that it `fits`.
+        """
+        count = DEFAULT_EXAMPLES if (wanted := self.given(questions).examples) is None else wanted
+        examples = list(train[:: max(1, len(train) // max(1, count))][:count])
+        every = [*examples, *questions]
+        shown = store.see(self.view, every) if self.view else None
+        facts = [self.facts(store, *each) for each in shown] if shown else [""] * len(every)
+        asked = list(map(self._asked, facts, every))
+        worked = [(example, (text, _listed(example))) for example, text in zip(examples, asked, strict=False)]
+        longest = max(asked[len(examples) :], key=len)
+        while wanted is None and worked and not fits(Prompt(longest, tuple(pair for _, pair in worked))):
+            worked.pop()
         # A training question is not its own example.
         prompts = [
-            "".join(text for text, example in zip(worked, examples, strict=True) if example is not question) + own
+            Prompt(own, tuple(pair for example, pair in worked if example is not question))
             for own, question in zip(asked[len(examples) :], questions, strict=True)
         ]
         return prompts, shown and shown[len(examples) :]
+
+    def _asked(self, facts: str, question: Question) -> str:
+        parts = {"{question}": unframed(question.text), "{evidence}": facts.rstrip("\n")}
+        own = re.sub(r"\{question\}|\{evidence\}", lambda found: parts[found[0]], self.template)
+        return own.rstrip(" ") or facts + question.text
 
     def facts(self, store: EvidenceStore, evidence: Evidence, question: Question) -> str:
         assert self.text is not None
@@ -61,7 +88,7 @@ class Prompting(NamedTuple):
 
     @staticmethod
     def _elsewhere(store: EvidenceStore, text: Text, evidence: Evidence, wanted: int, view: View) -> Ints:
-        """As many facts, retrieved in the same way around other nodes, and naming none of the question's own."""
+        """Return as many facts, retrieved in the same way around other nodes, and naming none of the question's own."""
         rng, facts = np.random.default_rng([view.seed, *evidence.nodes[: evidence.linked]]), evidence.edges[:0]
         for node in rng.integers(len(store.graph.nodes), size=IRRELEVANT_TRIES).tolist():
             if len(facts) < wanted:
@@ -78,14 +105,14 @@ def _listed(question: Question) -> str:
 
 
 def named_in(question: str, graph: Graph) -> Mask:
-    """Which of the directed relations have their wording in the question."""
+    """Say which of the directed relations have their wording in the question."""
     question = folded(question)
     return np.array([folded(wording) in question for wording in graph.wordings])
 
 
 def choose_facts(evidence: Evidence, text: Text, named: Mask | None = None) -> Ints:
-    """The policy's edges as the graph's own triples, those between the most active nodes first."""
-    if evidence.answers is not None:  # a search's edges are its paths, in order, and need no policy
+    """Return the policy's edges as the graph's own triples, those between the most active nodes first."""
+    if evidence.chosen:
         head, relation, tail = evidence.edges[: text.facts].T
         return np.stack([evidence.nodes[head], relation, evidence.nodes[tail]], axis=1)
     sources = np.arange(evidence.linked)

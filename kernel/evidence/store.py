@@ -16,6 +16,7 @@ from kernel.evidence import edits
 from kernel.evidence.views import Shown, View
 from kernel.questions import MOST_TRUE_NODES, Question
 from kernel.retrievers.retriever import LearnedRetriever, Retriever, TextEncoder
+from kernel.specs.spec import Features
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -24,9 +25,9 @@ GRAPHS_KEPT = 4  # changed copies of the graph, each with its indexes
 
 
 class EvidenceStore:
-    def __init__(self, graph: Graph, encoder: TextEncoder | None = None) -> None:
-        """A learned retriever needs the `encoder`, and its trained weights in `learned`."""
-        self.graph, self.encoder = graph, encoder
+    def __init__(self, graph: Graph, encoder: TextEncoder | None = None, features: Features | None = None) -> None:
+        """A learned retriever needs the `encoder` and its weights in `learned`, and a dense one the `features`."""
+        self.graph, self.encoder, self.features = graph, encoder, features
         self.learned: dict[View, dict[str, Tensor]] = {}
         self._changed = lru_cache(GRAPHS_KEPT)(self._change)
         self._retrievers = lru_cache(GRAPHS_KEPT)(lambda retrieval, graph: retrieval.on(graph))
@@ -73,10 +74,19 @@ class EvidenceStore:
         retriever: Retriever = (
             view.retrieval.on(graph) if graph else self._retrievers(view.retrieval, self.graph_of(view))
         )
+        retriever.embed = self.embed
         if isinstance(retriever, LearnedRetriever) and view.as_trained in self.learned:
             assert self.encoder is not None
             retriever.restore(self.encoder, self.learned[view.as_trained])
         return retriever
+
+    def embed(self, texts: Sequence[str], *, as_queries: bool = False) -> "Tensor":
+        from kernel import embedding
+        from kernel.training import hardware
+
+        assert self.features is not None
+        device = self.encoder.device if self.encoder else hardware.choose_device("cpu")
+        return embedding.embed(self.features, texts, device, as_queries=as_queries)
 
     def see(self, view: View, questions: Sequence[Question]) -> list[Shown]:
         if view.oracle:
@@ -95,7 +105,7 @@ class EvidenceStore:
         if view.probe not in ("edited", "distracted") or CONTROLS[view.control].blind:
             return shown
         editor = edits.Editor(self.graph_of(view), view.seed, on_path=view.probe == "edited")
-        if not view.retrieval.kind.proposes_answers:
+        if not view.retrieval.kind.reads_whole_graph:
             return editor.in_subgraphs(shown)
         return editor.in_graph(
             shown, lambda graph, some: self.retriever(view, graph).retrieve(list(map(self.query, some)))
@@ -140,7 +150,7 @@ def _controls(view: View) -> tuple[str, str]:
 def _changes_evidence(name: str, view: View) -> bool:
     """A control that has both forms changes a retrieved subgraph, but the whole graph under a search of all of it."""
     control = CONTROLS[name]
-    return control.evidence is not None and not (control.graph and view.retrieval.kind.proposes_answers)
+    return control.evidence is not None and not (control.graph and view.retrieval.kind.reads_whole_graph)
 
 
 def _gold(question: Question) -> Evidence:

@@ -55,6 +55,11 @@ class View(NamedTuple):
         return retrieves and issubclass(self.retrieval.kind, LearnedRetriever)
 
     @property
+    def needs_model(self) -> bool:
+        """Whether retrieving for it loads torch."""
+        return self.learns or self.retrieval.kind.reads_features
+
+    @property
     def as_trained(self) -> "View":
         """The view that its retriever is trained under, which arms and probes can share."""
         return View(self.retrieval, self.control, self.seed)

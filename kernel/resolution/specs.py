@@ -118,7 +118,7 @@ def _pinned(spec: Spec) -> Spec:
         if not arm.traits.uses_model:
             arms[name] = arm
             continue
-        if (wanted := spec.backbone_of(name)) not in pinned:
+        if (wanted := spec.backbone_of(name).model_copy(update={"chat": spec.backbone.chat})) not in pinned:
             backbone = models.pin(wanted, f"arms.{name}.model" if arm.model else "backbone.model")
             pinned[wanted] = backbone, models.depth(backbone)
         backbone, depth = pinned[wanted]

@@ -19,11 +19,23 @@ if TYPE_CHECKING:
     from kernel.training.modules import ModuleStage
 
 
+class Embed(Protocol):
+    """The spec's sentence embedder."""
+
+    def __call__(self, texts: Sequence[str], *, as_queries: bool = False) -> "Tensor": ...
+
+
 class Retriever(ABC):
     """Turns questions and a graph into evidence. An arm's control has changed the graph before it gets here."""
 
     proposes_answers: ClassVar[bool] = False
     """Whether its evidence has `answers`, and each node's activation is the probability that it is one."""
+    reads_whole_graph: ClassVar[bool] = False
+    """Whether it picks edges by the question, anywhere in the graph. `rewired` then rewires all of that."""
+    reads_features: ClassVar[bool] = False
+    """Whether it needs `embed`."""
+
+    embed: "Embed"
 
     class Options(Settings):
         retrieved_nodes: int = Field(default=32, ge=2, le=256)

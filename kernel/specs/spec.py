@@ -27,7 +27,14 @@ class Backbone(Settings):
     revision: str = "main"
     """Pinned at registration to a commit, or to the hash of a folder's files."""
     precision: Literal["auto"] | Precision = "auto"
-    """Of the frozen weights. "auto" is bf16 where the hardware has it, else fp16 on a GPU, else fp32."""
+    """Of the frozen weights. "auto" is bf16 where the hardware has it, else fp16 on a GPU, else fp32.
+
+    It is fp32 too for a model that overflows in half precision, or for a small one whose logits are too coarse in it.
+    """
+    quantization: Literal["none", "8bit", "4bit"] = "none"
+    """Of the layers' matrices, through bitsandbytes. In 4 bits, a 7B model takes about 5 GB."""
+    chat: bool = True
+    """Whether prompts go through the model's chat template, if it has one."""
 
 
 class Features(Settings):
@@ -35,6 +42,10 @@ class Features(Settings):
     """A sentence-transformers name or folder, or "hashed" (the default beside "fresh-tiny")."""
     revision: str = "main"
     """Pinned at registration."""
+    query_prefix: str = ""
+    """What the embedder wants before a question. By default, registration fills in the model's own."""
+    passage_prefix: str = ""
+    """And before a node or a fact."""
 
 
 class Train(Settings):
@@ -67,6 +78,17 @@ class Text(Settings):
     """If the question names relations, keep only their facts, worded in the direction that it names."""
 
 
+class Lora(Settings):
+    rank: int = Field(default=8, ge=1, le=1024)
+    """Of each update."""
+    alpha: int = Field(default=16, ge=1)
+    """An update is scaled by alpha / rank."""
+    layers: list[Layer] = Field(default_factory=list)
+    """The layers to adapt. The default is all."""
+    modules: list[str] = Field(default_factory=list)
+    """The matrices to adapt in each, such as ["q_proj", "v_proj"]. The default is all."""
+
+
 class ArmTraits(Settings):
     """What an arm's parts declare about it. Registration records this, so that later readers load none of them."""
 
@@ -96,7 +118,7 @@ class Arm(Settings):
     system: str = ""
     """What answers the questions. The default is the first system that answers the task's kind of question."""
     mechanism: str
-    """none, core, subgraph-core, pooled, soft-prompt, text, adapter, oracle, or your own as "FILE.py:CLASS"."""
+    """none, core, subgraph-core, pooled, soft-prompt, text, adapter, lora, oracle, or your own as "FILE.py:CLASS"."""
     control: str = "none"
     """How the graph is corrupted first."""
     retriever: str = ""
@@ -121,8 +143,14 @@ class Arm(Settings):
     """Of that model."""
     text: Text | None = None
     """Evidence as text before the question. With mechanism = "text" its keys stand directly in the arm."""
-    examples: int = Field(default=0, ge=0, le=64)
-    """Training questions that stand before each question with their answers, as worked examples."""
+    lora: Lora | None = None
+    """Low-rank updates of the model's matrices. With mechanism = "lora" its keys stand directly in the arm."""
+    examples: int | None = Field(default=None, ge=0, le=64)
+    """Worked examples before each question. By default an arm that trains no model gets 4, if answers are free."""
+    template: str = ""
+    """Your own prompt, with {question} and, for text evidence, {evidence} in it. It ends where the answer starts."""
+    chat: bool | None = None
+    """In place of backbone.chat, for this arm."""
     source: str = ""
     """The code of your own mechanism, filled in from its file."""
     packs: bool = True
@@ -136,6 +164,11 @@ class Arm(Settings):
     retrieval: dict[str, Any] = Field(default_factory=dict)
     """The retriever's own settings. They may also stand directly in the arm."""
     traits: ArmTraits = ArmTraits()
+
+    @property
+    def tuned_layers(self) -> list[int]:
+        """The layers in which a run has weights of its own."""
+        return sorted({*self.unfreeze, *(self.lora.layers if self.lora else ())})
 
 
 class Hypothesis(Settings):
@@ -197,7 +230,8 @@ class Spec(Settings):
 
     def backbone_of(self, arm: str) -> Backbone:
         own = self.arms[arm]
-        return self.backbone.model_copy(update={"model": own.model, "revision": own.revision} if own.model else {})
+        model = {"model": own.model, "revision": own.revision} if own.model else {}
+        return self.backbone.model_copy(update=model | ({} if own.chat is None else {"chat": own.chat}))
 
     def channel_of(self, arm: str) -> Arm:
         """The arm's settings, or for an oracle the same with its channel's mechanism."""

@@ -10,11 +10,15 @@ class StoredBackbone(TypedDict):
     model: str
     revision: str
     precision: Literal["auto", "bf16", "fp16", "fp32"]
+    quantization: Literal["none", "8bit", "4bit"]
+    chat: bool
 
 
 class StoredFeatures(TypedDict):
     model: str
     revision: str
+    query_prefix: str
+    passage_prefix: str
 
 
 class StoredTrain(TypedDict):
@@ -33,6 +37,13 @@ class StoredText(TypedDict):
     candidates: int
     facts: int
     asked: bool
+
+
+class StoredLora(TypedDict):
+    rank: int
+    alpha: int
+    layers: list[int]
+    modules: list[str]
 
 
 class StoredArmTraits(TypedDict):
@@ -71,7 +82,10 @@ class StoredArm(TypedDict):
     model: str
     revision: str
     text: StoredText | None
-    examples: int
+    lora: StoredLora | None
+    examples: int | None
+    template: str
+    chat: bool | None
     source: str
     packs: bool
     probes: list[str]

@@ -30,6 +30,8 @@ def completed(stored: Stored) -> Stored:
     return stored | {
         "traits": traits,
         "method": 1,
+        "backbone": stored["backbone"] | {"quantization": "none", "chat": False},
+        "features": stored["features"] | {"query_prefix": "", "passage_prefix": ""},
         "arms": {name: _arm(stored, arm) for name, arm in stored["arms"].items()},
     }
 
@@ -58,7 +60,10 @@ def _arm(stored: Stored, arm: Stored) -> Stored:
         "system": system,
         "retriever": "spreading" * sees,
         "retrieval": retrieval,
+        "lora": None,
         "examples": 0,
+        "template": "",
+        "chat": None,
         "traits": traits,
     }
 

@@ -44,6 +44,7 @@ class Forecast(NamedTuple):
     free_bytes: int
     device: str
     precision: str
+    engines: dict[str, str]  # by model: whether it takes the fast path or the plain one, and why
 
 
 class ScoredNode(TypedDict):

@@ -31,11 +31,11 @@ def model_folder(tmp_path_factory):
     tokenizer.train_from_iterator([question.text for question in questions], trainer)
     root = tmp_path_factory.mktemp("models")
 
-    def make(kind, **settings):
+    def make(kind, config=None, **settings):
         folder = root / kind
         if not folder.exists():
             sizes = {"vocab_size": 350, "hidden_size": 32, "num_hidden_layers": 4, "num_attention_heads": 4}
-            config = transformers.AutoConfig.for_model(
+            config = config or transformers.AutoConfig.for_model(
                 kind, initializer_range=0.2, **sizes | SHAPES.get(kind, settings)
             )
             torch.manual_seed(1)

@@ -1,16 +1,14 @@
 """The engine against the plain loop, in fp32."""
 
-from contextlib import nullcontext
 from dataclasses import replace
 
 import pytest
 import torch
 from torch.testing import assert_close
 
-from graphstore.errors import InputError
 from kernel import models
+from kernel.engine import proof
 from kernel.engine.frozen import attention
-from kernel.engine.frozen.backbone import Backbone
 from kernel.engine.frozen.batches import Batch, Budget
 from kernel.engine.scoring import generation
 from kernel.engine.scoring.evaluator import Answering
@@ -33,17 +31,27 @@ ARMS = {
     "soft-prompt-constant": {"mechanism": "soft-prompt", "graph": False, "tokens": 2},
     "adapter": {"mechanism": "adapter", "layers": [1, 2], "positions": "all"},
     "adapter-on-text": {"mechanism": "adapter", "layers": [1, 3], "graph": False, "text": {"facts": 5}},
+    "lora": {"mechanism": "lora", "rank": 2},
+    "lora-on-text": {"mechanism": "lora", "layers": [2, 3], "text": {"facts": 4, "asked": True}, "retriever": "dense"},
+    "core-with-lora": CORE | {"lora": {"layers": [1, 3]}},
     "whole-model": {"mechanism": "pooled", "whole_model": True},
 }
+
+
+def on_path(shape, monkeypatch):
+    if shape.endswith(", plainly"):
+        monkeypatch.setattr(proof, "_not_attention", lambda backbone: "the test says so")
+    return shape.removesuffix(", plainly")
 
 
 def reference_for(order, run, store=None):
     return Reference(order, run, models.load_model(order.spec.backbone, torch.float32), order.device, store)
 
 
-@pytest.mark.parametrize("shape", ["llama", "qwen2", "gpt2"])
+@pytest.mark.parametrize("shape", ["llama", "qwen2", "gpt2", "llama, plainly"])
 @pytest.mark.parametrize("arm", ARMS)
 def test_losses_and_gradients_match_the_plain_loop(training, model_folder, monkeypatch, shape, arm, device):
+    shape = on_path(shape, monkeypatch)
     if shape == "qwen2":
         monkeypatch.setattr(attention, "SHORTEST_BLOCK", 2)  # so that even a row of answer tokens has several blocks
     written = sample_spec(backbone={"model": model_folder(shape)}, features={"model": "hashed"}, arms={"a": ARMS[arm]})
@@ -52,12 +60,17 @@ def test_losses_and_gradients_match_the_plain_loop(training, model_folder, monke
     [stage], runs = ours.stages, ours.runs
     if runs.channel:
         runs.named(runs.weights)["gates"].fill_(0.3)  # closed gates would hide the mechanism's gradients
+    for name, weight in runs.named(runs.weights).items():
+        if "lora_B" in name:
+            weight.fill_(0.05)  # as would these
     gradients, losses = stage.gradient(stage.schedule[0].to(device))
 
     for index, run in enumerate(order.packs[0].runs):
         plain = reference_for(order, run, ours.store)
         if plain.channel:
             plain.channel.gates.data.fill_(0.3)
+        for name in (name for name in plain.weights if "lora_B" in name):
+            plain.weights[name].data.fill_(0.05)
         expected = torch.stack(list(plain.losses(plain.batches(1, 4)[0]).values()))
         expected.sum().backward()
         assert_close(losses[index], expected.detach(), rtol=1e-4, atol=1e-5)
@@ -73,6 +86,7 @@ def test_losses_and_gradients_match_the_plain_loop(training, model_folder, monke
         {"mechanism": "subgraph-core", "warmup_steps": 5, "warmup_batch_size": 4},
         {"mechanism": "pooled", "positions": "all", "schedule": "linear"},
         {"mechanism": "pooled", "unfreeze": [2], "gate": 0.5},
+        {"mechanism": "lora", "modules": ["q_proj", "v_proj"], "learning_rate": 0.01},
     ],
 )
 def test_a_whole_run_matches_the_plain_loop(carry_out, arm, device):
@@ -89,7 +103,9 @@ def test_a_whole_run_matches_the_plain_loop(carry_out, arm, device):
 @pytest.mark.parametrize(
     "arm", ["search-core", "core-answer", "core-all", "core-unfrozen", "soft-prompt", "adapter-on-text", "whole-model"]
 )
-def test_generation_is_the_plain_loops_greedy_decoding(training, model_folder, monkeypatch, arm, device):
+@pytest.mark.parametrize("shape", ["qwen2", "qwen2, plainly"])
+def test_generation_is_the_plain_loops_greedy_decoding(training, model_folder, monkeypatch, shape, arm, device):
+    on_path(shape, monkeypatch)
     monkeypatch.setitem(generation.PROMPT_TOKENS_AT_ONCE, device, 50)
     arms = {"a": ARMS[arm] | {"gate": 0.7}}
     written = sample_spec(backbone={"model": model_folder("qwen2")}, features={"model": "hashed"}, arms=arms)
@@ -141,22 +157,3 @@ def test_the_base_arm_scores_options_as_the_untouched_model_does(carry_out, mode
     scores = carry_out(order).finished[0].predictions[""]
     assert_close(torch.tensor(scores.option_scores), expected, rtol=1e-4, atol=1e-4)
     assert scores.choices == expected.argmax(1).tolist()
-
-
-def test_a_model_that_the_engine_would_get_wrong_is_refused(carry_out, model_folder):
-    capped = model_folder(
-        "gemma2", intermediate_size=48, num_key_value_heads=2, head_dim=8, final_logit_softcapping=1.0
-    )
-    with pytest.raises(InputError, match="gemma2 architecture is not a plain stack"):
-        carry_out(work_order(sample_spec(backbone={"model": capped})))
-
-
-@pytest.mark.parametrize(("spoilt", "refused"), [(2, False), (6, True)])
-def test_a_model_is_refused_for_most_of_its_positions_and_not_for_a_few(monkeypatch, spoilt, refused):
-    plain = Backbone._plain_logits
-    monkeypatch.setattr(
-        Backbone, "_plain_logits", lambda *given: plain(*given) * (1 + (torch.arange(9) < spoilt))[:, None]
-    )
-    model = models.load_model(work_order(sample_spec()).spec.backbone, torch.bfloat16)
-    with pytest.raises(InputError) if refused else nullcontext():
-        assert Backbone(model, torch.device("cpu")).depth == 4

@@ -16,6 +16,7 @@ from kernel.evidence.prompts import Prompting
 from kernel.evidence.store import EvidenceStore
 from kernel.specs import specfiles
 from kernel.specs.specfiles import merged
+from kernel.tokenizer import Tokenizer
 from tests.reference import Reference
 from tests.samples import sample_spec, work_order
 
@@ -113,7 +114,7 @@ def test_text_styles_hold_the_same_facts_and_irrelevant_text_holds_none_of_them(
     order = work_order(one_seed(arms=arms))
     store, question = EvidenceStore(order.graph), order.held_out[0]
     structured, flat, irrelevant = (
-        Prompting.of(arm, 0).prompts(store, [question])[0][0].removesuffix(question.text).splitlines()
+        Prompting.of(arm, 0).prompts(store, [question])[0][0].text.removesuffix(question.text).splitlines()
         for arm in order.spec.arms.values()
     )
     assert len(flat) == len(irrelevant) == 6
@@ -129,7 +130,7 @@ def test_asked_text_holds_the_named_relations_in_the_named_direction():
     )
     store, prompting = EvidenceStore(order.graph), Prompting.of(order.spec.arms["text"], 0)
     for question in order.held_out:
-        facts = [line.rstrip(".").split() for line in prompting.prompts(store, [question])[0][0].splitlines()[:-2]]
+        facts = [line.rstrip(".").split() for line in prompting.prompts(store, [question])[0][0].text.splitlines()[:-2]]
         path, reached = [order.graph.wordings[r] for r in question.path], {order.graph.nodes[question.entity].name}
         assert {relation for _, relation, _ in facts} == set(path)
         for wording in path:
@@ -152,11 +153,11 @@ def test_a_text_arm_scores_as_the_plain_model_does_on_its_prompts(carry_out, tex
 
 
 def test_generation_is_the_plain_models_greedy_decoding(carry_out, model_folder):
-    written = one_seed(arms={"base": {"mechanism": "none"}}, backbone={"model": model_folder("llama")})
+    written = one_seed(arms={"base": {"mechanism": "none", "examples": 0}}, backbone={"model": model_folder("llama")})
     order = work_order(merged(written, {"task": {"decoding": "open"}}))
-    model, tokenizer = models.load_model(order.spec.backbone, torch.float32), models.Tokenizer(order.spec.backbone)
+    model, tokenizer = models.load_model(order.spec.backbone, torch.float32), Tokenizer(order.spec.backbone)
     expected, most = [], len(tokenizer.answers(["a long accepted answer"])[0]) + SPARE_TOKENS
-    for prompt in tokenizer.prompts([question.text for question in order.held_out[:3]]):
+    for prompt in tokenizer.texts([question.text for question in order.held_out[:3]]):
         tokens = model.generate(torch.tensor([prompt]), max_new_tokens=most, do_sample=False, eos_token_id=None)
         expected.append(tokenizer.decode(tokens[0, len(prompt) :].tolist()).partition("\n")[0].strip())
     free = [q._replace(free=True, answer=0, options=["a long accepted answer"]) for q in order.held_out[:3]]

@@ -9,6 +9,7 @@ import transformers
 
 from kernel import models
 from kernel.specs.spec import Backbone
+from kernel.tokenizer import Tokenizer
 
 PINNED = Backbone(model="nobody/small", revision="0123456789" * 4)
 
@@ -39,7 +40,7 @@ def cached(model_folder, tmp_path, monkeypatch):
 
 def test_a_cached_model_needs_no_network(cached):
     assert models.depth(PINNED) == len(models.load_model(PINNED, torch.float32).model.layers) == 4
-    tokenizer = models.Tokenizer(PINNED)
+    tokenizer = Tokenizer(PINNED)
     assert tokenizer.decode(tokenizer.answers(["abc"])[0]) == " abc\n"
 
 
@@ -47,4 +48,4 @@ def test_a_cached_model_needs_no_network(cached):
 def test_a_download_that_was_cut_short_is_taken_up_again(cached, missing):
     (cached / missing).unlink()
     with pytest.raises(HubAskedError):
-        models.Tokenizer(PINNED), models.load_model(PINNED, torch.float32)
+        Tokenizer(PINNED), models.load_model(PINNED, torch.float32)

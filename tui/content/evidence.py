@@ -45,9 +45,9 @@ class EvidenceViewer:
         name, _, probe = target.partition(":")
         arm = spec.arms[name]
         parts, view = [], View.of(arm, seed, probe)
-        if arm.text and not view.learns:
+        if arm.text and not view.needs_model:
             [prompt], _ = Prompting.of(arm, seed).prompts(viewer, [questions[item]])
-            parts.append(stacked([line("Its prompt", "bold"), prompt.rstrip()]))
+            parts.append(stacked([line("Its prompt", "bold"), prompt.asked.rstrip()]))
         change = PROBES.get(probe, Probe())
         used = change.uses_node_scores or not change.bypasses_channel  # whether the evidence could reach the answer
         if arm.channel and used:
@@ -56,6 +56,8 @@ class EvidenceViewer:
         elif view.learns and used:
             trace = None if change.changes_evidence else answers.trace_of(db, self.experiment, name, seed, item)
             parts.append(_searched(viewer.graph_of(view), trace, questions[item]))
+        elif view.needs_model and used:
+            parts.append(plain("Its evidence came from the sentence embedder, which this app does not load.", MUTED))
         elif arm.traits.injects_graph and used:
             # These probes draw their changes by the question's place among the others.
             asked = questions[: item + 1] if change.changes_evidence else [questions[item]]

@@ -6,7 +6,9 @@ registered with transformers in its place: it spreads the stream into one padded
 over the prompt's cached keys and the row, and collects the stream again.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
 from typing import Any, NamedTuple
 
 import torch
@@ -99,13 +101,20 @@ def bias_of(visible: Tensor, groups: int, dtype: torch.dtype) -> Tensor:
     return bias[:, :, None].expand(-1, -1, groups, -1).flatten(1, 2)[:, None]
 
 
-def _mix(scale: float, queries: Tensor, keys: Tensor, values: Tensor, bias: Tensor) -> Tensor:
-    scores = (queries.float() * scale @ keys.float().mT).add_(bias)
+def _windowed(bias: Tensor, window: int) -> Tensor:
+    """The keys that a token sees are its predecessors in order, so a window keeps the last of them."""
+    visible = bias == 0
+    return bias.masked_fill(visible.sum(-1, keepdim=True) - visible.cumsum(-1) >= window, -torch.inf)
+
+
+def _mix(scale: float, cap: float | None, queries: Tensor, keys: Tensor, values: Tensor, bias: Tensor) -> Tensor:
+    scores = queries.float() * scale @ keys.float().mT
+    scores = (scores / cap).tanh() * cap + bias if cap else scores.add_(bias)
     return scores.softmax(-1).to(values.dtype) @ values
 
 
 def _mix_by_blocks(
-    queries: Tensor, keys: Tensor, values: Tensor, attending: AttentionInputs, scale: float, groups: int
+    queries: Tensor, keys: Tensor, values: Tensor, attending: AttentionInputs, mix: Callable[..., Tensor], groups: int
 ) -> Tensor:
     """Several times faster than the CPU's fused kernel, since a block of tokens skips what it has no use for.
 
@@ -121,9 +130,9 @@ def _mix_by_blocks(
         seen, live = keys.shape[2] - length + start + size, real[:, start : start + size].any(1).nonzero()[:, 0]
         parts = [block, keys[:, :, :seen], values[:, :, :seen], bias[..., :seen]]
         if 2 * len(live) > rows:  # picking them out would cost more than it saved
-            mixed.append(_mix(scale, *parts))
+            mixed.append(mix(*parts))
         else:
-            few = _mix(scale, *(part.index_select(0, live) for part in parts))
+            few = mix(*(part.index_select(0, live) for part in parts))
             mixed.append(torch.zeros_like(block).index_copy(0, live, few))
     return torch.cat(mixed, 2)
 
@@ -137,8 +146,16 @@ def _attend(
     *,
     attending: AttentionInputs,
     scaling: float | None = None,
+    sliding_window: int | None = None,
+    softcap: float | None = None,
+    s_aux: Tensor | None = None,
     **unused: Any,
 ) -> tuple[Tensor, None]:
+    assert s_aux is None, "Attention sinks are left to the plain path."
+    if _watching:
+        _watching[0].append(sliding_window)
+    if sliding_window and attending.bias.shape[-1] > sliding_window:
+        attending = attending._replace(bias=_windowed(attending.bias, sliding_window))
     heads, key_heads, width, rows = query.shape[1], key.shape[1], query.shape[3], len(attending.bias)
     layout = attending.layout
 
@@ -155,12 +172,27 @@ def _attend(
     # Query heads that share a key head go in as extra queries, which saves copying the keys for each.
     queries = in_rows(query).unflatten(2, (key_heads, -1, width)).transpose(1, 2).flatten(2, 3)
     scale = scaling or width**-0.5
-    if query.is_cuda or torch.compiler.is_compiling():
-        mixed = F.scaled_dot_product_attention(queries, keys, values, attending.bias, scale=scale)
+    if not query.is_cuda and not torch.compiler.is_compiling():
+        mixed = _mix_by_blocks(queries, keys, values, attending, partial(_mix, scale, softcap), heads // key_heads)
+    elif softcap:
+        mixed = _mix(scale, softcap, queries, keys, values, attending.bias)
     else:
-        mixed = _mix_by_blocks(queries, keys, values, attending, scale, heads // key_heads)
+        mixed = F.scaled_dot_product_attention(queries, keys, values, attending.bias, scale=scale)
     mixed = mixed.unflatten(2, (-1, heads // key_heads)).transpose(1, 2).reshape(-1, heads * width)
     return (layout.collect(mixed) if layout else mixed).view(len(query), -1, heads, width), None
+
+
+_watching: list[list[int | None]] = []
+
+
+@contextmanager
+def watched() -> Iterator[list[int | None]]:
+    """Note each call's sliding window, to see which layers attend through this function."""
+    _watching.append([])
+    try:
+        yield _watching[0]
+    finally:
+        _watching.clear()
 
 
 AttentionInterface.register(NAME, _attend)

@@ -19,9 +19,10 @@ import torch
 from torch import Tensor
 
 from graphstore.errors import InputError
-from kernel.engine.frozen import trees
+from kernel.engine.frozen import plain, trees
 from kernel.engine.frozen.attention import AttentionInputs, Layout, tree_mask
 from kernel.engine.frozen.backbone import Backbone, call_layer
+from kernel.engine.frozen.trees import compacted
 from kernel.training import hardware
 
 MEMORY_SHARE = 0.25  # of the device's free memory
@@ -60,7 +61,25 @@ class Cache:
     def fill(self, advance: Callable[[int], None] = lambda tokens: None) -> None:
         device = self.backbone.device
         self._room = MEMORY_SHARE * hardware.free_memory(device)
-        hardware.fitting(TOKENS_AT_ONCE[device.type] // self.forest.tokens.shape[1], partial(self._fill, advance))
+        fill, width = self._fill, self.forest.tokens.shape[1]
+        if self.backbone.is_plain:
+            fill, width = self._fill_plainly, self.places.prefix.shape[1] + 1
+        hardware.fitting(TOKENS_AT_ONCE[device.type] // width, partial(fill, advance))
+
+    @torch.no_grad()
+    def _fill_plainly(self, advance: Callable[[int], None], at_once: int) -> None:
+        """The plain path runs every layer again, so this keeps only what a mechanism or a retriever reads."""
+        backbone, layers = self.backbone, sorted(self.needs.hidden - {self.backbone.depth})
+        for places in torch.cat([self.places.prefix, self.places.slots[:, :1]], 1).split(at_once) if layers else ():
+            places = places.gather(1, compacted(places))
+            tokens = self.tokens[places].masked_fill(places < 0, -1)
+            found = plain.entering(backbone.model, [backbone.layers[layer] for layer in layers], tokens)
+            for layer, hidden in zip(layers, found, strict=True):
+                if layer not in self.hidden:
+                    self.hidden[layer] = self._allocate((len(self.tokens), backbone.width), hidden.dtype).zero_()
+                table = self.hidden[layer]
+                table[places[places >= 0].to(table.device)] = hidden[places >= 0].to(table.device)
+        advance(self.size)
 
     @torch.no_grad()
     def _fill(self, advance: Callable[[int], None], at_once: int) -> None:
@@ -91,10 +110,10 @@ class Cache:
     def bytes(self) -> int:
         return sum(table.nbytes for table in (*self.hidden.values(), *self.kv_cache.values()))
 
-    def _keep(self, tables: dict[int, Tensor], layer: int, start: int, rows: Tensor) -> None:
+    def _keep(self, tables: dict[int, Tensor], layer: int, start: int, part: Tensor) -> None:
         if layer not in tables:
-            tables[layer] = self._allocate((len(self.tokens), *rows.shape[1:]), rows.dtype)
-        tables[layer][start : start + len(rows)] = rows
+            tables[layer] = self._allocate((len(self.tokens), *part.shape[1:]), part.dtype)
+        tables[layer][start : start + len(part)] = part
 
     def _allocate(self, shape: tuple[int, ...], dtype: torch.dtype) -> Tensor:
         size = math.prod(shape) * dtype.itemsize

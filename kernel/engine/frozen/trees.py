@@ -129,3 +129,8 @@ def padded(parts: Iterable[Sequence[int] | np.ndarray], at_least: tuple[int, ...
     for row, array in zip(result, arrays, strict=True):
         row[tuple(map(slice, array.shape))] = array
     return result
+
+
+def compacted(grid: Tensor) -> Tensor:
+    """Return the order that moves each row's padding, which is -1, to its end, where none of it is left over."""
+    return (grid < 0).to(torch.uint8).argsort(dim=1, stable=True)[:, : int((grid >= 0).sum(1).max())]

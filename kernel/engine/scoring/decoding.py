@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kernel.engine.scoring.names import NameTree
-from kernel.models import Tokenizer
+from kernel.tokenizer import Tokenizer
 
 MOST_LISTED = 10  # names in one answer
 SEPARATOR = ","

@@ -22,7 +22,7 @@ from kernel.engine.scoring.names import NameTree
 from kernel.engine.scoring.passes import RunModel
 from kernel.engine.subgraphs import SubgraphTable
 from kernel.mechanisms.mechanism import MechanismOutput
-from kernel.questions import Question
+from kernel.questions import Prompt, Question
 from kernel.specs.spec import Arm
 from kernel.training import hardware
 
@@ -54,7 +54,7 @@ class Evaluator:
     def __init__(
         self,
         model: LanguageModel,
-        prompts: Sequence[str],
+        prompts: Sequence[Prompt],
         questions: Sequence[Question],
         needs: Needs,
         answering: Answering,

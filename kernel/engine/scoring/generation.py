@@ -1,11 +1,14 @@
 """Taking free answers through the model a token at a time, against the keys and values of all that came before."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
+from functools import partial
 
 import torch
 from torch import Tensor
 from torch.nn import functional as F
 
+from kernel.engine.frozen import plain
 from kernel.engine.frozen.attention import AttentionInputs, Layout
 from kernel.engine.frozen.batches import Batch, Budget
 from kernel.engine.frozen.cache import take
@@ -32,23 +35,73 @@ def generate(
 
     def in_batches(at_once: int) -> list[Generated]:
         decoders = list(map(start, range(len(lengths))))
-        for items in torch.arange(len(lengths)).split(at_once):
-            _Generation(run, inputs, items).finish(decoders, adjust)
+        kind: type[_Answers] = _Generation
+        groups = [torch.arange(len(lengths))]
+        if run.pack.backbone.is_plain:  # models differ in how they take padding on the left, so there is none
+            groups, kind = [(lengths == length).nonzero()[:, 0] for length in lengths.unique()], _PlainGeneration
+        for items in (part for group in groups for part in group.split(at_once)):
+            kind(run, inputs, items).finish(decoders, adjust)
         return [decoder.result() for decoder in decoders]
 
     return hardware.fitting(PROMPT_TOKENS_AT_ONCE[run.pack.backbone.device.type] // int(lengths.max() + 1), in_batches)
 
 
-class _Generation:
+class _Answers(ABC):
+    """Some questions whose answers grow together."""
+
+    def __init__(self, run: RunModel, inputs: Inputs, items: Tensor) -> None:
+        self.run, self.inputs, self.items, self.weights = run, inputs, items, run.weights
+        lengths, chosen = inputs.cache.prefix_lengths[items], items.to(run.pack.backbone.device)
+        budget = Budget(int(lengths.sum()) * run.pack.live_prompt, len(items), int(lengths.max()), 1)
+        self.batch = Batch.of(inputs.cache, chosen[None], budget)
+        self.places = self.batch.places
+
+    def _mechanism(self, said: Tensor | None = None) -> MechanismOutput:
+        """Run the mechanism at the prompt's end, or after the tokens [B, K] that have been `said`."""
+        (cache, evidence), places = self.inputs, self.places
+        if evidence is None:
+            return {}
+        places = places if said is None else places._replace(read=F.pad(said, (0, 1), value=-1)[None, :, None])
+        subgraphs = evidence.take(self.run.rows, self.items.to(places.prefix.device)[None])
+        return self.run.pack.run_mechanism(self.weights, cache, places, subgraphs, with_readout=True)
+
+    def _choose(self, rows: Tensor, decoders: Sequence[Decoder], adjust: Adjust | None) -> None:
+        for item, row in zip(self.items.tolist(), rows.cpu(), strict=True):
+            if not decoders[item].done:
+                decoders[item].choose((adjust(item, decoders[item].said, row) if adjust else row).numpy())
+
+    @abstractmethod
+    def finish(self, decoders: Sequence[Decoder], adjust: Adjust | None) -> None: ...
+
+
+class _PlainGeneration(_Answers):
+    """transformers' own `generate`, which knows each architecture's cache, is made to take the decoders' tokens."""
+
+    def finish(self, decoders: Sequence[Decoder], adjust: Adjust | None) -> None:
+        pack, own = self.run.pack, [decoders[item] for item in self.items.tolist()]
+        prompts = self.inputs.cache.tokens[torch.cat([self.places.prefix[0], self.places.slots[0]], 1)]
+        signals = [signal[0]] if (signal := pack.whole_signal(self._mechanism())) is not None else []
+
+        def take_choices(tokens: Tensor, logits: Tensor) -> Tensor:
+            self._choose(logits.log_softmax(-1, dtype=torch.float32), decoders, adjust)
+            chosen = torch.tensor([decoder.said[-1:] for decoder in own], device=tokens.device)
+            if signals:
+                signals.append(self._mechanism(torch.cat([tokens[:, prompts.shape[1] :], chosen], 1))["signal"][0])
+            return torch.full_like(logits, -torch.inf).scatter(1, chosen, 0)
+
+        def all_done(tokens: Tensor, logits: Tensor) -> Tensor:
+            return torch.full([len(own)], all(decoder.done for decoder in own), device=tokens.device)
+
+        work = partial(plain.generate, pack.backbone.model, prompts, take_choices, all_done)
+        pack.plainly(self.weights, 0, lambda: torch.cat(signals, 1) if signals else None, work)
+
+
+class _Generation(_Answers):
     def __init__(self, run: RunModel, inputs: Inputs, items: Tensor) -> None:
         """Read the prompts. The layers that the run leaves as they are come from the cache."""
-        pack, cache = run.pack, inputs.cache
-        self.run, self.inputs, self.items, self.weights = run, inputs, items, run.weights
-        lengths, chosen = cache.prefix_lengths[items], items.to(pack.backbone.device)
-        budget = Budget(int(lengths.sum()) * pack.live_prompt, len(items), int(lengths.max()), 1)
-        batch, live = Batch.of(cache, chosen[None], budget), list[Tensor]()
-        self.places = batch.places
-        self.hidden = pack.slots(self.weights, cache, batch, self._mechanism(self.places), record=live)[0]
+        super().__init__(run, inputs, items)
+        pack, cache, batch, live = run.pack, inputs.cache, self.batch, list[Tensor]()
+        self.hidden = pack.slots(self.weights, cache, batch, self._mechanism(), record=live)[0]
         prompt = torch.cat([self.places.prefix[0], self.places.slots[0]], 1)
         self.kv_cache = [take(cache.kv_cache[layer], prompt) for layer in range(pack.first)]
         for layer, own in enumerate(live, pack.first):
@@ -56,18 +109,10 @@ class _Generation:
             self.kv_cache.append(torch.cat([*before, own], 1))
         self.visible, self.positions = prompt >= 0, cache.positions[prompt[:, -1]]
 
-    def _mechanism(self, places: Places) -> MechanismOutput:
-        cache, evidence = self.inputs
-        if evidence is None:
-            return {}
-        subgraphs = evidence.take(self.run.rows, self.items.to(places.prefix.device)[None])
-        return self.run.pack.run_mechanism(self.weights, cache, places, subgraphs, with_readout=True)
-
     def finish(self, decoders: Sequence[Decoder], adjust: Adjust | None) -> None:
         while True:
-            items, rows = self.items.tolist(), self.run.log_probabilities(self.hidden).cpu()
-            for item, row in zip(items, rows, strict=True):
-                decoders[item].choose((adjust(item, decoders[item].said, row) if adjust else row).numpy())
+            self._choose(self.run.log_probabilities(self.hidden), decoders, adjust)
+            items = self.items.tolist()
             if not (going := [index for index, item in enumerate(items) if not decoders[item].done]):
                 return
             if len(going) < len(items):
@@ -86,14 +131,13 @@ class _Generation:
         """Take each answer's newest token through every layer."""
         pack, tokens = self.run.pack, said[None, :, -1]
         self.visible, self.positions = F.pad(self.visible, (0, 1), value=True), self.positions + 1
-        output = self._mechanism(self.places._replace(read=F.pad(said, (0, 1), value=-1)[None, :, None]))
+        output = self._mechanism(said)
         layout, bias = Layout.of(tokens >= 0, len(said)), pack.backbone.bias(self.visible[:, None])
         hidden, arguments = pack.backbone.enter(tokens, self.positions[None])
         new: list[Tensor] = []
         self.hidden = pack.through_layers(
             self.weights,
-            tokens,
-            hidden,
+            pack.embedded(self.weights, tokens, self.positions[None], hidden),
             arguments,
             output["signal"][:, :, 0] if output else None,
             lambda layer: AttentionInputs(bias, layout, self.kv_cache[layer], new),

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kernel.models import Tokenizer
+from kernel.tokenizer import Tokenizer
 
 LONGEST_NAME = 200  # characters; longer ones are paragraphs, and no answers
 

@@ -51,7 +51,8 @@ class NodeScores:
     def pasted(self) -> Outputs:
         """Give the top node away as text, in the one form that a base model copies readily."""
         own = self.evaluator
-        prompts = [f"{p} {name}\n{p}" if name else p for p, name in zip(own.prompts, self._top_names, strict=True)]
+        pairs = zip(own.prompts, self._top_names, strict=True)
+        prompts = [p._replace(examples=(*p.examples, (p.asked, name))) if name else p for p, name in pairs]
         needs = needs_of([UNTOUCHED], own.model.backbone.depth, generates=own.questions[0].free)
         return Evaluator(own.model, prompts, own.questions, needs, own.answering).untouched(lists=False)
 

@@ -63,8 +63,7 @@ class RunModel(NamedTuple):
     @torch.no_grad()
     def each(self, inputs: Inputs, read: Callable[[Piece], T]) -> list[T]:
         """What `read` makes of each piece, with as many questions in one as fit."""
-        tokens = (inputs.cache.slot_counts + self.pack.live_prompt * inputs.cache.prefix_lengths).float().mean()
-        at_once = int(TOKENS_AT_ONCE[self.pack.backbone.device.type] // tokens)
+        at_once = int(TOKENS_AT_ONCE[self.pack.backbone.device.type] // self.pack.tokens_a_question(inputs.cache))
         return hardware.fitting(at_once, lambda count: list(map(read, self._pieces(inputs, count))))
 
     def likelihoods(self, inputs: Inputs) -> tuple[Tensor, MechanismOutput]:

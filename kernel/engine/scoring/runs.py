@@ -62,9 +62,9 @@ class RunScorer:
         found: dict[str, Predictions] = {"": self._traced(own, shown, nodes)}
         for probe in self.arm.probes:
             if probe == "off":
-                found[probe] = self._judged(
-                    plain.outputs(model) if self.arm.unfreeze else plain.untouched(), plain, None
-                )
+                lists = self._lists(shown)
+                closed = plain.outputs(model, lists=lists) if self.arm.tuned_layers else plain.untouched(lists=lists)
+                found[probe] = self._judged(closed, plain, None)
             elif probe == "generated":
                 said = evaluator.outputs(model, table, generates=True, lists=self._lists(shown))
                 found[probe] = self._judged(said._replace(token_scores=None), evaluator, shown)

@@ -27,7 +27,7 @@ ANSWER_SHARE = 0.5  # of the best node's probability, from which a node is one o
 
 
 class Search(LearnedRetriever):
-    proposes_answers = True
+    proposes_answers = reads_whole_graph = True
 
     class Options(LearnedRetriever.Options):
         hops: int = Field(default=4, ge=1, le=8)
@@ -140,4 +140,5 @@ def with_edges(evidence: Evidence, adjacency: Adjacency, most_nodes: int) -> Evi
         nodes=np.array(list(place), dtype=np.int64),
         activation=np.pad(evidence.activation, (0, len(place) - len(evidence.nodes))),
         edges=np.array(list(edges), dtype=np.int64).reshape(-1, 3),
+        chosen=True,
     )

@@ -1,7 +1,7 @@
 """A language-model arm as written, with its loose keys, to one with every setting in its place. This loads torch.
 
-Three values of `mechanism` name no module: "none" is the base model, "text" puts evidence in the prompt, and
-"oracle" is another arm's channel, fed the right answer.
+Four values of `mechanism` name no module: "none" is the base model, "text" puts evidence in the prompt, "lora" tunes
+the model, and "oracle" is another arm's channel, fed the right answer.
 """
 
 from graphstore.controls import CONTROLS, INTACT
@@ -12,12 +12,13 @@ from kernel.mechanisms.mechanism import Mechanism
 from kernel.probes import EVIDENCE_PROBES, NODE_PROBES
 from kernel.retrievers import DEFAULT_RETRIEVER, RETRIEVERS
 from kernel.specs.settings import Settings, choice, parse
-from kernel.specs.spec import Arm, ArmTraits, Spec, Text, Train
+from kernel.specs.spec import Arm, ArmTraits, Lora, Spec, Text, Train
 from kernel.specs.specfiles import Written
 from kernel.systems.system import SHARED_KEYS, ArmDraft, Probes
 from kernel.tasks import task_of
 
-NONE, TEXT, ORACLE = "none", "text", "oracle"
+NONE, TEXT, LORA, ORACLE = "none", "text", "lora", "oracle"
+PARTS: dict[str, type[Settings]] = {TEXT: Text, LORA: Lora}  # each is a mechanism, and a table that any arm may have
 KNOWN_KEYS = (*Arm.model_fields, *SHARED_KEYS)
 
 
@@ -31,11 +32,14 @@ def resolved(draft: ArmDraft) -> Arm:
         fields |= _retrieval(draft, mechanism, loose)
     elif fields.get("retriever"):
         raise InputError(f"{where} reads no evidence, so it takes no retriever. Give it a mechanism.")
-    if keys["mechanism"] == TEXT and not fields.get("text"):
-        fields["text"], loose = loose, {}
-    if fields.get("text") is not None:
-        place = where if keys["mechanism"] == TEXT else f"{where}.text"
-        fields["text"] = parse(Text, fields["text"], place, also_known=KNOWN_KEYS)
+    if keys["mechanism"] == LORA and fields.get("layers"):
+        loose["layers"] = fields.pop("layers")
+    for part, kind in PARTS.items():
+        if keys["mechanism"] == part and not fields.get(part):
+            fields[part], loose = loose, {}
+        if fields.get(part) is not None:
+            place = where if keys["mechanism"] == part else f"{where}.{part}"
+            fields[part] = parse(kind, fields[part], place, also_known=KNOWN_KEYS)
     if keys.get("source"):
         own.check_options(channel["mechanism"], keys["source"], loose, where)
         fields = {"packs": False} | fields
@@ -58,7 +62,7 @@ def _channel(draft: ArmDraft) -> Written:
             raise InputError(f'{where}.channel is only for mechanism = "oracle".')
         return keys
     channel = draft.others[choice(keys.get("channel"), draft.others, f"{where}.channel")]
-    if channel.get("mechanism") in (NONE, TEXT, ORACLE) or channel.get("text"):
+    if channel.get("mechanism") in (NONE, TEXT, LORA, ORACLE) or channel.get("text"):
         raise InputError(f"{where}.channel must name one arm that injects a graph.")
     return channel
 
@@ -68,7 +72,7 @@ def _mechanism(keys: Written, where: str) -> type[Mechanism] | None:
         parse(Arm, keys, where, also_known=KNOWN_KEYS)
     if isinstance(keys.get("source"), str) and keys["source"]:
         return own.load(str(keys["mechanism"]), keys["source"])
-    return MECHANISMS.get(choice(keys["mechanism"], [NONE, TEXT, ORACLE, *MECHANISMS], f"{where}.mechanism"))
+    return MECHANISMS.get(choice(keys["mechanism"], [NONE, TEXT, LORA, ORACLE, *MECHANISMS], f"{where}.mechanism"))
 
 
 def _retrieval(draft: ArmDraft, mechanism: type[Mechanism] | None, loose: Written) -> Written:
@@ -94,13 +98,14 @@ def _retrieval(draft: ArmDraft, mechanism: type[Mechanism] | None, loose: Writte
 
 def _traits(arm: Arm, mechanism: type[Mechanism] | None, options: Settings) -> ArmTraits:
     declared = mechanism.traits(options) if mechanism else ArmTraits()
-    through_model = bool(mechanism or arm.unfreeze or arm.whole_model)
+    through_model = bool(mechanism or arm.unfreeze or arm.whole_model or arm.lora)
     searches = bool(arm.retriever) and View.of(arm, 0).learns
     labels = ["the answer's tokens"] * through_model
     labels += ["which nodes are answers"] * (searches or bool(mechanism and mechanism.learns_node_scores()))
     found = {
         "uses_model": True,
-        "uses_features": bool(mechanism and mechanism.reads_features),
+        "uses_features": bool(mechanism and mechanism.reads_features)
+        or (bool(arm.retriever) and RETRIEVERS[arm.retriever].reads_features),
         "injects": bool(mechanism),
         "injects_graph": declared.reads_graph,
         "trains": through_model or searches,
@@ -127,6 +132,11 @@ def _check(arm: Arm, mechanism: type[Mechanism] | None, draft: ArmDraft) -> None
         raise InputError(f"{where} injects nothing, so it takes no layers, gate or control. Give it a mechanism.")
     if arm.traits.soft_tokens and arm.positions != "all":
         raise InputError(f'{where}: a soft prompt is part of the prompt, so it needs positions = "all".')
+    if arm.lora and (arm.unfreeze or arm.whole_model):
+        raise InputError(f"{where} has both LoRA and unfrozen layers. Keep one.")
+    if arm.template and ("{question}" not in arm.template or ("{evidence}" in arm.template) != bool(arm.text)):
+        needs = "{question} and {evidence}" if arm.text else "{question}, and no {evidence} since it reads no text"
+        raise InputError(f"{where}.template needs {needs}.")
     if arm.gate_ramp and arm.gate == "learned":
         raise InputError(f"{where}.gate_ramp opens a pinned gate. Add one, such as gate = 1.0.")
     if not task.answers_are_nodes and (arm.channel or proposes or (mechanism and mechanism.scores_nodes)):

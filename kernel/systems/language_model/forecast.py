@@ -1,5 +1,4 @@
-"""About how long a spec will take on this machine, and how much memory. It reads no weights.
-
+"""About how long a spec will take on this machine, and how much memory.
 The operations follow from the model's shapes and the questions' lengths. Their speed is that of a matrix
 product of the model's own width, timed here and now.
 """
@@ -8,10 +7,10 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 import torch
-import transformers
 
 from kernel import models
 from kernel.engine import costs
+from kernel.engine.encoding import LanguageModel
 from kernel.engine.pack import first_layer, has_live_prompt, needs_of, trains_in_model
 from kernel.engine.scoring.evaluator import UNTOUCHED
 from kernel.evidence.prompts import Prompting
@@ -19,6 +18,7 @@ from kernel.evidence.views import View
 from kernel.questions import Question
 from kernel.specs.spec import Arm, Backbone, Spec
 from kernel.systems.system import Forecast
+from kernel.tokenizer import Tokenizer
 from kernel.training import hardware
 
 SEARCH_SECONDS = 7e-4  # for one question in a search's training or scoring
@@ -26,6 +26,8 @@ EFFICIENCY = {"cpu": 0.5, "cuda": 0.25}  # a step's share of a bare matrix produ
 TOKENS = {"cpu": 256, "cuda": 8192}  # in that product
 START_SECONDS = 8.0  # imports, and loading the model
 RUNTIME_BYTES = 2**30  # torch's and transformers' own
+MOST_WEIGHTS_TRIED = 10**9
+BYTES_QUANTIZED = {"8bit": 1.15, "4bit": 0.7}  # with the embeddings, which stay as they are
 ACTIVATIONS = 24  # values that the backward pass keeps, per token, layer and unit of width
 BYTES_PER_UNFROZEN_WEIGHT = 16  # itself, its gradient and two moments
 
@@ -38,31 +40,35 @@ def of(spec: Spec, train: Sequence[Question], held_out: Sequence[Question]) -> F
     for name in spec.arms:
         arm = spec.channel_of(name)
         for seed in spec.seeds:
-            runs[spec.backbone_of(name)][Prompting.of(arm, seed)].append((arm, seed))
-    seconds, memory, cache = 0.0, 0.0, 0.0
+            runs[spec.backbone_of(name)][Prompting.of(arm, seed).given(held_out)].append((arm, seed))
+    seconds, memory, cache, paths = 0.0, 0.0, 0.0, {}
     for backbone, by_prompting in runs.items():
         work = Work(backbone, dtype.itemsize, len(train), held_out)
         for prompting, arms in by_prompting.items():
             work.add(prompting, arms)
+        paths[backbone.model] = _path(backbone, work.weights)
         rate = hardware.matrix_rate(device, dtype, TOKENS[device.type], work.width, 4 * work.width)
         seconds += START_SECONDS + work.search_seconds + work.operations / (EFFICIENCY[device.type] * rate)
         memory, cache = max(memory, RUNTIME_BYTES + work.weight_bytes + work.step_bytes), max(cache, work.cache_bytes)
-    return Forecast(seconds, int(memory), int(cache), hardware.free_memory(device), hardware.name_of(device), precision)
+    where = hardware.free_memory(device), hardware.name_of(device), precision
+    return Forecast(seconds, int(memory), int(cache), *where, paths)
 
 
 class Work:
     """One model's operations and memory, summed over the runs that are added."""
 
     def __init__(self, backbone: Backbone, size: int, train: int, held_out: Sequence[Question]) -> None:
-        model, self.size, self.train, self.held_out = _shapes(backbone), size, train, len(held_out)
-        config, heads = model.config, model.config.num_attention_heads
-        self.depth, self.width, self.vocabulary = config.num_hidden_layers, config.hidden_size, config.vocab_size
-        self.head = self.width * self.vocabulary  # weights, as is `layer`
-        untied = 0 if config.tie_word_embeddings else self.head
-        self.layer = (model.num_parameters(exclude_embeddings=True) - untied) / self.depth
+        model, self.size, self.train, self.held_out = models.shapes_of(backbone), size, train, len(held_out)
+        config, stack = model.config.get_text_config(), models.layers_of(model)[1]
+        self.depth, self.width, self.vocabulary = len(stack), config.hidden_size, config.vocab_size
+        self.head, self.weights = self.width * self.vocabulary, model.num_parameters()  # weights, as is `layer`
+        self.layer, heads = (
+            sum(each.numel() for each in stack.parameters()) / self.depth,
+            getattr(config, "num_attention_heads", 1),
+        )
         self.keys_and_values = 2 * self.width * (getattr(config, "num_key_value_heads", None) or heads) / heads
-        self.weight_bytes = model.num_parameters() * size
-        lengths = costs.Lengths.of(models.Tokenizer(backbone), held_out)
+        self.weight_bytes = self.weights * BYTES_QUANTIZED.get(backbone.quantization, size)
+        lengths = costs.Lengths.of(Tokenizer(backbone), held_out)
         self.costs = costs.Costs(self.depth, 2 * self.layer, 2 * self.head, lengths)
         self.operations = self.step_bytes = self.cache_bytes = self.search_seconds = 0.0
         self._searches: set[View] = set()
@@ -97,7 +103,8 @@ class Work:
             self.step_bytes = max(self.step_bytes, arm.train.batch_size * kept * self.size + unfrozen)
 
 
-def _shapes(backbone: Backbone) -> transformers.PreTrainedModel:
-    with torch.device("meta"):
-        model: transformers.PreTrainedModel = transformers.AutoModelForCausalLM.from_config(models.config_of(backbone))
-    return model
+def _path(backbone: Backbone, weights: int) -> str:
+    """Try the model as the trainer will, if that is quick. A model that cannot be used is then refused now."""
+    if weights > MOST_WEIGHTS_TRIED or not models.has_weights_here(backbone):
+        return "chosen when the job loads it"
+    return LanguageModel(backbone, torch.device("cpu")).path

@@ -20,12 +20,14 @@ class LanguageModelSystem(System):
         return arms.resolved(draft)
 
     def fitted(self, arm: Arm, where: str, model: str, depth: int) -> Arm:
-        for key, layers in (("layers", arm.layers), ("unfreeze", arm.unfreeze)):
+        adapted = arm.lora.layers if arm.lora else []
+        for key, layers in (("layers", arm.layers), ("unfreeze", arm.unfreeze), ("lora.layers", adapted)):
             if max(layers, default=0) >= depth:
                 raise InputError(f"{where}.{key} = {layers}, but {model} has only layers 0 to {depth - 1}.")
         layers = sorted(set(arm.layers)) or [depth // 2] * arm.traits.injects
         unfreeze = sorted(set(range(depth) if arm.whole_model else arm.unfreeze))
-        return arm.model_copy(update={"layers": layers, "unfreeze": unfreeze})
+        lora = arm.lora and arm.lora.model_copy(update={"layers": sorted(set(adapted or range(depth)))})
+        return arm.model_copy(update={"layers": layers, "unfreeze": unfreeze, "lora": lora})
 
     def probes(self, spec: Spec, arm: str) -> Probes:
         from kernel.systems.language_model import arms

@@ -39,7 +39,7 @@ class TrainedModel:
             raise InputError(f"{run.arm} is an oracle, which has to be told the answer. Ask {self.arm.channel}.")
         self.saved = checkpoints.load(run.weights[0]) if run.weights else {}
         self.model = LanguageModel(run.spec.backbone_of(run.arm), hardware.choose_device(device))
-        self.store = EvidenceStore(task.visible(run.graph), FrozenEncoder(self.model))
+        self.store = EvidenceStore(task.visible(run.graph), FrozenEncoder(self.model), run.spec.features)
         self.view = View.of(self.arm if self.arm.retriever else AROUND, run.seed)
         if self.view.learns and run.weights:
             self.store.learned[self.view.as_trained] = retriever_training.weights_in(self.saved, run.weights[1])[0]
@@ -102,7 +102,7 @@ class TrainedModel:
         }
 
     def _evaluator(self, questions: list[Question], prompting: Prompting, *, generates: bool = False) -> Evaluator:
-        prompts, _ = prompting.prompts(self.store, questions, self.run.train)
+        prompts, _ = prompting.prompts(self.store, questions, self.run.train, self.model.fits)
         needs = needs_of([self.arm, UNTOUCHED], self.model.backbone.depth, generates=generates)
         return Evaluator(self.model, prompts, questions, needs, self.answering, soft_tokens=prompting.soft_tokens)
 
@@ -112,7 +112,9 @@ class TrainedModel:
         pack = assemble(self.model, self.store.graph, self.arm, [self.run.seed], self.run.spec.features, [table])
         if self.run.weights and trains_in_model(self.arm):
             state.restore_run(self.saved, self.run.weights[1], pack)
-        prompting = Prompting(examples=self.arm.examples) if closed else Prompting.of(self.arm, self.run.seed)
-        evaluator = self._evaluator([each.question for each in shown], prompting, generates=generates)
+        prompting = Prompting.of(self.arm, self.run.seed)
+        prompting = prompting.given(self.run.train) if generates else prompting._replace(examples=0, template="")
+        questions = [each.question._replace(free=generates) for each in shown]
+        evaluator = self._evaluator(questions, prompting.without_graph() if closed else prompting, generates=generates)
         evidence = table if self.arm.layers and not closed else None
         return evaluator.outputs(RunModel(pack), evidence, generates=generates, lists=False)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from graphstore.graph import Floats
+from kernel import questions
 from kernel.engine.encoding import LanguageModel
 from kernel.engine.frozen.cache import Cache
 from kernel.engine.frozen.trees import Item
@@ -30,7 +31,7 @@ def leanings(reader: LanguageModel, prompts: list[Prompt]) -> Floats:
     """log P(yes) − log P(no), [graphs, nodes], and -inf for a node that is no candidate."""
     # As options of one prompt, so that its evidence is read once. What the two endings share cancels.
     endings = [[f"{NAMES[node]}: {word}" for node in p.candidates for word in ("yes", "no")] for p in prompts]
-    items: list[Item] = reader.items([worded(prompt) for prompt in prompts], endings)
+    items: list[Item] = reader.items([questions.Prompt(worded(prompt)) for prompt in prompts], endings)
     cache = Cache(reader.backbone, items, needs_of([UNTOUCHED], reader.backbone.depth))
     cache.fill()
     likelihoods = RunModel(PackedRuns(reader.backbone, UNTOUCHED, [0])).likelihoods(Inputs(cache))[0].sum(-1).numpy()

@@ -1,0 +1,48 @@
+"""Ordinary retrieval-augmented generation: each fact is a sentence, and the nearest to the question are retrieved."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from graphstore.evidence import Evidence, Query
+from graphstore.graph import Ints
+from kernel.questions import unframed
+from kernel.retrievers.retriever import Retriever
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+SCORES_AT_ONCE = 2**24
+
+
+class Dense(Retriever):
+    reads_whole_graph = reads_features = True
+
+    class Options(Retriever.Options):
+        @classmethod
+        def from_task(cls, nodes: int, hops: int) -> dict[str, int]:
+            return {"retrieved_nodes": 2 * nodes}  # a fact may bring two new ones
+
+    @cached_property
+    def _facts(self) -> "Tensor":
+        nodes, words = self.graph.nodes, self.graph.wordings
+        return self.embed([f"{nodes[h].name} {words[r]} {nodes[t].name}." for h, r, t in self.graph.triples.tolist()])
+
+    def retrieve(self, queries: Sequence[Query]) -> list[Evidence]:
+        asked, found = self.embed([unframed(query.text) for query in queries], as_queries=True), list[list[int]]()
+        most = min(len(self._facts), self.options.retrieved_nodes)
+        for some in asked.split(max(1, SCORES_AT_ONCE // len(self._facts))):
+            found += (some @ self._facts.T).topk(most).indices.tolist()
+        return [self._evidence(query, self.graph.triples[rows]) for query, rows in zip(queries, found, strict=True)]
+
+    def _evidence(self, query: Query, facts: Ints) -> Evidence:
+        linked, edges = query.linked[: self.options.retrieved_nodes // 2], []
+        place = {node: index for index, node in enumerate(linked)}
+        for head, relation, tail in facts.tolist():
+            is_hidden = head in query.hidden and tail in query.hidden
+            if not is_hidden and len(place.keys() | {head, tail}) <= self.options.retrieved_nodes:
+                edges.append([place.setdefault(head, len(place)), relation, place.setdefault(tail, len(place))])
+        nodes, triples = np.array(list(place), dtype=np.int64), np.array(edges, dtype=np.int64).reshape(-1, 3)
+        return Evidence(nodes, len(linked), 1 / (1 + np.arange(len(nodes))), triples, chosen=True)
