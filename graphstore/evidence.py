@@ -61,3 +61,8 @@ class Evidence(NamedTuple):
         """Return, for each hop, the rows of `edges` that a path of directed relations takes from the linked nodes."""
         adjacency = Adjacency(self.edges, len(self.nodes), relations)
         return [np.sort(adjacency.fact[rows]) for rows in adjacency.follow(Route(range(self.linked), path))]
+
+    def common_ends(self, routes: Sequence[Route], relations: int) -> Ints:
+        """Return the graph's nodes that all the routes lead to, by the evidence's edges alone."""
+        inside = [route._replace(starts=np.flatnonzero(np.isin(self.nodes, route.starts)).tolist()) for route in routes]
+        return self.nodes[Adjacency(self.edges, len(self.nodes), relations).common_ends(inside)]

@@ -79,6 +79,19 @@ class Choices:
     traces: list[Trace] | None = None
     kind: Literal["choices"] = "choices"
 
+    @classmethod
+    def best_of(
+        cls, option_scores: list[list[float]], answers: list[int], seed: int, losses: list[float] | None = None
+    ) -> Self:
+        """Choose each question's best option, breaking ties at random."""
+        import numpy as np
+
+        chance, chosen = np.random.default_rng(seed).random((len(option_scores), max(map(len, option_scores)))) + 1, []
+        for scores, own in zip(map(np.array, option_scores), chance, strict=True):
+            best = scores.max()
+            chosen.append(int(((scores == best) * own[: len(scores)]).argmax()) if np.isfinite(best) else NOT_FINITE)
+        return cls(option_scores, answers, chosen, losses)
+
     def rows(self) -> Iterator[Row]:
         for item, answer in enumerate(self.answers):
             loss = self.losses[item] if self.losses else None

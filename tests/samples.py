@@ -46,10 +46,10 @@ def sample_spec(**overrides):
     return merged(written, overrides)
 
 
-def work_order(written, graph=None, **fields):
+def work_order(written, graph=None, questions=None, **fields):
     """Every run of a spec, scored on the dev split."""
     spec, graph = resolution.resolve(written), graph or sample_graph()
-    splits = task_of(spec.task).generate(graph).splits
+    splits = (questions or task_of(spec.task).generate(graph)).splits
     runs = [Run(i, *pair) for i, pair in enumerate((arm, seed) for arm in spec.arms for seed in spec.seeds)]
     packs = [Pack(i, members) for i, members in enumerate(group_into_packs(spec, runs))]
     return WorkOrder(spec, graph, splits["train"], splits["dev"], packs, **{"device": "cpu"} | fields)

@@ -1,11 +1,12 @@
 """Results of a chosen accuracy, recorded as a worker records them, for tests that need no training."""
 
+from dataclasses import replace
 from random import Random
 
 from jobs.ledger import curves, experiments, question_sets, registration, results
 from kernel import provenance
 from kernel.orders import Finished
-from kernel.predictions import Choices
+from kernel.predictions import Choices, Trace, correct
 from tests.samples import sample_spec
 
 HEALTHY = {"core": 0.9, "oracle": 1.0}  # any other arm or probe scores 0.2
@@ -29,11 +30,18 @@ def finish(db, experiment_id, accuracy=HEALTHY, *, only=None, code=None):
                 probe: _scores(questions, accuracy.get(f"{name}:{probe}".rstrip(":"), 0.2), f"{name}{probe}{seed}")
                 for probe in ["", *arm["probes"]]
             }
+            if arm["retriever"] == "search":
+                scores[""] = replace(scores[""], traces=list(map(_trace, questions, correct(scores[""]))))
             if arm["layers"]:
                 curves.append(db, [run], ["loss", "gate/2"], 1, [[[3.0, 2.0, 1.0], [0.0, 0.25, 0.5]]])
             trained = {"gate": 0.5, "parameters": 1234.0} if arm["layers"] else {}
             results.record(db, Finished(run, scores, trained), environment)
     results.settle(db, experiment_id)
+
+
+def _trace(question, right):
+    """The search finds the question's path, or for a wrong answer only its first hop."""
+    return Trace(True, right, right, [([question.entity], question.path[: None if right else 1], False)])
 
 
 def _scores(questions, accuracy, salt):

@@ -3,6 +3,7 @@
 import json
 from typing import Any
 
+from graphstore.builders.synthetic import SYNTHETIC
 from graphstore.controls import check_applies
 from graphstore.errors import InputError, suggestion
 from graphstore.graph import Graph
@@ -34,7 +35,7 @@ def register(db: Database, written: Written) -> Experiment:
 
 
 def same_as_registered(db: Database, spec: Spec) -> Experiment | None:
-    """None when the id is free. Different content under a used id is refused, as is superseding nothing."""
+    """Return None when the id is free. Different content under a used id is refused, as is superseding nothing."""
     existing = experiments.find(db, spec.id)
     # Read as today's spec, so that a setting which has been added since counts at its default.
     frozen = existing and Spec.from_stored(existing.spec).content()
@@ -50,12 +51,17 @@ def same_as_registered(db: Database, spec: Spec) -> Experiment | None:
 
 
 def graph_for(db: Database, spec: Spec) -> Graph:
-    """The newest snapshot of the spec's graph, or what its task makes in place of that."""
-    return task_of(spec.task).graph_from(spec.graph, lambda name: snapshots.load(db, snapshots.resolve(db, name)))
+    """Return the newest snapshot of the spec's graph, or what its task makes in place of that."""
+
+    def load(name: str) -> Graph:
+        is_made = name in SYNTHETIC and name not in snapshots.names(db)
+        return SYNTHETIC[name]() if is_made else snapshots.load(db, snapshots.resolve(db, name))
+
+    return task_of(spec.task).graph_from(spec.graph, load)
 
 
 def store(db: Database, graph: Graph, questions: QuestionSet) -> str:
-    """Returns the question set's hash."""
+    """Return the question set's hash."""
     snapshots.save(db, None, graph)
     return question_sets.save(db, questions)
 
@@ -71,7 +77,7 @@ def questions_for(spec: Spec, graph: Graph) -> QuestionSet:
 
 
 def amended(spec: Spec, **changes: Any) -> Spec:
-    """The same frozen settings under another id, or at other seeds."""
+    """Return the same frozen settings under another id, or at other seeds."""
     result = parse(Spec, spec.model_dump() | changes, "")
     if len(set(result.seeds)) < len(result.seeds):
         raise InputError(f"seeds = {result.seeds} repeats a seed, which would count one run twice.")
@@ -123,7 +129,7 @@ def look_of(db: Database, spec: Spec) -> int:
 
 
 def extend(db: Database, experiment_id: str, seeds: list[int], new_id: str | None = None) -> Experiment:
-    """A successor with more seeds, on the same snapshot, revisions and questions."""
+    """Register a successor with more seeds, on the same snapshot, revisions and questions."""
     earlier = experiments.get(db, experiment_id)
     if earlier.pilot:
         raise InputError(f"{earlier.id} is a pilot, with no verdict to extend. Pilot its spec again with more --seeds.")

@@ -5,6 +5,7 @@ from typing import cast
 
 from graphstore.controls import CONTROLS
 from graphstore.errors import InputError
+from graphstore.graph import Graph
 from graphstore.storage import snapshots
 from graphstore.storage.database import Database
 from jobs.ledger import experiments, freezing, precedents
@@ -13,10 +14,15 @@ from jobs.reports.summary_types import Check, CostEstimate
 from jobs.wording import listed
 from kernel import resolution, systems
 from kernel.analysis import statistics, tripwires, verdicts
+from kernel.evidence import audit
+from kernel.evidence.store import EvidenceStore
+from kernel.evidence.views import View
 from kernel.metrics import METRICS
+from kernel.questions import Question
 from kernel.specs.spec import Spec
 from kernel.specs.specfiles import Written
 from kernel.specs.stored import StoredSpec
+from kernel.tasks import task_of
 
 SAMPLES = 3
 NOTICEABLE = 0.1  # of the questions
@@ -71,12 +77,17 @@ def check(db: Database, written: Written) -> Check:
         "baselines": experiments.baselines(reported, "dev"),
         "estimate": cast(CostEstimate, estimate._asdict()) if estimate else None,
         "detectable": detectable,
-        "warnings": [*warnings, *_design_warnings(spec), *_reach_warnings(spec, reported)],
+        "warnings": [
+            *warnings,
+            *design_warnings(spec),
+            *_reach_warnings(spec, reported),
+            *_weak_controls(spec, graph, dev),
+        ],
         "spec": cast(StoredSpec, spec.model_dump(mode="json")),
     }
 
 
-def _design_warnings(spec: Spec) -> list[str]:
+def design_warnings(spec: Spec) -> list[str]:
     corrupting = ", ".join(
         f'"{name}"' for name, control in CONTROLS.items() if control.corrupts and not control.retired
     )
@@ -105,3 +116,14 @@ def _reach_warnings(spec: Spec, reported: QuestionSetSummary) -> Iterator[str]:
                 f"{sum(longer.values()):.0%} of the questions need more hops than the {min(limits)} that {name} can "
                 f"take. Set hops = {max(longer)} in that arm."
             )
+
+
+def _weak_controls(spec: Spec, graph: Graph, dev: list[Question]) -> Iterator[str]:
+    """Measure, before any run, the controls that a hypothesis compares an arm with."""
+    store, twins = EvidenceStore(task_of(spec.task).visible(graph)), tripwires.corrupted_twins(spec)
+    stated = [[target.partition(":")[0] for target in each.targets] for each in spec.hypotheses.values()]
+    compared = [names[-1] for names in stated if names[-1] in twins.get(names[0], ())]
+    views = {View.of(spec.arms[name], spec.seeds[0]): name for name in reversed(compared) if spec.arms[name].retriever}
+    for view, name in views.items():
+        if (changed := audit.answers_changed(store, view, dev)) is not None and changed < tripwires.FEWEST_CHANGED:
+            yield tripwires.weak_control(name, changed)

@@ -11,6 +11,7 @@ TITLES = {
     "identical-arms": "identical to another arm",
     "dead-channel": "the injection carries nothing",
     "weak-control": "its control changes too few answers",
+    "follows-no-edge": "it follows no edge",
     "memorised": "memorised its training set",
     "side-channel": "a corrupted graph does as well",
     "air": "the graph makes no difference",

@@ -17,12 +17,13 @@ from kernel.questions import Question
 from kernel.retrievers import RETRIEVERS
 from kernel.specs.spec import Arm, Hypothesis, Spec
 from kernel.tasks import task_of
-from kernel.tasks.shortcuts import OF_A_SUBGRAPH
+from kernel.tasks.shortcuts import OF_A_SUBGRAPH, PARTS, TOUCHED
 from kernel.tasks.task import TEXT
 
 DEFAULT_MARGIN = Hypothesis(arm="").margin
 NEAR_PERFECT_LOSS = 0.1  # per token, over the last tenth of training
 COLLAPSED_SPREAD = 0.05  # of the graph vector's size
+LEAST_SENSITIVITY = 1e-4  # of a mechanism's output to its edges; rounding alone gives far less
 FEWEST_CHANGED = 0.25  # of the answers, by a control
 ROUNDING = 1e-12  # so that a difference of exactly the margin reaches it
 
@@ -76,6 +77,13 @@ def _base_of(spec: Spec, name: str) -> str:
     return f"{name}:off" if "off" in arm.probes and not (arm.tuned_layers and base) else base
 
 
+def weak_control(twin: str, changed: float) -> str:
+    return (
+        f"The control of {twin} changes only {changed:.0%} of the answers, so a tie with it means nothing. A subgraph "
+        "with few nodes of each type cannot be rewired: retrieve more nodes, or use the core, which rewires the graph."
+    )
+
+
 def check(
     spec: Spec, results: Results, questions: Sequence[Question], shortcuts: Mapping[str, float]
 ) -> list[Tripwire]:
@@ -114,6 +122,7 @@ class _Inspection:
                 yield from self._side_channel(name)
                 yield from self._shortcut(name)
                 yield from self._collapsed(name)
+                yield from self._follows_no_edge(name)
 
     def _mean(self, target: str, metric: str = "accuracy") -> float:
         """Return NaN, which fails every comparison, until each seed has a sound result."""
@@ -207,14 +216,15 @@ class _Inspection:
     def _weak_controls(self, name: str) -> Iterator[Tripwire]:
         for twin in filter(self._is_weak, self.twins[name]):
             changed = self._mean(twin, "answers_changed")
-            detail = f"The control of {twin} changes only {changed:.0%} of the answers, so a tie with it means nothing."
-            yield Tripwire("weak-control", name, twin, detail)
+            yield Tripwire("weak-control", name, twin, weak_control(twin, changed))
+
+    def _nulls(self, name: str) -> list[str]:
+        return [twin for twin in self.twins[name] if self.spec.arms[twin].control == STRUCTURAL_NULL]
 
     def _side_channel(self, name: str) -> Iterator[Tripwire]:
         """An arm beats the base model, but so does something that lacks the graph's structure."""
         margin, on, base = self._margin(name), self._mean(name), self._mean(_base_of(self.spec, name))
-        nulls = [twin for twin in self.twins[name] if self.spec.arms[twin].control == STRUCTURAL_NULL]
-        if not on - base >= margin or any(not on - self._mean(twin) < margin for twin in nulls):
+        if not on - base >= margin or any(not on - self._mean(twin) < margin for twin in self._nulls(name)):
             return
         for twin in [*self.twins[name], f"{name}:swapped"]:
             if on - (corrupted := self._mean(twin)) < margin and not self._is_weak(twin):
@@ -224,8 +234,11 @@ class _Inspection:
     def _shortcut(self, name: str) -> Iterator[Tripwire]:
         """An arm or a probe that gains, or that a hypothesis favours, does no better than a method with no model."""
         arm, margin = self.spec.arms[name], self._margin(name)
-        searches = bool(arm.retriever) and RETRIEVERS[arm.retriever].reads_whole_graph
-        open_to_it = {k: score for k, score in self.shortcuts.items() if not (searches and k in OF_A_SUBGRAPH)}
+        # Following a part of the path is following edges, and a rewired twin measures what relation types give.
+        beside_the_point = {*PARTS, *[TOUCHED] * bool(self._nulls(name))}
+        if arm.retriever and RETRIEVERS[arm.retriever].reads_whole_graph:
+            beside_the_point |= OF_A_SUBGRAPH
+        open_to_it = {key: score for key, score in self.shortcuts.items() if key not in beside_the_point}
         stated = {h.arm for h in self.spec.hypotheses.values() if h.favours_arm and self.spec.method > 1}
         base = _base_of(self.spec, name)
         for probe in ["", *arm.probes] if open_to_it else ():
@@ -240,3 +253,11 @@ class _Inspection:
         if (spread := self._mean(name, "vector_spread")) < COLLAPSED_SPREAD:
             detail = f"Only {spread:.1%} of its graph vector differs between questions, so it acts as a constant bias."
             yield Tripwire("collapsed", name, "", detail)
+
+    def _follows_no_edge(self, name: str) -> Iterator[Tripwire]:
+        if self._mean(name, "edge_sensitivity") < LEAST_SENSITIVITY:
+            detail = (
+                "It gives the same output wherever the edges lead, so all that it has of the graph is what retrieval "
+                "says of each node, such as its activation and its relations."
+            )
+            yield Tripwire("follows-no-edge", name, "", detail)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from graphstore.controls import STRUCTURAL_NULL
 from kernel import metrics
 from kernel.analysis import statistics, tripwires
 from kernel.analysis.results import Result, Results
@@ -119,8 +120,9 @@ def _undercutting(spec: Spec, hypothesis: Hypothesis, fired: Sequence[Tripwire])
     if not hypothesis.favours_arm:
         return []
     names = set() if probe and PROBES[probe].bypasses_channel else {"air", "collapsed", "memorised", "side-channel"}
-    if hypothesis.versus.partition(":")[0] in tripwires.corrupted_twins(spec).get(name, ()):
+    if (versus := hypothesis.versus.partition(":")[0]) in tripwires.corrupted_twins(spec).get(name, ()):
         names.discard("side-channel")  # that another control ties does not weaken what this one shows
+        names |= {"follows-no-edge"} if spec.arms[versus].control == STRUCTURAL_NULL else set()
     return [
         wire
         for wire in fired

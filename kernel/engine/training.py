@@ -5,17 +5,21 @@ from dataclasses import replace
 from functools import partial
 from statistics import fmean
 
+import torch
 from torch import Tensor
 
+from graphstore.controls import INTACT
 from graphstore.graph import Graph
 from kernel.engine import costs, state, unfrozen
 from kernel.engine.encoding import EncodedSplit, LanguageModel
+from kernel.engine.frozen.trees import Places
 from kernel.engine.pack import Inputs, PackedRuns
 from kernel.engine.scoring.evaluator import Evaluator
 from kernel.engine.scoring.passes import RunModel
 from kernel.engine.scoring.runs import Prompted, RunScorer
 from kernel.engine.stepping import PackStage
 from kernel.engine.subgraphs import NodeTable, SubgraphTable
+from kernel.evidence import audit
 from kernel.evidence.store import EvidenceStore
 from kernel.evidence.views import Shown, View
 from kernel.mechanisms import mechanism_of
@@ -27,6 +31,8 @@ from kernel.questions import Question
 from kernel.specs.spec import Arm, Features
 from kernel.training import loop
 from kernel.training.loop import Job
+
+SENSITIVITY_SAMPLE = 48
 
 
 def assemble(
@@ -100,7 +106,7 @@ class Training:
             if self.job.stopping():
                 return
             finished = self._scorer(index).trained(self._model(index), self.tables, self.inputs.evidence, self.plain)
-            self.job.emit(replace(finished, metrics=finished.metrics | summary))
+            self.job.emit(replace(finished, metrics=finished.metrics | summary | self._edge_sensitivity(index)))
 
     def _take_steps(self, saved: dict[str, Tensor]) -> bool:
         """Return whether every stage ended, which a stop prevents."""
@@ -135,6 +141,28 @@ class Training:
     def _scorer(self, index: int) -> RunScorer:
         run = self.pack.runs[index]
         return RunScorer(self.store, self.spec.arms[run.arm], run, self.held_out)
+
+    @torch.no_grad()
+    def _edge_sensitivity(self, index: int) -> dict[str, float]:
+        """Measure on training questions whether the mechanism's signal depends at all on where the edges lead."""
+        arm, (cache, evidence) = self.spec.arms[self.pack.runs[index].arm], self.inputs
+        if (
+            not (evidence and arm.traits.injects_graph and arm.traits.reads_edges)
+            or arm.channel
+            or arm.control != INTACT
+        ):
+            return {}
+        shown, view = evidence.shown[index][:SENSITIVITY_SAMPLE], View.of(arm, 0)
+        if not (swapped := audit.with_edges_swapped(shown)):
+            return {}
+        model, items = self._model(index), torch.arange(len(shown), device=self.device)[None]
+        places, signals = Places(*(part[items] for part in cache.places)), []
+        for each in (shown, swapped):
+            subgraphs = SubgraphTable(self.store, {view: each}, [view], self.device).take(slice(1), items)
+            output = self.runs.run_mechanism(model.weights, cache, places, subgraphs, with_readout=True)
+            read = [output["signal"], output["prompt_signal"], output.get("node_scores", items).clamp(-30, 30)]
+            signals.append([part.double().cpu().numpy() for part in read])
+        return {"edge_sensitivity": max(map(audit.sensitivity, *signals))}
 
     def _accuracy(self, index: int) -> float:
         return fmean(correct(self._scorer(index).own(self._model(index), self.tables[""], self.inputs.evidence)[1]))

@@ -4,8 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from graphstore.controls import CONTROLS, INTACT
-from graphstore.evidence import Evidence
+from graphstore.controls import CONTROLS, INTACT, rewired_evidence
 from graphstore.graph import Floats, Ints
 from graphstore.paths.adjacency import Adjacency, Route, among
 from kernel.evidence.store import EvidenceStore
@@ -59,12 +58,22 @@ def _followed(store: EvidenceStore, view: View, questions: list[Question], route
     else:
         shown = store.see(view._replace(edges=True), questions)
         reached = [
-            _ends_within(each.evidence, own, len(store.graph.relations))
-            for each, own in zip(shown, routes, strict=True)
+            each.evidence.common_ends(own, len(store.graph.relations)) for each, own in zip(shown, routes, strict=True)
         ]
     return np.array([reach.chance_of(q, ends, _right(store, q)) for ends, q in zip(reached, questions, strict=True)])
 
 
-def _ends_within(evidence: Evidence, routes: Sequence[Route], relations: int) -> Ints:
-    inside = [route._replace(starts=np.flatnonzero(np.isin(evidence.nodes, route.starts)).tolist()) for route in routes]
-    return evidence.nodes[Adjacency(evidence.edges, len(evidence.nodes), relations).common_ends(inside)]
+def with_edges_swapped(shown: Sequence[Shown]) -> list[Shown] | None:
+    """Change where the edges lead and nothing else, not even the activation. Return None if no edge can change.
+
+    A reader that follows no edge answers exactly as before, whatever else of the graph it reads.
+    """
+    rng = np.random.default_rng(0)
+    swapped = [each._replace(evidence=rewired_evidence(each.evidence, rng)) for each in shown]
+    changed = any((a.evidence.edges != b.evidence.edges).any() for a, b in zip(shown, swapped, strict=True))
+    return swapped if changed else None
+
+
+def sensitivity(before: Floats, after: Floats) -> float:
+    """Return how far a reader's outputs moved, as a share of their size."""
+    return float(np.linalg.norm(before - after) / (np.linalg.norm(before) + 1e-12))

@@ -6,6 +6,7 @@ from functools import partial
 
 from kernel.orders import Emit, Event, Pack, Progress, WorkOrder
 from kernel.specs.spec import Spec
+from kernel.systems.calibration.system import Calibration
 from kernel.systems.language_model.system import LanguageModelSystem
 from kernel.systems.link_prediction.system import LinkPredictor
 from kernel.systems.system import System
@@ -15,6 +16,7 @@ SYSTEMS: dict[str, System] = {
     "language-model": LanguageModelSystem(),
     "link-prediction": LinkPredictor(),
     "toy": Toy(),
+    "calibration": Calibration(),
 }
 
 

@@ -5,6 +5,8 @@ from collections.abc import Hashable, Sequence
 from difflib import SequenceMatcher
 from functools import cached_property, lru_cache
 
+import numpy as np
+
 from graphstore.evidence import Evidence
 from graphstore.graph import Graph
 from graphstore.paths.adjacency import ANY, Adjacency, Route, distinct
@@ -12,10 +14,13 @@ from graphstore.spreading import SpreadingActivation
 from kernel.questions import Question
 
 TABLE = "commonest answer to such a question"
-ACTIVATION = "highest activation"
+ACTIVATION, USUAL_ACTIVATION = "highest activation", "usual activation of an answer"
 NEAREST, TOUCHED = "nearest node of the usual type", "touched by the last relation"
 PARTS = ("first relation alone", "last relation alone", "all but the last relation", "all but the first relation")
-OF_A_SUBGRAPH = frozenset({ACTIVATION, NEAREST, TOUCHED, *PARTS})  # these read what spreading activation retrieved
+OF_A_SUBGRAPH = frozenset(
+    {ACTIVATION, USUAL_ACTIVATION, NEAREST, TOUCHED, *PARTS}
+)  # these read what spreading activation retrieved
+FITTED_ON = 500  # training questions, for a shortcut that has to retrieve for them
 MOST_COUNTED = 50  # answers of one training question
 
 Rankings = dict[str, Sequence[float]]
@@ -41,6 +46,7 @@ class Shortcuts:
     def __init__(self, graph: Graph, train: Sequence[Question], nodes: int, hops: int) -> None:
         """Those that read a subgraph get one of so many `nodes`, within so many `hops`."""
         self.graph, self.adjacency, self._limits = graph, Adjacency.of(graph), (nodes, hops)
+        self._sample = train[:FITTED_ON]
         self.around = lru_cache(4096)(self._around)
         self._type_of = lru_cache(2**16)(self._type)
         self.frequency = Counter(answer for question in train for answer in _answers(question))
@@ -50,6 +56,25 @@ class Shortcuts:
             template = template_of(graph, question)
             self.table[template].update(_answers(question))
             self.types[template].update(map(self._type_of, question.option_nodes[question.answer :][:1]))
+
+    @cached_property
+    def _levels(self) -> tuple[Counter[Hashable], Counter[Hashable]]:
+        """Count the answers, and all retrieved nodes, by their level of activation."""
+        right, every = Counter[Hashable](), Counter[Hashable]()
+        for question in self._sample:
+            levels = self._level_of(question)
+            every.update(levels.values())
+            right.update(level for node, level in levels.items() if node in question.true_nodes)
+        return right, every
+
+    def _level_of(self, question: Question) -> dict[int, Hashable]:
+        evidence = self.evidence(question)
+        levels = np.log2(evidence.activation[evidence.linked :] + 1e-6).round().tolist()
+        return dict(zip(evidence.nodes[evidence.linked :].tolist(), levels, strict=True))
+
+    def _by_usual_activation(self, question: Question) -> dict[int, float]:
+        right, every = self._levels
+        return {node: (right[level] + 0.1) / (every[level] + 3) for node, level in self._level_of(question).items()}
 
     @cached_property
     def _spreading(self) -> SpreadingActivation:
@@ -84,7 +109,9 @@ class Shortcuts:
         evidence, table = self.evidence(question), self.table[template_of(self.graph, question)] or self.frequency
         types, others = self.types[template_of(self.graph, question)], evidence.nodes[evidence.linked :].tolist()
         typical = max(others, key=lambda node: types[self._type_of(node)], default=None)
+        usual = max((levels := self._by_usual_activation(question)), key=levels.__getitem__, default=None)
         return {
+            USUAL_ACTIVATION: None if usual is None else self.graph.nodes[usual].name,
             "most frequent answer": self._commonest,
             TABLE: max(table, key=table.__getitem__, default=None),
             ACTIVATION: self.graph.nodes[others[0]].name if others else None,
@@ -111,6 +138,8 @@ class Shortcuts:
             activation = dict(zip(evidence.nodes.tolist(), evidence.activation.tolist(), strict=True))
             rankings["name overlap"] = [SequenceMatcher(None, name, option).ratio() for option in question.options]
             rankings[ACTIVATION] = [activation.get(node, 0.0) for node in nodes]
+            usual = self._by_usual_activation(question)
+            rankings[USUAL_ACTIVATION] = [usual.get(node, 0.0) for node in nodes]
         return rankings | (self._by_part_of_the_path(question) if question.path else {})
 
     def _by_part_of_the_path(self, question: Question) -> Rankings:

@@ -95,7 +95,7 @@ def test_its_report_and_comparison_speak_of_ranks_and_of_no_model(kg, db):
     for name, steps in (("untrained", 0), ("links", 30)):
         inline.run(db, registration.register(db, spec(steps=steps) | {"id": name, "graph": "family"}).id)
     report = kg("exp", "report", "links").out
-    assert all(text in report for text in ("MRR on", "Hits@10 on", "which nodes are answers, for 30 steps"))
+    assert all(text in report for text in ("MRR on", "Hits@10 on", "| which nodes are answers |"))
     assert not any(text in report for text in ("oracle", "Shortcuts", "answer's tokens"))
     assert re.search(
         r"MRR +untrained +links +change\na +0\.\d+ +[\d.]+ +\+0\.\d+", kg("exp", "diff", "untrained", "links").out

@@ -12,7 +12,7 @@ import safetensors
 import torch
 from torch.testing import assert_close
 
-from kernel import trainer
+from kernel import failures
 from kernel.engine import costs, optimiser, sweep
 from kernel.engine.frozen import cache, products
 from kernel.engine.pack import PackedRuns
@@ -176,7 +176,7 @@ def test_a_cache_that_would_crowd_the_disk_is_refused_as_a_full_disk(carry_out, 
     monkeypatch.setattr(shutil, "disk_usage", lambda folder: SimpleNamespace(free=10_000))
     with pytest.raises(OSError, match="over half of what is free") as raised:
         carry_out(work_order(sample_spec()))
-    assert trainer.failure(raised.value).message.startswith(trainer.FULL_DISK)
+    assert failures.from_error(raised.value).cause == failures.Cause.FULL_DISK
 
 
 @pytest.mark.parametrize(
@@ -232,7 +232,7 @@ def test_a_checkpoint_that_the_disk_has_no_room_for_says_so_and_leaves_nothing(t
             checkpoints.write(tmp_path / "saved", 1, {"weights": torch.zeros(2**20)})
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
-    assert trainer.failure(raised.value).message.startswith(trainer.FULL_DISK)
+    assert failures.from_error(raised.value).cause == failures.Cause.FULL_DISK
     assert not list((tmp_path / "saved").iterdir())
 
 

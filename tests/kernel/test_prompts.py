@@ -1,10 +1,11 @@
 """What a model is given to read: worked examples, templates, chats and retrieved facts."""
 
 import pytest
+import torch
 import transformers
 
 from graphstore.errors import InputError
-from kernel import models
+from kernel import embedding, models
 from kernel.evidence.prompts import Prompting
 from kernel.evidence.store import EvidenceStore
 from kernel.questions import Prompt
@@ -56,9 +57,12 @@ def test_a_template_places_the_question_and_the_evidence_and_keeps_other_braces(
 
 def test_dense_retrieval_puts_the_fact_nearest_to_the_question_first():
     order, prompts = prompts_of({"mechanism": "text", "retriever": "dense", "facts": 5})
-    topics = [order.graph.nodes[question.entity].name for question in order.held_out]
-    assert {len(prompt.text.splitlines()) for prompt in prompts} == {5 + 2}
-    assert sum(topic in prompt.text.splitlines()[0] for topic, prompt in zip(topics, prompts, strict=True)) > 6
+    facts = [f"{e.head.name} {e.relation.name} {e.tail.name}." for e in order.graph.each_edge()]
+    asked = [question.text.split("Question: ")[1].split("\n")[0] for question in order.held_out]
+    vectors = [embedding.embed(order.spec.features, texts, torch.device("cpu")) for texts in (asked, facts)]
+    for prompt, likeness in zip(prompts, vectors[0] @ vectors[1].T, strict=True):
+        shown = [facts.index(line) for line in prompt.text.splitlines()[:-2]]
+        torch.testing.assert_close(likeness[shown], likeness.topk(5).values)
 
 
 @pytest.fixture

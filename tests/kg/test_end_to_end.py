@@ -3,6 +3,7 @@
 import json
 import re
 import shlex
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -14,6 +15,7 @@ from graphstore.storage import snapshots
 from jobs import demo
 from jobs.database import connect
 from jobs.ledger import registration, trained
+from jobs.planning import checks
 from jobs.queueing import inline, worker
 from kernel import models, resolution
 from kernel.specs import specfiles
@@ -162,8 +164,8 @@ def test_backbone_check_tells_a_model_that_overflows_in_fp16(kg, tmp_path, monke
     from kernel import models
     from kernel.engine import trial
 
-    def loud(backbone, dtype, load=models.load_model):
-        model = load(backbone, dtype)
+    def loud(*given, load=models.load_model):
+        model = load(*given)
         model.model.layers[1].mlp.down_proj.weight.data *= 1e5
         return model
 
@@ -178,14 +180,15 @@ def test_backbone_check_tells_a_model_that_overflows_in_fp16(kg, tmp_path, monke
 
 
 @pytest.mark.parametrize("path", specfiles.builtin().values(), ids=specfiles.builtin())
-def test_every_built_in_spec_and_its_cpu_profile_is_valid(path, monkeypatch):
+def test_every_built_in_spec_and_each_profile_is_valid_and_controlled(path, monkeypatch):
     depths = {"Qwen/Qwen2.5-0.5B": 24, "Qwen/Qwen2.5-1.5B": 28, "HuggingFaceTB/SmolLM2-135M": 30, "fresh-tiny": 4}
     monkeypatch.setattr(models, "pin", lambda model, where: model)
     monkeypatch.setattr(models, "depth", lambda backbone: depths.get(backbone.model, 32))
-    for profile in [None, *["cpu"] * ("[profiles.cpu]" in path.read_text())]:
+    for profile in [None, *tomllib.loads(path.read_text()).get("profiles", ())]:
         spec = resolution.resolve(specfiles.read(path, profile))
-        assert spec.id.removesuffix(".cpu") == path.stem
-        assert spec.hypotheses or spec.id == "core-tuning"
+        assert spec.id.removesuffix(f".{profile}") == path.stem
+        assert spec.hypotheses
+        assert checks.design_warnings(spec) == []
 
 
 def test_the_references_are_those_that_the_code_gives():

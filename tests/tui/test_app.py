@@ -152,7 +152,13 @@ async def test_a_title_with_markup_and_escape_codes_shows_as_text(db, opened):
 def test_in_a_real_terminal_no_page_loads_torch_and_losing_it_touches_no_job(db, running):
     with kgtui(db.path) as terminal:
         terminal.wait_for("A small study", time.perf_counter())
-        for keys, text in [("j3", "supported"), ("b", "All it saw"), ("2", "gate/2"), ("4", "Log of"), ("5", "hop")]:
+        for keys, text in [
+            ("j3", "supported"),
+            ("b", "its search chose"),
+            ("2", "gate/2"),
+            ("4", "Log of"),
+            ("5", "hop"),
+        ]:
             terminal.wait_for(text, terminal.press(keys))
         if psutil.LINUX:
             libraries = " ".join(each.path for each in terminal.process.memory_maps())

@@ -126,7 +126,7 @@ def test_edges_read_from_left_to_right_on_both_sides():
 
 
 def test_the_forest_plot_puts_the_interval_zero_and_the_margin_in_their_places():
-    stated = {"arm": "a", "versus": "b", "test": "not-worse", "margin": 0.2}
+    stated = {"arm": "a", "versus": "b", "test": "not-worse", "margin": 0.2, "caveat": None}
     hypotheses = {
         "H1": stated | {"verdict": "supported", "difference": 0.4, "interval": [0.2, 0.8]},
         "H2": stated | {"verdict": "invalid", "difference": math.nan, "interval": [math.nan, math.nan]},

@@ -42,17 +42,19 @@ async def test_two_experiments_stand_side_by_side_and_divergence_shows(db, opene
 async def test_the_browser_finds_disagreements_and_shows_what_each_arm_saw(opened):
     async with opened((140, 40)) as user:
         await user.press("3", "b")
-        await user.sees("core against core-rewired · seed 0 · 14 of 20 where they disagree", "▸✓", "All it saw")
+        await user.sees("core against core-rewired · seed 0 · 14 of 20 where they disagree", "▸✓", "its search chose")
         first = user.app.screen.question.text.plain
         await user.press("down")
         await user.until(lambda: user.app.screen.question.text.plain != first)
         for count in ("14 of 20 where only the first", "0 of 20 where only the second", "2 of 20 where both", "20 of"):
             await user.press("f")
             await user.sees(count)
+        await user.press("c")
+        await user.sees("core's wrong answers · 2 not retrieved", "2 of 20 where the first is wrong: not retrieved")
         await user.press("s", "b", "home", "enter")
         await user.sees("core against base · seed 1", "It saw no graph")
         await user.press("a", "down", "enter")
-        await user.sees("core:off against base", but_not=["All it saw"])
+        await user.sees("core:off against base", but_not=["its search chose"])
         await user.press("escape")
         await user.sees("H1 supported")
 
@@ -81,12 +83,24 @@ async def test_the_browser_waits_for_results_and_scrolls_to_the_last_question(db
     ],
 )
 def test_the_evidence_for_one_question_is_what_the_trainer_gets_among_all_of_them(db, target, view):
-    experiment = experiments.get(db, "tiny")
+    arms = {"core": {"mechanism": "subgraph-core"}, "core-rewired": {"like": "core", "control": "rewired"}}
+    experiment = scripted.register(db, id="subgraph", arms=arms)
     graph = snapshots.load(db, experiment.snapshot)
-    evidence = EvidenceStore(graph).see(view, question_sets.load(db, experiment.question_set, "test"))[7].evidence
+    evidence = EvidenceStore(graph).see(view, question_sets.load(db, experiment.question_set, "dev"))[7].evidence
     names = [graph.nodes[node].name for node in evidence.nodes]
     facts = [f"{names[head]} {graph.relations[relation].name} {names[tail]}" for head, relation, tail in evidence.edges]
-    assert EvidenceViewer("tiny").describe(db, target, 2, 7).plain.splitlines()[-len(facts) :] == facts
+    assert EvidenceViewer("subgraph").describe(db, target, 2, 7).plain.splitlines()[-len(facts) :] == facts
+
+
+def test_a_searchs_evidence_is_the_way_along_the_path_that_it_chose(db):
+    experiment, graph = experiments.get(db, "tiny"), samples.sample_graph()
+    question = question_sets.load(db, experiment.question_set, "test")[0]
+    words = EvidenceViewer("tiny").describe(db, "core", 0, 0).plain.splitlines()[1].split()
+    assert words[1::2] == [graph.wordings[relation] for relation in question.path]
+    assert (words[0], graph.index[f"thing:{words[-1]}"] in question.true_nodes) == (
+        graph.nodes[question.entity].name,
+        True,
+    )
 
 
 def test_a_text_arms_evidence_is_its_prompt(db):
@@ -111,4 +125,4 @@ async def test_a_hypothesis_with_no_claim_is_stated_beside_its_verdict(db, opene
     async with opened((100, 40)) as user:
         for page in "13":
             await user.press(page)
-            await user.sees("H1 supported core beats base in accuracy by at least 0.05")
+            await user.sees("H1 supported, but post hoc core beats base in accuracy by at least 0.05")

@@ -2,25 +2,13 @@
 
 from collections.abc import Sequence
 
-import numpy as np
-
 from kernel.engine.scoring.decoding import Generated
 from kernel.engine.scoring.evaluator import Evaluator, Outputs
 from kernel.evidence.store import EvidenceStore
 from kernel.evidence.views import Shown
 from kernel.metrics import text
-from kernel.predictions import NOT_FINITE, Choices, Generations
+from kernel.predictions import Generations
 from kernel.questions import Question
-
-
-def choices(outputs: Outputs, questions: Sequence[Question], seed: int, losses: list[float] | None) -> Choices:
-    """Choose each question's best option, breaking ties at random."""
-    chance = np.random.default_rng(seed).random((len(questions), max(map(len, outputs.option_scores)))) + 1
-    chosen = []
-    for scores, own in zip(map(np.array, outputs.option_scores), chance, strict=True):
-        best = scores.max()
-        chosen.append(int(((scores == best) * own[: len(scores)]).argmax()) if np.isfinite(best) else NOT_FINITE)
-    return Choices(outputs.option_scores, [question.answer for question in questions], chosen, losses)
 
 
 def losses_of(outputs: Outputs, evaluator: Evaluator, questions: Sequence[Question]) -> list[float] | None:

@@ -86,7 +86,9 @@ class RunScorer:
         losses = judging.losses_of(outputs, evaluator, questions)
         if outputs.generated:
             return judging.generations(self.store, outputs.generated, questions, shown, losses)
-        return judging.choices(outputs, questions, self.run.seed, losses)
+        return Choices.best_of(
+            outputs.option_scores, [question.answer for question in questions], self.run.seed, losses
+        )
 
     def _traced(
         self, made: Choices | Generations, shown: Sequence[Shown] | None, nodes: NodeScores | None

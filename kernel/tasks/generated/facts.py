@@ -11,11 +11,11 @@ from graphstore.graph import Graph
 from kernel.questions import Split
 from kernel.tasks.generated.paths import OPTIONS, Draws, PathQuestions, Pool
 from kernel.tasks.generated.task import Asker
-from kernel.tasks.shortcuts import ACTIVATION, TOUCHED
+from kernel.tasks.shortcuts import ACTIVATION, TOUCHED, USUAL_ACTIVATION
 
 
 class FactQA(PathQuestions):
-    unbalanced = frozenset({ACTIVATION, TOUCHED})
+    unbalanced = frozenset({ACTIVATION, USUAL_ACTIVATION, TOUCHED})
 
     def worded(self, asker: Asker, entity: int, path: Sequence[int], split: Split, rng: Random) -> str:
         return f'Question: "{asker.names[entity]}" {asker.words[path[0]]} what?\nAnswer:'

@@ -59,9 +59,10 @@ class MultiHop(PathQuestions):
         )
 
     def pools(self, draws: Draws) -> list[tuple[Pool, int]]:
-        near = [(draws.other_last_relation, 2), (draws.other_first_relation, 2), (draws.nearby_of_the_same_type, 2)]
+        near = [(draws.other_last_relation_nearby, 2), (draws.other_first_relation_nearby, 2)]
         if self.answerable_only:
-            return [*near, (draws.as_far, OPTIONS), (draws.nearby, OPTIONS)]
+            return [*near, (draws.nearby_of_the_same_type, 2), (draws.as_far, OPTIONS), (draws.nearby, OPTIONS)]
+        near += [(draws.other_last_relation, 1), (draws.other_first_relation, 1), (draws.nearby_of_the_same_type, 2)]
         far = [draws.same_path_elsewhere, draws.nearby_of_the_same_type, draws.same_relation_elsewhere]
         far += [draws.any_end_of_the_relation, draws.any_node]
         return [(draws.same_path_elsewhere, 2), *near, *((pool, OPTIONS) for pool in far)]

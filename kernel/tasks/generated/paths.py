@@ -56,11 +56,9 @@ class PathQuestions(Generated):
                 yield question
 
     def _walk(self, asker: Asker, entity: int, path: Sequence[int], rng: Random) -> tuple[list[int], int | None]:
-        if not self.answerable_only:
-            return asker.adjacency.walk(entity, path, rng)
-        evidence, inside = asker.untrained.around((entity,))
-        taken, end = inside.walk(0, path, rng)
-        return taken, None if end is None else int(evidence.nodes[end])
+        return (
+            _walk_nearby(asker, entity, path, rng) if self.answerable_only else asker.adjacency.walk(entity, path, rng)
+        )
 
     def _question(
         self, asker: Asker, entity: int, path: list[int], right: int, split: Split, rng: Random
@@ -119,6 +117,13 @@ class PathQuestions(Generated):
             yield best and best[0]
 
 
+def _walk_nearby(asker: Asker, entity: int, path: Sequence[int], rng: Random) -> tuple[list[int], int | None]:
+    """Walk among the nodes that spreading activation retrieves."""
+    evidence, inside = asker.untrained.around((entity,))
+    taken, end = inside.walk(0, path, rng)
+    return taken, None if end is None else int(evidence.nodes[end])
+
+
 class Draws:
     """Ways to draw a wrong option for one question. What they give may still be a true answer, and is checked."""
 
@@ -132,6 +137,12 @@ class Draws:
 
     def other_first_relation(self) -> int | None:
         return self.walk([ANY, *self.path[1:]])
+
+    def other_last_relation_nearby(self) -> int | None:
+        return _walk_nearby(self.asker, self.question.entity, [*self.path[:-1], ANY], self.rng)[1]
+
+    def other_first_relation_nearby(self) -> int | None:
+        return _walk_nearby(self.asker, self.question.entity, [ANY, *self.path[1:]], self.rng)[1]
 
     def as_far(self) -> int | None:
         return self.walk([ANY] * len(self.path))

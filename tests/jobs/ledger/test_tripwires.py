@@ -88,7 +88,7 @@ def test_a_channel_that_training_lifts_whatever_it_is_told_is_dead(db):
     for index, node in enumerate(sample_graph().nodes):
         builder.edge(builder.node("thing", node.name, ""), Relation("likes", "suits"), hubs[index * (index < 8)])
     snapshots.save(db, "hubs", builder.build())
-    task = {"kind": "fact-qa", "source_kinds": ["thing"], "train_items": 40, "eval_items": 20}
+    task = {"kind": "fact-qa", "source_kinds": ["thing"], "train_items": 40, "eval_items": 16}
     arms = {"a": {"mechanism": "adapter", "graph": False}, "oracle": {"mechanism": "oracle", "channel": "a"}}
     summary, fired = run(db, graph="hubs", seeds=[0], task=task, train=LEARNS | {"steps": 30}, arms=arms)
     assert ("dead-channel", "a") in fired
@@ -115,7 +115,7 @@ def test_questions_that_any_neighbour_answers_trip_shortcut_and_side_channel(db)
 
 def test_an_encoder_too_narrow_to_tell_questions_apart_has_collapsed(db):
     _, fired = run(db, seeds=[0], arms={"narrow": {"mechanism": "pooled", "width": 1}})
-    assert fired == {("collapsed", "narrow"), ("air", "narrow")}
+    assert fired == {("collapsed", "narrow"), ("air", "narrow"), ("follows-no-edge", "narrow")}
 
 
 def test_a_tripwire_is_stored_before_the_verdict_and_shown_beside_it(db, kg):
