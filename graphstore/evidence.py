@@ -1,7 +1,7 @@
 """What a retriever is asked, and what it hands on."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -24,10 +24,18 @@ class Query(NamedTuple):
     mentions: Sequence[Mention]
     hidden: tuple[int, ...] = ()  # nodes whose edges to each other must not be used, since they are the answer
     options: tuple[int, ...] = ()  # when more nodes tie than the evidence can hold, these are kept first
+    may_be_unanswerable: bool = False  # so that a retriever which is unsure should propose nothing
 
     @property
     def linked(self) -> tuple[int, ...]:
         return tuple(dict.fromkeys(node for mention in self.mentions for node in mention.nodes))
+
+
+class Abstention(NamedTuple):
+    """Why a retriever proposes no answer: the graph has no such "node", "relation" or "path"."""
+
+    lacks: Literal["node", "relation", "path"]
+    routes: Sequence[Route] = ()  # what the question seemed to ask for, which leads nowhere
 
 
 class Evidence(NamedTuple):
@@ -40,6 +48,7 @@ class Evidence(NamedTuple):
     answers: Ints | None = None  # from a retriever that proposes answers: all of them, the best first
     routes: Sequence[Route] = ()  # and the path to them from each topic
     chosen: bool = False  # the edges were picked for the question, the best first, and need no evidence policy
+    abstention: Abstention | None = None
 
     @classmethod
     def of_nodes(cls, nodes: Ints) -> "Evidence":

@@ -5,6 +5,8 @@ from typing import Literal, NamedTuple
 
 Split = Literal["train", "dev", "test"]
 MOST_TRUE_NODES = 500  # that a generated question lists; more are found again by following its path
+UNKNOWN, UNKNOWN_KEY = "unknown", "value::"  # the answer to a question that the graph cannot answer, and its node
+UNANSWERABLE = "unanswerable"  # the tag of such a question
 
 
 class Question(NamedTuple):
@@ -24,6 +26,7 @@ class Question(NamedTuple):
     mentions: list[tuple[int, int, list[int]]] = []  # noqa: RUF012  # where the text names each topic, and its nodes
     unseen: bool = False  # no training question paired its path, or its wording, with any of its answers
     is_linked: bool = False  # the task has looked for its topics, so that no mention means that it names no node
+    paths: list[list[int]] = []  # noqa: RUF012  # a label, where the task gives it: the path from each topic, if any
 
 
 def framed(question: str) -> str:

@@ -9,7 +9,7 @@ from kernel.engine import costs
 from kernel.evidence.store import EvidenceStore
 from kernel.evidence.views import View
 from kernel.orders import Event, Metrics, Pack
-from kernel.retrievers.retriever import LearnedRetriever
+from kernel.retrievers.retriever import Example, LearnedRetriever
 from kernel.specs.spec import Spec
 from kernel.training import loop
 from kernel.training.loop import Job
@@ -68,8 +68,13 @@ class RetrieverTraining:
         retriever = store.retriever(view)
         assert isinstance(retriever, LearnedRetriever)
         assert store.encoder is not None
-        queries, answers = list(map(store.query, questions)), list(map(store.true_nodes, questions))
-        stage = retriever.stage(store.encoder, queries, answers, view.seed)
+        if all(question.paths for question in questions):  # then training never reads the graph's edges
+            for twin in (each for each in store.learned if each._replace(control=view.control) == view):
+                store.learned[view], self._curves[view] = store.learned[twin], self._curves[twin]
+                self.job.emit(Metrics([run], [CURVE], 1, [[self._curves[view].tolist()]]))
+                return True
+        examples = [Example(store.query(each), store.true_nodes(each), each.paths) for each in questions]
+        stage = retriever.stage(store.encoder, examples, view.seed)
 
         def emit(event: Event) -> None:
             if isinstance(event, Metrics):

@@ -52,7 +52,7 @@ class Sweep:
         job.emit(self.model.started)
         self.store = EvidenceStore(self.task.visible(order.graph), FrozenEncoder(self.model), self.spec.features)
         self.retrievers = RetrieverTraining(job, self.store)
-        self.answering = answering_for(self.task, order.graph, order.train, self.model.tokenizer)
+        self.answering = answering_for(self.task, self.store.graph, order.train, self.model.tokenizer)
         self.costs = costs.Costs.of(self.model.backbone, self.model.tokenizer, order.held_out)
         self._train: dict[Prompting, EncodedSplit] = {}
         self._held_out: dict[Prompting, Prompted] = {}

@@ -15,6 +15,7 @@ from graphstore.graph import Graph, Ints
 from graphstore.paths.adjacency import Adjacency, Route, among
 from kernel.evidence.views import Shown
 from kernel.questions import Question
+from kernel.tasks import reach
 
 EDITS_AT_ONCE = (128, 16, 4)  # in one copy of the graph; an edit that another one spoils is tried again among fewer
 
@@ -69,7 +70,7 @@ class Editor:
         return result
 
     def _plan(self, adjacency: Adjacency, evidence: Evidence, question: Question, rng: Generator) -> _Edit | None:
-        routes = [Route([question.entity], question.path)] if question.path else evidence.routes
+        routes = reach.stated_routes(question) or evidence.routes
         before = adjacency.common_ends(routes)
         right = np.array(question.true_nodes if question.free else [question.option_nodes[question.answer]])
         if not len(right) or not among(right, before).any():

@@ -14,7 +14,7 @@ from graphstore.linking import Linker
 from graphstore.paths.adjacency import Adjacency, Route
 from kernel.evidence import edits
 from kernel.evidence.views import Shown, View
-from kernel.questions import MOST_TRUE_NODES, Question
+from kernel.questions import MOST_TRUE_NODES, UNKNOWN_KEY, Question
 from kernel.retrievers.retriever import LearnedRetriever, Retriever, TextEncoder
 from kernel.specs.spec import Features
 
@@ -28,6 +28,7 @@ class EvidenceStore:
     def __init__(self, graph: Graph, encoder: TextEncoder | None = None, features: Features | None = None) -> None:
         """A learned retriever needs the `encoder` and its weights in `learned`, and a dense one the `features`."""
         self.graph, self.encoder, self.features = graph, encoder, features
+        self.abstains = UNKNOWN_KEY in (node.key for node in graph.nodes[-1:])  # its task has unanswerable questions
         self.learned: dict[View, dict[str, Tensor]] = {}
         self._changed = lru_cache(GRAPHS_KEPT)(self._change)
         self._retrievers = lru_cache(GRAPHS_KEPT)(lambda retrieval, graph: retrieval.on(graph))
@@ -46,6 +47,7 @@ class EvidenceStore:
             mentions if mentions or question.is_linked else self.linker.mentions(question.text),
             tuple(question.hidden),
             options,
+            self.abstains,
         )
 
     def true_nodes(self, question: Question) -> Ints:
@@ -86,7 +88,9 @@ class EvidenceStore:
 
         assert self.features is not None
         device = self.encoder.device if self.encoder else hardware.choose_device("cpu")
-        return embedding.embed(self.features, texts, device, as_queries=as_queries)
+        if as_queries:
+            return embedding.embed(self.features, texts, device, as_queries=True)
+        return embedding.embed_many(self.features, texts, device)
 
     def see(self, view: View, questions: Sequence[Question]) -> list[Shown]:
         if view.oracle:

@@ -29,7 +29,7 @@ def resolve(written: Written) -> Spec:
     train = parse(Train, written.get("train", {}), "train")
     parts: Written = {"backbone": backbone, "features": features, "train": train}
     if "task" in sections:  # otherwise the spec is refused below, for that or for a misspelling of it
-        task = task_of(sections["task"])
+        task = task_of(sections["task"]).with_embedder(lambda: models.pin(features, "features.model"))
         parts["task"] = task.model_dump()
         parts["traits"] = task.traits(str(written.get("graph", Spec.model_fields["graph"].default)))
         if "arms" in sections:

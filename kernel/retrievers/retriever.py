@@ -79,8 +79,16 @@ class TextEncoder(Protocol):
     def encode(self, texts: Iterable[str]) -> Mapping[str, TokenStates]: ...
 
 
+class Example(NamedTuple):
+    """A training question, with its labels."""
+
+    query: Query
+    answers: Ints
+    paths: Sequence[Sequence[int]] = ()  # from each topic, where the task gives them; an empty one asks for nothing
+
+
 class LearnedRetriever(Retriever):
-    """A retriever that each run trains on its own graph, with answers as the only labels, before its other steps."""
+    """A retriever that each run trains on its own graph, before its other steps."""
 
     class Options(Retriever.Options):
         warmup_steps: int = Field(default=400, ge=0, le=10_000_000)
@@ -89,9 +97,7 @@ class LearnedRetriever(Retriever):
         """Questions in each of those steps."""
 
     @abstractmethod
-    def stage(
-        self, encoder: TextEncoder, queries: Sequence[Query], answers: Sequence[Ints], seed: int
-    ) -> "ModuleStage":
+    def stage(self, encoder: TextEncoder, examples: Sequence[Example], seed: int) -> "ModuleStage":
         """Return the steps that train it. Its `module` then holds the weights that `restore` takes."""
 
     @abstractmethod

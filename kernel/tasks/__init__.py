@@ -7,10 +7,12 @@ from kernel.tasks.generated.facts import FactQA
 from kernel.tasks.generated.multi_hop import MultiHop, TwoHop
 from kernel.tasks.generated.relations import RelationPrediction, RelationProbe
 from kernel.tasks.links import LinkPrediction
+from kernel.tasks.mixed.task import Mixed
 from kernel.tasks.task import Task
 from kernel.tasks.toy import EvidenceToy
 
 TASKS: dict[str, type[Task]] = {
+    "mixed": Mixed,
     "two-hop": TwoHop,
     "multi-hop": MultiHop,
     "fact-qa": FactQA,

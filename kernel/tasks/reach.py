@@ -9,17 +9,29 @@ from graphstore.graph import Graph, Ints
 from graphstore.paths.adjacency import Adjacency, Route
 from graphstore.paths.candidates import MOST_TOPICS, Candidate, combine, f1_of, recall_then_score
 from graphstore.paths.search import PathScores, PathSearch
-from kernel.questions import Question
+from kernel.questions import UNANSWERABLE, Question
 
 MOST_HOPS = 4
 BEAM = 48
 TOLERANCE = 0.95  # a shorter path wins if its F1 is this near to the best
 
 
+def stated_routes(question: Question) -> list[Route]:
+    """Return the paths that the task itself knows to lead to the answer."""
+    if UNANSWERABLE in question.tags:
+        return []
+    labelled = [
+        Route(nodes, path, True) for (_, _, nodes), path in zip(question.mentions, question.paths, strict=False)
+    ]
+    return [Route([question.entity], question.path)] if question.path else labelled
+
+
 def routes_of(graph: Graph, questions: Sequence[Question]) -> list[Sequence[Route]]:
     """Return each question's path from each of its topics. There is none if no path of up to four hops was found."""
-    known: list[Sequence[Route]] = [[Route([q.entity], q.path)] if q.path else [] for q in questions]
-    unknown = [i for i, q in enumerate(questions) if not q.path and not q.hidden and _topics(q) and q.true_nodes]
+    known: list[Sequence[Route]] = list(map(stated_routes, questions))
+    unknown = [
+        i for i, q in enumerate(questions) if not (q.path or q.paths or q.hidden) and _topics(q) and q.true_nodes
+    ]
     if not unknown or not graph.relations:
         return known
     search, relations = PathSearch(Adjacency.of(graph)), 2 * len(graph.relations)

@@ -28,6 +28,8 @@ Rankings = dict[str, Sequence[float]]
 
 def template_of(graph: Graph, question: Question) -> Hashable:
     """Return what a question asks, without whom it asks about: its path, or else its words with the topics left out."""
+    if question.paths:
+        return tuple(map(tuple, question.paths))
     if question.path or question.hidden:
         return tuple(question.path), tuple(graph.nodes[node].kind for node in question.hidden)
     text = question.text

@@ -9,7 +9,7 @@ import numpy as np
 
 from graphstore.graph import Graph
 from graphstore.paths.adjacency import Adjacency
-from kernel.questions import Question, Split
+from kernel.questions import UNANSWERABLE, Question, Split
 from kernel.tasks import reach
 from kernel.tasks.shortcuts import OF_A_SUBGRAPH, Shortcuts
 from kernel.tasks.task import QuestionSet, Task
@@ -37,7 +37,7 @@ def summarised(task: Task, whole: Graph, splits: dict[Split, list[Question]], **
         if any(question.true_nodes for question in sample):
             scores[split][CEILING], summary["hops"] = _by_best_path(graph, _spaced(questions, PATH_SAMPLE))
             summary["coverage"] = fmean(np.isin(_right(q), shortcuts.evidence(q).nodes).any() for q in sample)
-    if hidden := len(whole.triples) - len(graph.triples):
+    if hidden := len(whole.triples) - len(Task.visible(task, whole).triples):
         summary["hidden_edges"] = hidden
     if not splits["test"][0].free:
         summary["chance"] = fmean(1 / len(question.options) for question in splits["test"])
@@ -56,6 +56,7 @@ def _by_best_path(graph: Graph, questions: Sequence[Question]) -> tuple[float, d
     """Return the score of following each question's best path, and the share of the paths with each number of hops."""
     adjacency, chances, hops = Adjacency.of(graph), [], Counter[int]()
     for question, routes in zip(questions, reach.routes_of(graph, questions), strict=True):
-        chances.append(reach.chance_of(question, adjacency.common_ends(routes), np.array(_right(question))))
+        chance = reach.chance_of(question, adjacency.common_ends(routes), np.array(_right(question)))
+        chances.append(1 if UNANSWERABLE in question.tags else chance)
         hops.update([max(len(route.relations) for route in routes)] if routes else [])
     return fmean(chances), {str(count): share / len(questions) for count, share in sorted(hops.items())}

@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Hashable, Sequence
-from typing import Any, ClassVar, Literal, NamedTuple
+from typing import Any, ClassVar, Literal, NamedTuple, Self
 from weakref import WeakKeyDictionary
 
 from pydantic import Field
@@ -12,7 +12,7 @@ from graphstore.graph import Graph
 from graphstore.spreading import HOPS
 from kernel.questions import Question, Split
 from kernel.specs.settings import Settings
-from kernel.specs.spec import TaskTraits
+from kernel.specs.spec import Features, TaskTraits
 
 TEXT = "text"  # the form of questions that are sentences, and whose answers are names
 NAMES_SHARE = 0.98
@@ -53,9 +53,18 @@ class Task(Settings):
         return 1
 
     @property
+    def labels_paths(self) -> bool:
+        """Whether training questions come with their paths, as labels."""
+        return False
+
+    @property
     def retrieval_hops(self) -> int:
         """How far a subgraph is retrieved, unless an arm says otherwise."""
         return max(HOPS, self.path_hops)
+
+    def with_embedder(self, pinned: Callable[[], Features]) -> Self:
+        """Take the spec's sentence embedder, if writing the questions needs it."""
+        return self
 
     def holds_to_names(self, train: Sequence[Question]) -> bool:
         if self.decoding != "auto":

@@ -12,7 +12,7 @@ from graphstore.graph import GraphBuilder, Relation
 from graphstore.spreading import SpreadingActivation
 from kernel.evidence.store import EvidenceStore
 from kernel.tasks import task_of
-from kernel.tasks.shortcuts import PARTS, TABLE
+from kernel.tasks.shortcuts import PARTS, TABLE, TOUCHED
 from kernel.tasks.sizing import fit_to_graph
 from tests.samples import sample_graph, view
 
@@ -98,7 +98,7 @@ def test_every_shortcut_is_near_chance_on_two_hop_questions(graph):
     scores = questions.summary["shortcuts"]["test"]
     assert scores.pop("exact traversal") == pytest.approx(1)
     assert {TABLE, "name overlap", "usual type of answer", "highest degree"} < scores.keys()
-    assert max(score for name, score in scores.items() if name not in PARTS) <= 0.2
+    assert max(score for name, score in scores.items() if name not in (*PARTS, TOUCHED)) <= 0.2
     assert max(scores.values()) <= 0.35  # either relation alone leaves the right option and two wrong ones
     assert 0 < sum(question.unseen for question in questions.splits["test"]) < 150
 

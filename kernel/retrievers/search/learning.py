@@ -1,4 +1,4 @@
-"""Training the search from answers alone, by maximum marginal likelihood.
+"""Training the search from answers alone, by maximum marginal likelihood. A path that is given is simply the target.
 
     loss = −log Σ over the paths found for a question of P(path | question) · (its F1 / the best F1)^SHARPNESS
 
@@ -19,6 +19,8 @@ from torch import Tensor
 from graphstore.evidence import Query
 from graphstore.graph import Ints
 from graphstore.paths.candidates import Candidate, Merit, f1_of, recall_then_score
+from kernel.retrievers.retriever import Example
+from kernel.retrievers.search import prose
 from kernel.retrievers.search.model import QuestionModel, masked
 from kernel.specs.spec import Train
 from kernel.training.loop import schedule
@@ -27,6 +29,7 @@ from kernel.training.modules import ModuleStage
 LEARNING_RATE = 3e-3
 SHARPNESS = 4
 STEPS_AHEAD = 4  # whose questions are searched together
+PROSE_A_STEP = 2
 STEPS_READ = 400  # whose questions the frozen model reads together
 NARROW_BEAM, WIDE_BEAM = 4, 48
 WIDE_SEARCHES = 2  # of one question; a small training set gets more
@@ -38,29 +41,38 @@ Target = tuple[tuple[tuple[int, ...], bool] | None, ...]  # each topic's relatio
 Searcher = Callable[[Sequence[Query], int, Sequence[Ints] | None, Sequence[Merit] | None], list[list[Candidate]]]
 
 
-def stage(
-    model: QuestionModel, search: Searcher, queries: Sequence[Query], answers: Sequence[Ints], train: Train, seed: int
-) -> ModuleStage:
-    usable = [index for index, query in enumerate(queries) if query.mentions and len(answers[index])]
-    learner = _Learner(model, search, [queries[i] for i in usable], [answers[i] for i in usable], train, seed)
-    return ModuleStage(model, "loss", learner.loss, train)
+def stage(model: QuestionModel, search: Searcher, examples: Sequence[Example], train: Train, seed: int) -> ModuleStage:
+    usable = [each for each in examples if each.query.mentions and (len(each.answers) or each.paths)]
+    return ModuleStage(model, "loss", _Learner(model, search, usable, train, seed).loss, train)
 
 
 class _Learner:
-    def __init__(
-        self, model: QuestionModel, search: Searcher, queries: list[Query], answers: list[Ints], train: Train, seed: int
-    ) -> None:
-        self.model, self.search, self.queries, self.answers, self.seed = model, search, queries, answers, seed
-        self.texts = [masked(query) for query in queries]
-        size = min(train.batch_size, len(queries))
-        self.batches = schedule(torch.zeros(len(queries)), seed, train.steps, size).tolist() if queries else []
-        model.topics.fill_(max(map(len, self.texts), default=1))
+    def __init__(self, model: QuestionModel, search: Searcher, asked: list[Example], train: Train, seed: int) -> None:
+        self.model, self.search, self.seed = model, search, seed
+        examples = [*asked, *(Example(query, np.zeros(0, np.int64), [[]]) for query in prose.queries())]
+        self.queries, self.answers = [each.query for each in examples], [each.answers for each in examples]
+        self.texts = list(map(masked, self.queries))
+        self.batches = []
+        if asked:  # each batch is of questions, and of a little text that asks nothing
+            questions = schedule(torch.zeros(len(asked)), seed, train.steps, min(train.batch_size, len(asked)))
+            others = schedule(torch.zeros(len(examples) - len(asked)), seed, train.steps, PROSE_A_STEP) + len(asked)
+            self.batches = torch.cat([questions, others], 1).tolist()
+        model.topics.fill_(max(map(len, self.texts)))
         model.standardise_on(self._read(0)[:STANDARDISING_TEXTS])
-        self.found: list[dict[Target, float]] = [{} for _ in queries]  # each path's F1
+        self.found: list[dict[Target, float]] = [{} for _ in examples]  # each path's F1
         self.targets: dict[int, tuple[Ints, Ints]] = {}
-        self.wide_searches = np.zeros(len(queries))
-        self.settled = np.zeros(len(queries), bool)
-        self.most_wide = max(WIDE_SEARCHES, LEAST_WIDE_SEARCHES // max(len(queries), 1))
+        self.wide_searches = np.zeros(len(examples))
+        self.settled = np.array([bool(each.paths) for each in examples])
+        self.most_wide = max(WIDE_SEARCHES, LEAST_WIDE_SEARCHES // max(1, sum(not each.paths for each in asked)))
+        for item in np.flatnonzero(self.settled).tolist():
+            target = tuple(
+                (tuple(path), True) if path else None for path in examples[item].paths[: len(self.texts[item])]
+            )
+            if all(len(path) <= model.scorer.hops for path in examples[item].paths):
+                self.found[item], self.targets[item] = (
+                    {target: 1},
+                    (np.array([self._places(target)]), np.zeros(1, np.int64)),
+                )
 
     def _read(self, step: int) -> list[str]:
         """Read the texts of the next steps. Where those are most of them, read all, which every seed can then share."""

@@ -1,19 +1,21 @@
 """The search as a retriever. Its evidence is the answers that it found, and the edges that lead to them."""
 
+import math
 from collections.abc import Sequence
-from itertools import accumulate, pairwise
+from itertools import accumulate, islice, pairwise
 from operator import attrgetter
 from typing import TYPE_CHECKING
 
 import numpy as np
 from pydantic import Field
 
-from graphstore.evidence import Evidence, Query
+from graphstore.evidence import Abstention, Evidence, Query
 from graphstore.graph import Graph, Ints
 from graphstore.paths.adjacency import Adjacency, Route, Step, among
 from graphstore.paths.candidates import MOST_TOPICS, Candidate, Merit, combine, node_probabilities
 from graphstore.paths.search import PathScores, PathSearch
-from kernel.retrievers.retriever import LearnedRetriever, TextEncoder
+from kernel.questions import UNKNOWN_KEY
+from kernel.retrievers.retriever import Example, LearnedRetriever, TextEncoder
 from kernel.specs.spec import Train
 
 if TYPE_CHECKING:
@@ -23,6 +25,7 @@ if TYPE_CHECKING:
 
 STEPS_AT_ONCE = 2**21  # states times relations, which bounds a hop's tables
 QUESTIONS_AT_ONCE = 128
+LEAST_CONFIDENCE = 0.5  # the probability that a question asks for a path that the graph has
 ANSWER_SHARE = 0.5  # of the best node's probability, from which a node is one of the answers
 
 
@@ -42,9 +45,7 @@ class Search(LearnedRetriever):
         self.adjacency = Adjacency.of(graph)
         self._search = PathSearch(self.adjacency)
 
-    def stage(
-        self, encoder: TextEncoder, queries: Sequence[Query], answers: Sequence[Ints], seed: int
-    ) -> "ModuleStage":
+    def stage(self, encoder: TextEncoder, examples: Sequence[Example], seed: int) -> "ModuleStage":
         import torch
 
         from kernel.retrievers.search import learning, model
@@ -53,7 +54,7 @@ class Search(LearnedRetriever):
         self._model = model.QuestionModel(encoder, self.graph.wordings, self.options.hops)
         steps, size = self.options.warmup_steps, self.options.warmup_batch_size
         train = Train(steps=steps, batch_size=size, learning_rate=learning.LEARNING_RATE, schedule="linear")
-        return learning.stage(self._model, self._candidates, queries, answers, train, seed)
+        return learning.stage(self._model, self._candidates, examples, train, seed)
 
     def restore(self, encoder: TextEncoder, weights: "dict[str, Tensor]") -> None:
         from kernel.retrievers.search import model
@@ -66,12 +67,42 @@ class Search(LearnedRetriever):
         from kernel.retrievers.search.model import masked
 
         evidence: list[Evidence] = []
-        queries = [query._replace(mentions=query.mentions[: int(self._model.topics)]) for query in queries]
         for start in range(0, len(queries), 16 * QUESTIONS_AT_ONCE):
-            some = queries[start : start + 16 * QUESTIONS_AT_ONCE]
-            self._model.read(text for query in some for text in masked(query))
-            evidence += map(self._evidence, some, self._candidates(some, self.options.beam))
+            readings = [self._readings(query) for query in queries[start : start + 16 * QUESTIONS_AT_ONCE]]
+            every = [query for each in readings for query in each]
+            self._model.read(text for query in every for text in masked(query))
+            found = iter(self._candidates(every, self.options.beam))
+            evidence += [self._best(each, list(islice(found, len(each)))) for each in readings]
         return evidence
+
+    def _readings(self, query: Query) -> list[Query]:
+        """A typed question may name nodes by chance, so each name is also tried as its only topic."""
+        alone = query.mentions[:MOST_TOPICS] if query.may_be_unanswerable and len(query.mentions) > 1 else ()
+        whole = query._replace(mentions=query.mentions[: int(self._model.topics)])
+        return [whole, *(query._replace(mentions=[mention]) for mention in alone if [mention] != whole.mentions)]
+
+    def _best(self, readings: list[Query], found: list[list[Candidate]]) -> Evidence:
+        """Take the first reading whose paths in the graph hold most of its probability, and abstain if none does."""
+        for query, candidates in zip(readings, found, strict=True):
+            if not query.may_be_unanswerable or sum(math.exp(each.score) for each in candidates) >= LEAST_CONFIDENCE:
+                return self._evidence(query, candidates)
+        last, nothing = len(self.graph.nodes) - 1, self._evidence(readings[0], [])
+        if self.graph.nodes[last].key == UNKNOWN_KEY:  # the task has a node for saying so
+            nodes, scores = np.append(nothing.nodes, last), np.append(nothing.activation, 1)
+            nothing = nothing._replace(nodes=nodes, activation=scores, answers=nodes[-1:])
+        return nothing._replace(abstention=self._abstention(readings[0]))
+
+    def _abstention(self, query: Query) -> Abstention:
+        from kernel.retrievers.search.model import masked
+
+        if not query.mentions:
+            return Abstention("node")
+        scores, routes, belief = self._model.scores(masked(query)), [], 0.0
+        for mention, lengths, relations in zip(query.mentions, scores.lengths, scores.relations, strict=True):
+            if hops := int(lengths.argmax()):
+                routes.append(Route(mention.nodes, relations[hops - 1, :hops].argmax(-1).tolist()))
+                belief += lengths[hops] + relations[hops - 1, :hops].max(-1).sum()
+        return Abstention("path", routes) if routes and math.exp(belief) > LEAST_CONFIDENCE else Abstention("relation")
 
     def retrieve(self, queries: Sequence[Query]) -> list[Evidence]:
         return [with_edges(each, self.adjacency, self.options.retrieved_nodes) for each in self.retrieve_nodes(queries)]

@@ -16,6 +16,7 @@ from kernel.specs.spec import Arm, ArmTraits, Lora, Spec, Text, Train
 from kernel.specs.specfiles import Written
 from kernel.systems.system import SHARED_KEYS, ArmDraft, Probes
 from kernel.tasks import task_of
+from kernel.tasks.task import Task
 
 NONE, TEXT, LORA, ORACLE = "none", "text", "lora", "oracle"
 PARTS: dict[str, type[Settings]] = {TEXT: Text, LORA: Lora}  # each is a mechanism, and a table that any arm may have
@@ -49,7 +50,7 @@ def resolved(draft: ArmDraft) -> Arm:
     parts = {"train": train, "options": options.model_dump()}
     arm = parse(Arm, (mechanism.arm_defaults if mechanism else {}) | fields | parts, where)
     choice(arm.control, [name for name, control in CONTROLS.items() if not control.retired], f"{where}.control")
-    arm = arm.model_copy(update={"traits": _traits(arm, mechanism, options)})
+    arm = arm.model_copy(update={"traits": _traits(arm, mechanism, options, draft.task)})
     _check(arm, mechanism, draft)
     return arm
 
@@ -96,11 +97,12 @@ def _retrieval(draft: ArmDraft, mechanism: type[Mechanism] | None, loose: Writte
     return {"retriever": name, "retrieval": options.model_dump()}
 
 
-def _traits(arm: Arm, mechanism: type[Mechanism] | None, options: Settings) -> ArmTraits:
+def _traits(arm: Arm, mechanism: type[Mechanism] | None, options: Settings, task: Task) -> ArmTraits:
     declared = mechanism.traits(options) if mechanism else ArmTraits()
     through_model = bool(mechanism or arm.unfreeze or arm.whole_model or arm.lora)
     searches = bool(arm.retriever) and View.of(arm, 0).learns
     labels = ["the answer's tokens"] * through_model
+    labels += ["the paths of generated questions"] * (searches and task.labels_paths)
     labels += ["which nodes are answers"] * (searches or bool(mechanism and mechanism.learns_node_scores()))
     found = {
         "uses_model": True,

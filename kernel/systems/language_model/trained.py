@@ -43,7 +43,7 @@ class TrainedModel:
         self.view = View.of(self.arm if self.arm.retriever else AROUND, run.seed)
         if self.view.learns and run.weights:
             self.store.learned[self.view.as_trained] = retriever_training.weights_in(self.saved, run.weights[1])[0]
-        answering = answering_for(task, run.graph, run.train, self.model.tokenizer)
+        answering = answering_for(task, self.store.graph, run.train, self.model.tokenizer)
         self.answering = answering._replace(most_tokens=MOST_TOKENS)
 
     @cached_property

@@ -1,9 +1,9 @@
 """The file task: linking each question to the graph, and splitting the questions so that none leaks."""
 
-from collections.abc import Collection, Hashable, Sequence
+from collections.abc import Callable, Collection, Hashable, Sequence
 from itertools import combinations
 from random import Random
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 from pydantic import Field
 
@@ -15,14 +15,17 @@ from graphstore.linking import Linker, Words, folded, words_of
 from kernel.metrics.text import normalised
 from kernel.questions import Question, Split, framed
 from kernel.specs import datafiles
-from kernel.specs.spec import TaskTraits
+from kernel.specs.spec import Features, TaskTraits
 from kernel.tasks import splits
 from kernel.tasks.files.reading import Reader, Row
+from kernel.tasks.mixed.task import Mixed
 from kernel.tasks.summary import summarised
 from kernel.tasks.task import QuestionSet, Task
 
 FEWEST: dict[Split, int] = {"train": 1, "dev": 2, "test": 2}
 MOST_OPTIONS = 256
+PATH_KINDS = ("one hop", "two hops", "three hops", "two constraints")  # which need nothing but the graph's own edges
+LABELLED_SHARE = 0.5  # beside the generated questions
 
 Splits = dict[Split, list[Question]]
 
@@ -38,6 +41,12 @@ class QuestionFile(Task):
     """Use only so many training questions. A smaller sample is part of a larger one, with the same dev and test."""
     eval_items: int | None = Field(default=None, ge=2)
     """Use only so many test questions, and as many dev questions."""
+    train_on: Literal["file", "generated", "both"] = "file"
+    """What training uses: the file's questions, or questions that kg writes from the graph, with no label of yours."""
+    generated_items: int = Field(default=8000, ge=1, le=1_000_000)
+    """The most questions to write for that."""
+    embedder: Features | None = None
+    """It finds other words for the graph's relations, for those questions. The default is [features]."""
     split_by: Literal["entity", "group", "question"] = "entity"
     """What stays in one split, where the file gives none: a topic entity, a value of `group`, or only a question."""
     separator: str = Field(default="|", min_length=1)
@@ -52,7 +61,23 @@ class QuestionFile(Task):
     """Of the files, filled in at registration."""
 
     def traits(self, graph: str) -> TaskTraits:
-        return TaskTraits(questions=f"a file of questions about the graph {graph}")
+        trained = {"file": "", "generated": ", after training on generated ones alone", "both": " and generated ones"}
+        return TaskTraits(questions=f"a file of questions about the graph {graph}{trained[self.train_on]}")
+
+    @property
+    def labels_paths(self) -> bool:
+        return self.train_on != "file"
+
+    def with_embedder(self, pinned: Callable[[], Features]) -> Self:
+        return self.model_copy(update={"embedder": self.embedder or pinned()}) if self.labels_paths else self
+
+    def _generated(self, graph: Graph, own: list[Question]) -> list[Question]:
+        """A few labelled questions are repeated, or the generated ones would drown them."""
+        writer = Mixed(kind="mixed", seed=self.seed, kinds=list(PATH_KINDS))
+        if not (written := writer.write(self.visible(graph), "train", self.generated_items, self.embedder)):
+            raise InputError('The graph is too small to write questions from. Use task.train_on = "file".')
+        own = own if self.train_on == "both" else []
+        return written + own * max(1, round(LABELLED_SHARE * len(written) / max(1, len(own))))
 
     def identity_of(self, question: Question, entity: Hashable) -> Hashable:
         """Published sets ask about the same entities in every split, so it is the words that count."""
@@ -65,7 +90,7 @@ class QuestionFile(Task):
         questions = [self._question(row, linker, frame, unlinked) for row in rows]
         dealt, report["repeats_dropped"] = _without_repeats(self._split(graph, rows, questions))
         for split, fewest in FEWEST.items():
-            if len(dealt[split]) < fewest:
+            if len(dealt[split]) < fewest and (split != "train" or self.train_on != "generated"):
                 raise InputError(
                     f"task.path gives {len(dealt[split])} {split} questions, and {fewest} are needed. Add more."
                 )
@@ -80,6 +105,8 @@ class QuestionFile(Task):
             "answers_that_are_nodes": sum(bool(linker.named(answer)) for row in rows for answer in row.answers),
             "overlap": _overlap(dealt),
         }
+        if self.labels_paths:
+            dealt["train"] = self._generated(graph, dealt["train"])
         return summarised(self, graph, dealt, file=report)
 
     def _rows(self) -> tuple[list[Row], dict[str, Any]]:
@@ -157,7 +184,10 @@ class QuestionFile(Task):
         dealt = splits.deal((key for key, row in zip(keys, rows, strict=True) if row.split == source), wanted)
         found: Splits = {split: [] for split in FEWEST}
         for key, row, question in zip(keys, rows, questions, strict=True):
-            found[row.split if row.split and row.split != source else dealt[key]].append(question)
+            split = row.split if row.split and row.split != source else dealt[key]
+            if split == "train" and self.train_on == "generated" and source != "train":
+                split = source or "test"  # nothing trains on it, so it need not be held back
+            found[split].append(question)
         return found
 
 

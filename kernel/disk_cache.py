@@ -1,0 +1,49 @@
+"""Work that is kept on disk between jobs, in the user's cache folder. Deleting any of it costs only time.
+
+An entry is named by a hash of all that affects it, and the entries that were used longest ago make room for new ones.
+"""
+
+import os
+import shutil
+from collections.abc import Callable
+from contextlib import suppress
+from importlib.metadata import version
+from pathlib import Path
+
+import platformdirs
+from torch import Tensor
+
+from graphstore.hashing import content_hash
+from kernel import provenance
+from kernel.failures import DamagedCheckpointError
+from kernel.training import checkpoints
+
+MOST_GB = 4.0  # unless KG_CACHE_GB says otherwise; with 0, nothing is kept
+FREE_SHARE = 0.25  # of the disk's free space, at most
+
+
+def tensors(key: object, make: Callable[[], dict[str, Tensor]]) -> dict[str, Tensor]:
+    """Return what `make` gives, from the disk if it was made before for this key, by this code and these libraries."""
+    folder = Path(platformdirs.user_cache_dir("kg")) / "kept"
+    path = folder / content_hash([key, provenance.fingerprint(), version("torch"), version("transformers")])
+    with suppress(OSError, DamagedCheckpointError, StopIteration):
+        found = checkpoints.load(next(path.glob("*.safetensors")))
+        path.touch()
+        return found
+    made = make()
+    with suppress(OSError):  # a cache that cannot be written is no fault
+        folder.mkdir(parents=True, exist_ok=True)
+        if _make_room(folder, sum(each.nbytes for each in made.values())):
+            checkpoints.write(path, 0, made)
+    return made
+
+
+def _make_room(folder: Path, size: int) -> bool:
+    entries = sorted(folder.iterdir(), key=lambda entry: entry.stat().st_mtime)
+    sizes = [sum(file.stat().st_size for file in entry.iterdir()) for entry in entries]
+    free = shutil.disk_usage(folder).free + sum(sizes)
+    room = min(float(os.environ.get("KG_CACHE_GB", MOST_GB)) * 1e9, FREE_SHARE * free) - size
+    while entries and sum(sizes) > room >= 0:
+        shutil.rmtree(entries.pop(0), ignore_errors=True)
+        sizes.pop(0)
+    return room >= 0

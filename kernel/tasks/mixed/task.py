@@ -1,0 +1,54 @@
+"""The mixed task: one to three hops, two constraints, ancestors, attributes, definitions, and what has no answer."""
+
+from collections.abc import Hashable
+from itertools import islice
+from random import Random
+from typing import Literal
+
+from pydantic import Field
+
+from graphstore.graph import Graph
+from kernel.questions import Question, Split
+from kernel.specs.settings import choice
+from kernel.specs.spec import Features
+from kernel.tasks.generated.task import FromGraph, entities_of
+from kernel.tasks.mixed import derived, vocabulary
+from kernel.tasks.mixed.grammar import Grammar
+from kernel.tasks.mixed.writer import KINDS, Writer
+from kernel.tasks.task import QuestionSet
+
+
+class Mixed(FromGraph):
+    has_paths = False  # not every question has one
+
+    kinds: list[str] = Field(default_factory=lambda: list(KINDS))
+    """The kinds of question to ask, of those that the graph offers. Each is a tag in the results."""
+    unseen: Literal["sources", "wordings"] = "sources"
+    """Dev and test never share a topic entity with training. They can also have wordings of their own."""
+
+    @property
+    def path_hops(self) -> int:
+        return 3 if "three hops" in self.kinds else 2
+
+    @property
+    def labels_paths(self) -> bool:
+        return True
+
+    def identity_of(self, question: Question, entity: Hashable) -> Hashable:
+        return self.kind, self.unseen, entity
+
+    def visible(self, graph: Graph) -> Graph:
+        return derived.with_derived(super().visible(graph))
+
+    def generate(self, graph: Graph) -> QuestionSet:
+        sizes: dict[Split, int] = {"test": self.eval_items, "dev": self.eval_items, "train": self.train_items}
+        return self.enough(graph, {split: self.write(self.visible(graph), split, n) for split, n in sizes.items()})
+
+    def write(self, graph: Graph, split: Split, count: int, embedder: Features | None = None) -> list[Question]:
+        """With an `embedder`, relations are also called by the words that it finds near their names."""
+        kinds, words = [choice(kind, KINDS, "task.kinds") for kind in self.kinds], vocabulary.own(graph)
+        words = vocabulary.widened(graph, words, embedder) if embedder else words
+        rng, entities = Random(f"{self.seed} {split}"), entities_of(self, graph)[split]
+        entities = [node for node in entities if graph.nodes[node].kind != derived.VALUE]
+        grammar = Grammar(rng, split != "train" if self.unseen == "wordings" else None)
+        return list(islice(Writer(graph, words, entities, rng).questions(grammar, kinds), count)) if entities else []
