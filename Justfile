@@ -27,7 +27,7 @@ bench *args:
 docs:
     ./run python -m docs.generate
 
-# Run another of the files in benchmarks/, such as peers, commands, graphs, memory, queue, scaling or tui
+# Run another of the files in benchmarks/, such as peers, commands, faults, graphs, memory, scaling or tui
 bench-only name *args:
     shift; ./run python -m benchmarks.{{name}} "$@"
 

@@ -1,4 +1,4 @@
-"""Faults done to real worker and trainer processes. The tests run a few, and `benchmarks/queue.py` many."""
+"""Faults done to real worker and trainer processes. The tests run a few, and `benchmarks/faults.py` many."""
 
 import gc
 import itertools

@@ -1,4 +1,4 @@
-"""The short form of `benchmarks/queue.py`. Trainers are slow to start, so one sweep suffers every fault."""
+"""The short form of `benchmarks/faults.py`. Trainers are slow to start, so one sweep suffers every fault."""
 
 import os
 from unittest import mock

@@ -1,4 +1,4 @@
-"""The long fault harness: `python -m benchmarks.queue`. It exits with 1 if a promise or a target is missed.
+"""The long fault harness: `python -m benchmarks.faults`. It exits with 1 if a promise or a target is missed.
 
 It takes about a quarter of an hour on two cores, since each kill costs a trainer's start.
 """
