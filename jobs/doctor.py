@@ -2,7 +2,7 @@
 
 import shutil
 import sqlite3
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
 
@@ -14,7 +14,8 @@ from graphstore.storage import disk, maintenance
 from graphstore.storage.database import Database, is_full_disk
 from graphstore.storage.maintenance import Check
 from jobs.database import connect
-from jobs.queueing import devices, queue, worker
+from jobs.queueing import queue, worker
+from kernel.training import gpu_faults, limits
 
 LEAST_FREE_BYTES = 10**9
 OLDEST_SQLITE = (3, 26)  # RHEL 8 has this one.
@@ -22,7 +23,6 @@ NETWORK_FILE_SYSTEMS = {
     *("9p", "afpfs", "afs", "beegfs", "ceph", "cifs", "davfs", "gcsfuse", "glusterfs", "gpfs", "lustre"),
     *("nfs", "nfs4", "panfs", "rclone", "s3fs", "smb3", "smbfs", "sshfs", "webdav", "wekafs"),
 }
-INSTALL = "Install a build for it: see https://pytorch.org/get-started/locally/."
 
 
 def examine(path: Path) -> list[Check]:
@@ -48,41 +48,19 @@ def _devices() -> Iterator[Check]:
     except Exception as error:  # a missing shared library raises any of several kinds
         yield Check("device", False, f"torch cannot be loaded: {error}. Install it again.")
         return
-    build, cards = f"torch {torch.__version__}", devices.gpus()
-    if torch.cuda.is_available():
-        for index in range(torch.cuda.device_count()):
-            card = torch.cuda.get_device_properties(index)
+    build = f"torch {torch.__version__}"
+    if fault := gpu_faults.find():
+        yield Check("device", False, fault)
+    elif torch.cuda.is_available():
+        for card in map(torch.cuda.get_device_properties, range(torch.cuda.device_count())):
             name = f"{card.name} ({card.total_memory / 2**30:.0f} GiB, sm_{card.major}{card.minor})"
-            kernels = torch.cuda.get_arch_list()
-            if torch.version.hip or has_kernels((card.major, card.minor), kernels):
-                yield Check("device", True, f"{build} has kernels for {name}.")
-            else:
-                yield Check("device", False, f"{build} has no kernels for {name}, only {' '.join(kernels)}. {INSTALL}")
-    elif cards and torch.version.cuda:
-        cause = f"the driver may be too old for its CUDA {torch.version.cuda}"
-        yield Check("device", False, f"{build} cannot use {cards[0].name}: {cause}. {INSTALL}")
-    elif cards:
-        yield Check("device", False, f"{build} is built for the CPU, so {cards[0].name} would stay idle. {INSTALL}")
+            yield Check("device", True, f"{build} has kernels for {name}.")
     else:
-        memory = psutil.virtual_memory().total / 2**30
-        threads = torch.get_num_threads()
-        yield Check("device", True, f"No GPU is visible. {build} uses the CPU (threads: {threads}, {memory:.0f} GiB).")
+        from kernel.training import hardware
 
-
-def has_kernels(capability: tuple[int, int], architectures: Sequence[str]) -> bool:
-    """Return whether a torch build can run on a card.
-
-    Binary code (sm_) runs on later cards of its own generation, and PTX (compute_) on any later card.
-    """
-    for architecture in architectures:
-        kind, _, number = architecture.partition("_")
-        built = divmod(int(number.rstrip("af")), 10)
-        if number.endswith("a"):  # uses features of exactly that card
-            if built == capability:
-                return True
-        elif built <= capability and (kind == "compute" or built[0] == capability[0]):
-            return True
-    return False
+        hardware.choose_device("cpu")  # which sets the number of threads as a job does
+        granted = f"threads: {torch.get_num_threads()}, {limits.memory().total / 2**30:.0f} GiB"
+        yield Check("device", True, f"No GPU is visible. {build} uses the CPU ({granted}).")
 
 
 def _existing(path: Path) -> Path:

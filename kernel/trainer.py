@@ -13,14 +13,18 @@ import threading
 from collections.abc import Callable
 
 from graphstore import gc
+from graphstore.errors import InputError
 from kernel import failures, orders
 
 PR_SET_PDEATHSIG = 1
 
 
 def carry_out(order: orders.WorkOrder, emit: orders.Emit, stopping: Callable[[], bool] = lambda: False) -> None:
-    from kernel import systems  # here, so that a broken torch is reported like any failure
+    from kernel import packing, systems  # here, so that a broken torch is reported like any failure
+    from kernel.training import gpu_faults
 
+    if order.device != "cpu" and packing.needs_device(order.spec) and (fault := gpu_faults.find()):
+        raise InputError(fault)
     systems.run(order, emit, stopping)
 
 

@@ -12,7 +12,7 @@ from jobs.ledger import experiments, freezing, precedents
 from jobs.ledger.experiments import QuestionSetSummary
 from jobs.reports.summary_types import Check, CostEstimate
 from jobs.wording import listed
-from kernel import resolution, systems
+from kernel import packing, resolution, systems
 from kernel.analysis import statistics, tripwires, verdicts
 from kernel.evidence import audit
 from kernel.evidence.store import EvidenceStore
@@ -23,6 +23,7 @@ from kernel.specs.spec import Spec
 from kernel.specs.specfiles import Written
 from kernel.specs.stored import StoredSpec
 from kernel.tasks import task_of
+from kernel.training import gpu_faults
 
 SAMPLES = 3
 NOTICEABLE = 0.1  # of the questions
@@ -52,6 +53,8 @@ def check(db: Database, written: Written) -> Check:
     estimate = largest and largest._replace(seconds=sum(each.seconds for each in estimates))
     if estimate and estimate.memory_bytes > estimate.free_bytes:
         warnings.append(f"It needs more memory than {estimate.device} has free. Unfreeze less, or use a smaller model.")
+    if packing.needs_device(spec) and (fault := gpu_faults.find()):
+        warnings.append(f"Its job would stop. {fault}")
     if spec.hypotheses and not registered:
         warnings += [
             f"{name} would be post hoc, since {listed(ids)} scored its arms on these test entities. To test a stated "

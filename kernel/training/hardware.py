@@ -9,20 +9,23 @@ from collections.abc import Callable
 from functools import cache
 from typing import Literal, TypeVar
 
-import psutil
 import torch
 
 from kernel.failures import is_out_of_memory
 from kernel.orders import Started
 from kernel.specs.spec import Precision
+from kernel.training import gpu_faults, limits
 
 T = TypeVar("T")
 DTYPES = {"bf16": torch.bfloat16, "fp16": torch.float16, "fp32": torch.float32}
 
 
 def choose_device(wanted: str) -> torch.device:
+    """Pass over a GPU that torch cannot use, if the choice is "auto". A job has stopped for it by now."""
+    if not os.environ.get("OMP_NUM_THREADS"):  # torch counts the machine's cores, whatever a container grants
+        torch.set_num_threads(min(torch.get_num_threads(), limits.cores()))
     if wanted == "auto":
-        wanted = "cuda" if torch.cuda.is_available() else "cpu"
+        wanted = "cuda" if torch.cuda.is_available() and not gpu_faults.find() else "cpu"
     device = torch.device(wanted)
     if device.type == "cuda":
         device = torch.device("cuda", device.index or 0)
@@ -63,7 +66,7 @@ def _keep_freed_memory() -> None:
 
 def free_memory(device: torch.device) -> int:
     if device.type != "cuda":
-        return psutil.virtual_memory().available
+        return limits.memory().available
     free, total = torch.cuda.mem_get_info(device)
     allowed = torch.cuda.get_per_process_memory_fraction(device) * total
     return int(min(free + torch.cuda.memory_reserved(device), allowed) - torch.cuda.memory_allocated(device))

@@ -5,6 +5,7 @@ import re
 import subprocess
 import sys
 from contextlib import ExitStack, contextmanager
+from pathlib import Path
 from unittest import mock
 
 import psutil
@@ -14,6 +15,7 @@ from graphstore.errors import InputError
 from jobs.ledger import registration
 from jobs.queueing import logs, queue, worker
 from kernel import provenance
+from kernel.training import limits
 from tests import faults
 from tests.faults import until
 
@@ -126,7 +128,8 @@ def test_a_trainer_gets_its_share_of_the_cores_unless_the_user_chose(
 ):
     from jobs.queueing.trainers import remote
 
-    monkeypatch.setattr(remote, "CPU_COUNT", 16)
+    monkeypatch.setattr(os, "sched_getaffinity", lambda process: set(range(16)))
+    monkeypatch.setattr(limits, "PROCESS", Path("no control groups"))
     monkeypatch.setattr(psutil, "cpu_count", lambda logical: 8)
     monkeypatch.setenv("OMP_NUM_THREADS", given or "")
     assert set(remote.thread_variables(sharers, under_a_nanny=under_a_nanny).values()) == {threads}

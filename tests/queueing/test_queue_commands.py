@@ -9,8 +9,8 @@ import pytest
 import typer
 
 from graphstore.storage import snapshots
-from jobs import doctor
 from jobs.queueing import inline, logs, queue, worker
+from kernel.training import torch_builds
 from kg import cli
 from tests.faults import KG, until
 from tests.samples import sample_graph
@@ -170,7 +170,7 @@ def test_a_closed_pipe_is_silent_and_a_full_one_gets_a_line(db):
     ],
 )
 def test_the_doctor_knows_which_cards_a_torch_build_runs_on(capability, built, runs):
-    assert doctor.has_kernels(capability, built.split()) == runs
+    assert torch_builds.has_kernels(capability, built.split()) == runs
 
 
 def test_the_doctor_finds_a_network_file_system_and_makes_no_database(kg, tmp_path, monkeypatch):

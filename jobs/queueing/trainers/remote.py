@@ -17,12 +17,12 @@ from typing import Any, Literal
 
 import distributed
 import psutil
-from dask.system import CPU_COUNT
 
 from graphstore.storage import locks
 from jobs.queueing import devices, logs, worker
 from jobs.queueing.trainers.local import LocalTrainer
 from kernel import failures, orders, provenance
+from kernel.training import limits
 
 LEASE_SECONDS = 60
 POLL_SECONDS = 0.1
@@ -67,7 +67,7 @@ def thread_variables(sharers: int, *, under_a_nanny: bool) -> dict[str, str]:
     """
     chosen = os.environ.get(THREAD_VARIABLES[0])
     if not chosen or (under_a_nanny and chosen == "1"):
-        chosen = str(max(1, min(CPU_COUNT, psutil.cpu_count(logical=False) or CPU_COUNT) // sharers))
+        chosen = str(max(1, limits.cores() // sharers))
     return dict.fromkeys(THREAD_VARIABLES, chosen)
 
 

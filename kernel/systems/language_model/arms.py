@@ -6,6 +6,7 @@ the model, and "oracle" is another arm's channel, fed the right answer.
 
 from graphstore.controls import CONTROLS, INTACT
 from graphstore.errors import InputError
+from kernel.evidence import policies
 from kernel.evidence.views import View
 from kernel.mechanisms import MECHANISMS, mechanism_of, own
 from kernel.mechanisms.mechanism import Mechanism
@@ -40,6 +41,8 @@ def resolved(draft: ArmDraft) -> Arm:
         if fields.get(part) is not None:
             place = where if keys["mechanism"] == part else f"{where}.{part}"
             fields[part] = parse(kind, fields[part], place, also_known=KNOWN_KEYS)
+    if fields.get("text"):
+        policies.check_installed(fields["text"].evidence, where)
     if keys.get("source"):
         own.check_options(channel["mechanism"], keys["source"], loose, where)
         fields = {"packs": False} | fields

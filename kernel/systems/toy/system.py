@@ -1,11 +1,12 @@
 from collections.abc import Callable, Hashable, Mapping
 from typing import Any
 
+from kernel.evidence import policies
 from kernel.metrics import METRICS
 from kernel.orders import Emit, Run, WorkOrder
 from kernel.predictions import NodeSets
 from kernel.specs.spec import Arm, ArmTraits, Spec
-from kernel.systems.system import System
+from kernel.systems.system import ArmDraft, System
 from kernel.systems.toy.options import ToyOptions
 from kernel.tasks.toy import EvidenceToy
 
@@ -15,6 +16,11 @@ class Toy(System):
     mechanism = "toy"
     makes = NodeSets
     Options = ToyOptions
+
+    def arm(self, draft: ArmDraft) -> Arm:
+        arm = super().arm(draft)
+        policies.check_installed(arm.options["evidence"], draft.where)
+        return arm
 
     def traits(self, options: ToyOptions) -> ArmTraits:
         return ArmTraits(uses_model=options.reader == "model", trains=True, supervision="which nodes are answers")
