@@ -16,6 +16,7 @@ Db = Annotated[
     typer.Option("--db", help="The database. Default: $KG_DB, else the nearest experiments.sqlite.", metavar="FILE"),
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")]
 Profile = Annotated[str | None, typer.Option(help="Apply the spec's [profiles.NAME], as the experiment ID.NAME.")]
 Data = Annotated[
     Path | None,
@@ -83,6 +84,9 @@ def complete_spec(context: typer.Context, incomplete: str) -> list[tuple[str, st
 JobId = Annotated[int, typer.Argument(metavar="JOB", help="A job's id.", autocompletion=complete_job)]
 ExperimentId = Annotated[
     str, typer.Argument(metavar="ID", help="A registered experiment.", autocompletion=complete_experiment)
+]
+ExperimentIds = Annotated[
+    list[str], typer.Argument(metavar="ID...", help="Experiments or pilots.", autocompletion=complete_experiment)
 ]
 SpecName = Annotated[
     str, typer.Argument(metavar="ID|FILE", help="A spec file or an experiment's id.", autocompletion=complete_spec)

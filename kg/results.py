@@ -1,6 +1,7 @@
 """These functions print experiments, checks, rankings and comparisons."""
 
 from jobs.ledger import differences
+from jobs.ledger.notes import Annotations
 from jobs.reports import check_report, hypotheses, sentences, summaries, tables, tripwires
 from jobs.reports.check_report import INDENT
 from jobs.reports.comparisons import Comparison
@@ -15,7 +16,7 @@ def show_listing(rows: list[ListedExperiment]) -> None:
     cells = [
         [
             row["id"],
-            f"{row['state']} (pilot)" if row["pilot"] else row["state"],
+            _state(row),
             f"{row['finished']}/{row['runs']}" if row["runs"] else "",
             row["title"],
         ]
@@ -29,6 +30,20 @@ def show_listing(rows: list[ListedExperiment]) -> None:
             show(f"{INDENT}{name} {row['headlines'][name]}: {' '.join(claim.split())}")
         for name in row["tripwires"]:
             show(f"{INDENT}! {tripwires.title(name)}")
+        show_notes(row, INDENT)
+
+
+def _state(row: ListedExperiment) -> str:
+    marks = ["pilot"] * row["pilot"] + sentences.marks(row)
+    return f"{row['state']} ({', '.join(marks)})" if marks else row["state"]
+
+
+def show_notes(said: Annotations, indent: str = "") -> None:
+    if said["tags"]:
+        show(f"{indent}Tags: {', '.join(said['tags'])}")
+    for note in said["notes"]:
+        # On one line, so that a note cannot pass for a verdict.
+        show(f"{indent}Note {note['number']} ({sentences.dated(note)}): {' '.join(note['text'].split())}")
 
 
 def show_experiment(summary: ExperimentSummary) -> None:
@@ -58,6 +73,9 @@ def show_experiment(summary: ExperimentSummary) -> None:
     if notes := sentences.notes(summary):
         show()
         show_paragraph(" ".join(notes))
+    if summary["tags"] or summary["notes"]:
+        show()
+        show_notes(summary)
 
 
 def _show_tripwires(fired: list[FiredTripwire]) -> None:

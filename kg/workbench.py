@@ -1,5 +1,6 @@
 """The Python API: a thin layer, like the command, on the same functions."""
 
+import warnings
 from collections.abc import Callable, Sequence
 from functools import wraps
 from pathlib import Path
@@ -17,6 +18,7 @@ from jobs.reports import comparisons, cross_table, exports, summaries
 from jobs.reports.comparisons import Comparison
 from jobs.reports.summary_types import Check, ExperimentSummary, ListedExperiment, RankedPilot
 from kernel.specs.specfiles import Written
+from kg.housekeeping import Housekeeping
 
 if TYPE_CHECKING:
     from jobs.ledger.verification import Verification
@@ -35,7 +37,7 @@ def _closing_the_file(method: Callable[..., Any]) -> Callable[..., Any]:
     return call
 
 
-class Workbench:
+class Workbench(Housekeeping):
     def __init__(self, path: str | Path | None = None, *, create: bool = False) -> None:
         """Open a database, found the way that the command finds it. With `create`, a missing one is made."""
         found = locate(Path(path) if path else None)
@@ -60,9 +62,11 @@ class Workbench:
             storing.store(self.db, name, imported)
         return storing.report(name, imported, stored=not dry_run)
 
-    def experiments(self) -> list[ListedExperiment]:
-        """As `kg exp list --json`."""
-        return summaries.listing(self.db)
+    def experiments(self, tags: Sequence[str] = (), *, archived: bool = False) -> list[ListedExperiment]:
+        """As `kg exp list --json`, with `archived` for its `--all`."""
+        return summaries.chosen(
+            summaries.listing(self.db), [tags] if isinstance(tags, str) else tags, archived=archived
+        )[0]
 
     def show(self, experiment: str) -> ExperimentSummary:
         """As `kg exp show --json`."""
@@ -105,6 +109,36 @@ class Workbench:
         from jobs.ledger import verification
 
         return verification.verify(self.db, head)
+
+    def new(
+        self,
+        spec_id: str,
+        *,
+        source: str | Path | None = None,
+        graph: str | None = None,
+        task: str | None = None,
+        questions: str | Path | None = None,
+        out: str | Path | None = None,
+        data: Folder = None,
+        **task_keys: Any,
+    ) -> Path:
+        """As `kg exp new`, with `source` for its `--from`. What was changed to fit the graph is given as warnings."""
+        from jobs.planning import drafts
+
+        path = Path(out or f"{spec_id}.toml")
+        drafts.write(
+            self.db,
+            spec_id,
+            path,
+            warnings.warn,
+            source=str(source) if source else None,
+            graph=graph,
+            kind=task,
+            questions=Path(questions) if questions else None,
+            task=task_keys,
+            data=Path(data) if data else None,
+        )
+        return path
 
     def check(self, spec: SpecLike, profile: str | None = None, data: Folder = None) -> Check:
         """As `kg exp check --json`."""
@@ -171,6 +205,6 @@ class Workbench:
 
 
 # Each call closes the file after it, so that the file can be moved or replaced while a notebook sits idle.
-for _name, _method in list(vars(Workbench).items()):
+for _name, _method in [*vars(Housekeeping).items(), *vars(Workbench).items()]:
     if not _name.startswith("_"):
         setattr(Workbench, _name, _closing_the_file(_method))

@@ -74,13 +74,14 @@ class KgTui(BaseApp):
             self.run_in_background(self._announce_changes())
 
     async def _announce_changes(self) -> None:
+        before = set(self.watcher.experiments)
         try:
             update = await self.store.call(self.watcher.read)
         finally:
             self._watching = False
         self.status = update.status
-        if self.experiment is None and self.watcher.experiments:
-            self.choose(self.watcher.experiments[-1])
+        if self.experiment is None or self.experiment in before.difference(self.watcher.experiments):  # It was removed.
+            self.choose(self.watcher.experiments[-1] if self.watcher.experiments else None)
         for bar in self.page.query(TopBar) if self.page else ():
             bar.show(self.status)
         for message, severity in update.messages:

@@ -59,7 +59,7 @@ class BaseApp(ThemedApp[None]):
             self._errors_shown_until[message] = monotonic() + PROBLEM_SECONDS
             self.show_message(message, "error")
 
-    def choose(self, experiment: str) -> None:
+    def choose(self, experiment: str | None) -> None:
         if experiment != self.experiment:
             self.experiment = experiment
             self.reload_page()

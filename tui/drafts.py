@@ -8,6 +8,7 @@ from itertools import count
 from pathlib import Path
 
 from graphstore.errors import InputError
+from graphstore.storage import snapshots
 from jobs.reports import check_report
 from kernel.specs import specfiles
 from tui import operations
@@ -51,6 +52,28 @@ async def edit_copy(app: BaseApp, original: str, taken: set[str]) -> None:
     if not path.exists():
         app.show_message(f"Writing {path.name}…")
         changes = await app.store.call_in_child(operations.write_copy, original, new_id, path)
+    await _follow_through(app, path, changes)
+
+
+async def start_new(app: BaseApp) -> None:
+    """Ask what `kg exp new` takes as options."""
+    if not (spec_id := await app.ask(InputDialog("New spec", "Give it an id. It is kept in this folder as ID.toml."))):
+        return
+    kinds, known = await app.store.call_in_child(operations.task_kinds), await app.store.call(snapshots.names)
+    if not (kind := await app.ask(ChoiceDialog("Which task?", ["kind"], {each: [each] for each in kinds}))):
+        return
+    graph = typed = None
+    if len(known) > 1 and not (graph := await app.ask(ChoiceDialog("Which graph?", ["name"], {n: [n] for n in known}))):
+        return
+    if kinds[kind] and not (typed := await app.ask(InputDialog("Your questions", "Name their file or folder."))):
+        return
+    path, questions = Path.cwd() / f"{spec_id}.toml", Path(typed) if typed else None
+    app.show_message(f"Writing {path.name}…")
+    changes = await app.store.call_in_child(operations.write_new, spec_id, path, kind, graph, questions)
+    await _follow_through(app, path, changes)
+
+
+async def _follow_through(app: BaseApp, path: Path, changes: list[str]) -> None:
     step, profile = await _revise(app, path, changes)
     if step == "pilot":
         job = await app.store.call_in_child(operations.pilot, str(path), profile or None)

@@ -19,14 +19,34 @@ class Registered(NamedTuple):
     notices: list[str]  # about frozen inputs that have a newer version
 
 
+class Imported(NamedTuple):
+    id: str
+    message: str = ""
+    id_is_taken: bool = False
+
+
 def write_copy(db: Database, name: str, new_id: str, path: Path) -> list[str]:
     """Write a spec to edit, and return what was changed to fit it to its graph."""
     from jobs.planning import drafts
 
     changes: list[str] = []
-    text = drafts.new(db, new_id, name, None, changes.append)
-    with path.open("x", encoding="utf-8") as file:
-        file.write(text)
+    drafts.write(db, new_id, path, changes.append, source=name)
+    return changes
+
+
+def task_kinds(db: Database) -> dict[str, bool]:
+    from jobs.planning import fitting
+
+    return fitting.takes_questions()
+
+
+def write_new(
+    db: Database, spec_id: str, path: Path, kind: str, graph: str | None, questions: Path | None
+) -> list[str]:
+    from jobs.planning import drafts
+
+    changes: list[str] = []
+    drafts.write(db, spec_id, path, changes.append, graph=graph, kind=kind, questions=questions)
     return changes
 
 
@@ -52,3 +72,20 @@ def _submit(db: Database, experiment_id: str) -> queue.Job:
     if job.state in queue.OPEN:
         worker.start(db)
     return job
+
+
+def share(db: Database, name: str, path: Path) -> str:
+    from jobs.sharing import sending
+
+    return sending.described(sending.share(db, name, path, replace=True))
+
+
+def import_file(db: Database, path: Path, new_id: str | None) -> Imported:
+    from jobs.sharing import checking, receiving
+
+    with checking.opened(path) as checked:
+        try:
+            received = receiving.store(db, checked, new_id)
+        except receiving.TakenIdError:
+            return Imported(new_id or checked.experiment.id, id_is_taken=True)
+    return Imported(received["id"], receiving.described(received))

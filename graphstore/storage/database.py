@@ -42,7 +42,7 @@ class Format(NamedTuple):
     owners: tuple[str, ...]
 
 
-GRAPHS_ONLY = Format(version=1, owners=("graphstore.storage",))
+GRAPHS_ONLY = Format(version=2, owners=("graphstore.storage",))
 
 
 def locate(given: Path | None = None) -> Path:
@@ -69,14 +69,14 @@ def remember(path: Path) -> None:
 
 def recent() -> list[Path]:
     """Return the databases that were used lately and still exist, the latest first."""
-    return list(filter(os.path.exists, _remembered()))[:MOST_RECENT]
+    return list(filter(os.path.exists, remembered()))[:MOST_RECENT]
 
 
 def _recent_folder() -> Path:
     return platformdirs.user_state_path("kg") / "recent"
 
 
-def _remembered() -> list[Path]:
+def remembered() -> list[Path]:
     try:
         links = sorted(_recent_folder().iterdir(), key=lambda link: -link.lstat().st_mtime_ns)
         return [link.readlink() for link in links]
@@ -181,7 +181,7 @@ class Database:
 
     def earlier_folders(self, suffix: str) -> list[Path]:
         """Return `beside(suffix)`, and then every such folder that this file may have had under another name."""
-        elsewhere = [Path(f"{path}-{suffix}") for path in _remembered()]
+        elsewhere = [Path(f"{path}-{suffix}") for path in remembered()]
         folders = [self.beside(suffix), *sorted(self.path.parent.glob(f"*-{suffix}")), *elsewhere]
         return list(filter(os.path.isdir, dict.fromkeys(folders)))
 
@@ -211,11 +211,14 @@ class Database:
     def _is_read_only(self) -> bool:
         return self.path.exists() and not os.access(self.path, os.W_OK)
 
+    def check_writable(self) -> None:
+        if self._is_read_only():
+            raise InputError(f"You may not write to {self.path}. {sharing.advice(self.path)}")
+
     @contextmanager
     def write_lock(self) -> Iterator[None]:
         """Hold the lock for a write that cannot be a transaction, such as VACUUM. Other writes use `write`."""
-        if self._is_read_only():
-            raise InputError(f"You may not write to {self.path}. {sharing.advice(self.path)}")
+        self.check_writable()
         with locks.exclusive(self._lock.path) as lock:
             self.check_in_place()
             with self._lock.stamping(lock) as self._lineage:

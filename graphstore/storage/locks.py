@@ -23,6 +23,14 @@ def exclusive(path: Path) -> Iterator[BinaryIO]:
         yield file
 
 
+@contextmanager
+def shared(path: Path) -> Iterator[None]:
+    """Wait until nobody holds the lock alone, and hold it together with any others."""
+    with _open(path) as file:
+        fcntl.flock(file, fcntl.LOCK_SH)
+        yield
+
+
 def take(path: Path) -> BinaryIO | None:
     """Return the locked file, or None if someone holds it. The lock lasts until every copy of the file is closed."""
     sharing.make_folder(path.parent)

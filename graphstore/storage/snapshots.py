@@ -85,6 +85,15 @@ def _chunks(records: Any, columns: Sequence[str]) -> Iterator[list[Any]]:
         yield list(chain.from_iterable(zip(range(start, start + len(chunk)), *values, strict=True)))
 
 
+def discard(db: Database, digests: Sequence[str]) -> None:
+    """Delete these snapshots, except any that a name points at. Each is withdrawn first, so none is seen in part."""
+    withdraw = "UPDATE snapshots SET published = 0 WHERE hash = ? AND id NOT IN (SELECT snapshot FROM graphs)"
+    with locks.exclusive(db.beside("graphs.lock")):
+        with db.write() as sql:
+            sql.executemany(withdraw, [[digest] for digest in digests])
+        _discard_unpublished(db)
+
+
 def _discard_unpublished(db: Database) -> None:
     for snapshot in db.column("SELECT id FROM snapshots WHERE NOT published"):
         for table in COLUMNS:

@@ -1,4 +1,9 @@
-"""The hash chain. Each link holds a digest of one record's rows, and the hash of the link before it."""
+"""The hash chain. Each link holds a digest of one record's rows, and the hash of the link before it.
+
+Two things let one experiment's part of the chain be shared. A link's hash is made from its *seal*, which is a hash of
+its fields, so the links of other experiments can be given as seals alone. And a spec's digest leaves out the folders
+of its paths. Format 1 did neither, and its links are checked as they were written.
+"""
 
 import json
 from datetime import UTC, datetime
@@ -6,6 +11,7 @@ from typing import NamedTuple
 
 from graphstore.hashing import canonical_json, content_hash
 from graphstore.storage.database import Database
+from jobs.ledger import places
 
 Key = list[str | int]
 
@@ -16,15 +22,18 @@ class Kind(NamedTuple):
     later: tuple[str, ...] = ()  # select what later formats added, which counts only in a record that has it
 
 
+_FROZEN = "id, hash, pilot, varied, look, written, spec, snapshot, question_set, registered_at, precedents"
+EVER_REGISTERED = f"(SELECT {_FROZEN} FROM experiments UNION ALL SELECT {_FROZEN} FROM removed_pilots)"
+
 KINDS = {
     "experiment": Kind(
-        "SELECT id FROM experiments",
+        f"SELECT id FROM {EVER_REGISTERED}",
         (
             "SELECT hash, pilot, varied, look, written, spec, snapshot, question_set, registered_at"
-            " FROM experiments WHERE id = ?",
+            f" FROM {EVER_REGISTERED} WHERE id = ?",
             "SELECT id, arm, seed, inputs FROM runs WHERE experiment = ? ORDER BY id",
         ),
-        ("SELECT precedents FROM experiments WHERE id = ? AND precedents IS NOT NULL",),
+        (f"SELECT precedents FROM {EVER_REGISTERED} WHERE id = ? AND precedents IS NOT NULL",),
     ),
     "run": Kind(
         "SELECT id FROM runs WHERE outcome IS NOT NULL OR reused_from IS NOT NULL"
@@ -48,6 +57,11 @@ KINDS = {
         ),
         ("SELECT caveat FROM verdicts WHERE (experiment, hypothesis) = (?, ?) AND caveat IS NOT NULL",),
     ),
+    "import": Kind(
+        "SELECT experiment FROM imports",
+        ("SELECT original_id, head, predecessor, reused, imported_at FROM imports WHERE experiment = ?",),
+    ),
+    "removal": Kind("SELECT id FROM removed_pilots", ("SELECT asked, removed_at FROM removed_pilots WHERE id = ?",)),
 }
 
 
@@ -59,13 +73,29 @@ class Link(NamedTuple):
     written_at: str
     hash: str
 
-    def hash_after(self, previous: str) -> str:
-        return content_hash([previous, *self[:-1]])
+    @property
+    def seal(self) -> str:
+        return content_hash(self[:-1])
+
+    def follows(self, previous: str) -> bool:
+        return self.hash in (extended(previous, self.seal), content_hash([previous, *self[:-1]]))
 
 
-def digest(db: Database, kind: str, key: Key) -> str:
+def extended(previous: str, seal: str) -> str:
+    """Return the hash of the link that has this seal."""
+    return content_hash([previous, seal])
+
+
+def digest(db: Database, kind: str, key: Key, *, whole_paths: bool = False) -> str:
     first, later = ([list(map(tuple, db.rows(query, key))) for query in queries] for queries in KINDS[kind][1:])
+    if kind == "experiment" and not whole_paths:
+        first[0] = [tuple(map(places.cut, row)) for row in first[0]]
     return content_hash(first + later if any(later) else first)
+
+
+def holds(db: Database, link: Link) -> bool:
+    """Return whether a link's record is as it was when the link was written."""
+    return any(link.digest == digest(db, link.kind, link.key, whole_paths=whole) for whole in (False, True))
 
 
 def head(db: Database) -> tuple[int, str]:
@@ -82,7 +112,7 @@ def append(db: Database, kind: str, *key: str | int) -> None:
         link = Link(length + 1, kind, list(key), digest(db, kind, list(key)), now, "")
         sql.execute(
             "INSERT INTO chain VALUES (?, ?, ?, ?, ?, ?)",
-            [link.position, kind, canonical_json(key), link.digest, now, link.hash_after(previous)],
+            [link.position, kind, canonical_json(key), link.digest, now, extended(previous, link.seal)],
         )
 
 

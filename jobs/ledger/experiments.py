@@ -1,10 +1,12 @@
 """This module reads registered experiments back. Nothing here loads numpy or torch."""
 
 import json
+import sqlite3
 from typing import Any, Literal, NamedTuple, NotRequired, TypedDict
 
 from graphstore.errors import InputError, suggestion
 from graphstore.storage.database import Database
+from jobs.ledger import places
 from kernel.questions import Split
 from kernel.specs import specfiles, versions
 from kernel.specs.stored import StoredSpec
@@ -80,19 +82,45 @@ def ids(db: Database) -> list[str]:
     return db.column("SELECT id FROM experiments ORDER BY rowid")
 
 
+def used_ids(db: Database) -> set[str]:
+    """The chain names a removed pilot for good, so its id stays taken."""
+    return set(db.column("SELECT id FROM experiments UNION SELECT id FROM removed_pilots"))
+
+
+def check_not_removed(db: Database, experiment_id: str) -> None:
+    for removed_at in db.column("SELECT removed_at FROM removed_pilots WHERE id = ?", [experiment_id]):
+        raise InputError(
+            f"The pilot {experiment_id} was removed on {removed_at[:10]}. An id is never used again, so a spec needs "
+            "a new one."
+        )
+
+
 def find(db: Database, experiment_id: str) -> Experiment | None:
     row = db.row(f"SELECT {', '.join(Experiment._fields)} FROM experiments WHERE id = ?", [experiment_id])
-    if row is None:
-        return None
+    return _decoded(row) if row else None
+
+
+def removed(db: Database) -> list[tuple[Experiment, list[str]]]:
+    """Return each removed pilot, with the keys of the questions that it was scored on."""
+    rows = db.rows(f"SELECT {', '.join(Experiment._fields)}, asked FROM removed_pilots ORDER BY registered_at")
+    return [(_decoded(row), json.loads(row["asked"])) for row in rows]
+
+
+def _decoded(row: sqlite3.Row) -> Experiment:
     decoded = {column: json.loads(row[column]) for column in ("written", "spec", "varied")}
     decoded["precedents"] = json.loads(row["precedents"] or "null") or Precedents(experiments=[], post_hoc={})
-    decoded["spec"] = versions.completed(decoded["spec"])
-    return Experiment(*row)._replace(pilot=bool(row["pilot"]), **decoded)
+    # An imported spec is stored as it came, with the sender's id and without the sender's folders.
+    if decoded["written"].get("id") == decoded["spec"]["id"]:
+        decoded["written"]["id"] = row["id"]
+    spec = versions.completed(decoded["spec"]) | {"id": row["id"]}
+    decoded["spec"], decoded["written"] = places.with_own_folders(spec, decoded["written"])
+    return Experiment(*row[: len(Experiment._fields)])._replace(pilot=bool(row["pilot"]), **decoded)
 
 
 def get(db: Database, experiment_id: str) -> Experiment:
     if experiment := find(db, experiment_id):
         return experiment
+    check_not_removed(db, experiment_id)
     if experiment_id in specfiles.builtin():
         raise InputError(f"{experiment_id} is not registered yet. Run it with `kg jobs submit {experiment_id}`.")
     raise InputError(f"There is no experiment {experiment_id!r}. {suggestion(experiment_id, ids(db))}")
@@ -101,9 +129,8 @@ def get(db: Database, experiment_id: str) -> Experiment:
 def family(db: Database, experiment_id: str) -> list[str]:
     """Return an experiment and its relatives by `supersedes`, on any branch, the oldest first."""
     return db.column(
-        "WITH RECURSIVE links AS (SELECT id AS child, json_extract(spec, '$.supersedes') AS parent FROM experiments),"
-        " family (member) AS (SELECT ? UNION SELECT CASE child WHEN member THEN parent ELSE child END"
-        "  FROM links, family WHERE parent != '' AND member IN (child, parent))"
+        "WITH RECURSIVE family (member) AS (SELECT ? UNION SELECT CASE child WHEN member THEN parent ELSE child END"
+        "  FROM successions, family WHERE member IN (child, parent))"
         " SELECT id FROM experiments JOIN family ON id = member ORDER BY experiments.rowid",
         [experiment_id],
     )

@@ -8,9 +8,9 @@ from graphstore.controls import check_applies
 from graphstore.errors import InputError, suggestion
 from graphstore.graph import Graph
 from graphstore.hashing import content_hash
-from graphstore.storage import snapshots
+from graphstore.storage import snapshots, staging
 from graphstore.storage.database import Database
-from jobs.ledger import chain, differences, experiments, precedents, question_sets, results, reuse
+from jobs.ledger import chain, differences, experiments, places, precedents, question_sets, results, reuse
 from jobs.ledger.experiments import Experiment
 from kernel import resolution
 from kernel.metrics import METRICS
@@ -23,6 +23,7 @@ from kernel.tasks.task import QuestionSet
 MOST_DIFFERENCES = 12  # in an error
 
 
+@staging.stages
 def register(db: Database, written: Written) -> Experiment:
     """All the checking and fetching comes first, so a spec that is refused writes nothing."""
     spec = resolution.resolve(written)
@@ -36,6 +37,7 @@ def register(db: Database, written: Written) -> Experiment:
 
 def same_as_registered(db: Database, spec: Spec) -> Experiment | None:
     """Return None when the id is free. Different content under a used id is refused, as is superseding nothing."""
+    experiments.check_not_removed(db, spec.id)
     existing = experiments.find(db, spec.id)
     # Read as today's spec, so that a setting which has been added since counts at its default.
     frozen = existing and Spec.from_stored(existing.spec).content()
@@ -131,6 +133,7 @@ def look_of(db: Database, spec: Spec) -> int:
 def extend(db: Database, experiment_id: str, seeds: list[int], new_id: str | None = None) -> Experiment:
     """Register a successor with more seeds, on the same snapshot, revisions and questions."""
     earlier = experiments.get(db, experiment_id)
+    places.check_models(earlier.spec)
     if earlier.pilot:
         raise InputError(f"{earlier.id} is a pilot, with no verdict to extend. Pilot its spec again with more --seeds.")
     if db.row("SELECT 1 FROM runs WHERE experiment = ? AND outcome IS NULL", [earlier.id]):

@@ -9,6 +9,7 @@ from functools import cache
 from typing import NamedTuple
 
 from graphstore.graph import Graph
+from graphstore.hashing import content_hash
 from graphstore.linking import words_of
 from graphstore.queries.diff import diff
 from graphstore.storage import snapshots
@@ -26,13 +27,19 @@ OTHER_GRAPH = 0.2  # the share of its edges by which a graph must differ to be a
 
 class _Asked(NamedTuple):
     entities: set[Hashable]
-    questions: set[Hashable]
+    questions: set[str]  # hashes, which a removed pilot leaves behind
 
 
 def _asked(spec: Spec, questions: list[Question], names: list[str]) -> _Asked:
     task = task_of(spec.task)
     entities = [words_of(names[q.entity] if 0 <= q.entity < len(names) else q.text) for q in questions]
-    return _Asked(set(entities), set(map(task.identity_of, questions, entities)))
+    return _Asked(set(entities), {content_hash(each)[:16] for each in map(task.identity_of, questions, entities)})
+
+
+def question_keys(db: Database, experiment: Experiment) -> set[str]:
+    """Return what stands for the questions that an experiment is scored on."""
+    questions = question_sets.load(db, experiment.question_set, experiment.split)
+    return _asked(Spec.from_stored(experiment.spec), questions, snapshots.node_names(db, experiment.snapshot)).questions
 
 
 def of(db: Database, spec: Spec, snapshot: str, test: list[Question], graph: Graph | None = None) -> Precedents:
@@ -40,9 +47,10 @@ def of(db: Database, spec: Spec, snapshot: str, test: list[Question], graph: Gra
     graph_of = cache(lambda digest: graph if graph and digest == snapshot else snapshots.load(db, digest))
     names = cache(lambda digest: snapshots.node_names(db, digest) or [node.name for node in graph_of(digest).nodes])
     ours, family = _asked(spec, test, names(snapshot)), experiments.family(db, spec.supersedes)
-    known: dict[tuple[str, str], _Asked] = {}
+    removed, stored = experiments.removed(db), db.column("SELECT hash FROM snapshots WHERE published")
+    known = {(pilot.question_set, pilot.split): _Asked(set(), set(keys)) for pilot, keys in removed}
     same_entities, same_questions = [], []
-    for earlier in _with_results(db, spec.id):
+    for earlier in _with_results(db, spec.id, [pilot for pilot, _ in removed]):
         theirs = Spec.from_stored(earlier.spec)
         if (key := (earlier.question_set, earlier.split)) not in known:
             known[key] = _asked(theirs, question_sets.load(db, *key), names(earlier.snapshot))
@@ -50,16 +58,18 @@ def of(db: Database, spec: Spec, snapshot: str, test: list[Question], graph: Gra
         repeats = len(shared) >= SAME_QUESTIONS * fewer
         if repeats or (not earlier.pilot and known[key].entities & ours.entities):
             same_entities.append(earlier.id)
-        if repeats and (earlier.snapshot == snapshot or _much_alike(graph_of(earlier.snapshot), graph_of(snapshot))):
+        # A removed pilot's graph may be gone, and that must not clear a hypothesis.
+        same_graph = earlier.snapshot == snapshot or earlier.snapshot not in stored
+        if repeats and (same_graph or _much_alike(graph_of(earlier.snapshot), graph_of(snapshot))):
             same_questions.append((earlier, theirs))
     post_hoc = {name: _seen_in(db, spec, name, same_questions, family) for name in spec.hypotheses}
     return {"experiments": same_entities, "post_hoc": {name: ids for name, ids in post_hoc.items() if ids}}
 
 
-def _with_results(db: Database, but: str) -> Iterator[Experiment]:
-    scored = "SELECT 1 FROM runs WHERE experiment = experiments.id AND outcome IS NOT NULL"
-    for each in db.column(f"SELECT id FROM experiments WHERE id != ? AND EXISTS ({scored}) ORDER BY rowid", [but]):
-        yield experiments.get(db, each)
+def _with_results(db: Database, but: str, removed: list[Experiment]) -> Iterator[Experiment]:
+    scored = set(db.column("SELECT experiment FROM runs WHERE outcome IS NOT NULL")) - {but}
+    yield from (experiments.get(db, each) for each in experiments.ids(db) if each in scored)
+    yield from (pilot for pilot in removed if pilot.id in scored)
 
 
 def _much_alike(old: Graph, new: Graph) -> bool:

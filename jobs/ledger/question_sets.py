@@ -12,13 +12,17 @@ QUESTIONS_AT_ONCE = 5000  # in a transaction
 
 
 def save(db: Database, questions: QuestionSet) -> str:
-    """Returns the set's hash. Its rows go in a chunk at a time, and count once the summary follows them."""
-    summary = json.dumps(questions.summary)
+    """Returns the set's hash."""
     rows = [
         (split, item, _body(question))
         for split, each in sorted(questions.splits.items())
         for item, question in enumerate(each)
     ]
+    return save_rows(db, json.dumps(questions.summary), rows)
+
+
+def save_rows(db: Database, summary: str, rows: Sequence[tuple[str, int, str]]) -> str:
+    """The rows go in a chunk at a time, and count once the summary follows them."""
     digest = _hash(summary, rows)
     for start in range(0, len(rows), QUESTIONS_AT_ONCE):
         with db.write() as sql:
@@ -41,10 +45,14 @@ def _hash(summary: str, rows: Sequence[Sequence[object]]) -> str:
     return content_hash([json.loads(summary), rows])
 
 
+def rows_of(db: Database, digest: str) -> list[tuple[str, int, str]]:
+    query = "SELECT split, item, body FROM questions WHERE question_set = ? ORDER BY split, item"
+    return list(map(tuple, db.rows(query, [digest])))
+
+
 def intact(db: Database, digest: str) -> bool:
     summaries = db.column("SELECT summary FROM question_sets WHERE hash = ?", [digest])
-    rows = db.rows("SELECT split, item, body FROM questions WHERE question_set = ? ORDER BY split, item", [digest])
-    return any(_hash(summary, [tuple(row) for row in rows]) == digest for summary in summaries)
+    return any(_hash(summary, rows_of(db, digest)) == digest for summary in summaries)
 
 
 def load(db: Database, digest: str, split: Split) -> list[Question]:

@@ -1,4 +1,7 @@
-"""A run whose inputs and code are those of a finished one takes its result, and is not trained again."""
+"""A run whose inputs and code are those of a finished one takes its result, and is not trained again.
+
+An imported run is never reused, since anyone can write a shared file.
+"""
 
 from graphstore.hashing import content_hash
 from graphstore.storage.database import Database
@@ -10,6 +13,7 @@ from kernel.specs.versions import without_places
 # Of a spec: names, and what reaches a run only through its arm.
 NOT_INPUTS = {"id", "title", "supersedes", "seeds", "graph", "train", "arms", "hypotheses", "traits"}
 RUNS_AT_ONCE = 200  # in a transaction
+REUSABLE = "done.experiment NOT IN (SELECT experiment FROM imports) AND done.id NOT IN (SELECT id FROM dropped_runs)"
 
 
 def inputs(spec: Spec, snapshot: str, question_set: str, split: str) -> dict[tuple[str, int], str]:
@@ -30,7 +34,8 @@ def of_same_code(db: Database, experiment_id: str) -> set[str]:
         " FROM runs AS waiting JOIN runs AS done USING (inputs)"
         " WHERE inputs IN (SELECT inputs FROM runs WHERE experiment = ?) AND waiting.experiment != done.experiment"
         " AND waiting.outcome IS NULL AND waiting.pack IS NULL AND done.outcome IS NOT NULL"
-        " AND done.reused_from IS NULL ORDER BY done.id",
+        f" AND done.reused_from IS NULL AND {REUSABLE} AND waiting.experiment IN (SELECT id FROM experiments)"
+        " ORDER BY done.id",
         [experiment_id],
     )
     code = provenance.fingerprint() if pairs else None
@@ -56,7 +61,8 @@ def _adopt(db: Database, pairs: list[tuple[int, int]]) -> None:
                 if sql.execute(
                     "UPDATE runs SET (reused_from, outcome, environment, finished_at) ="
                     " (SELECT id, outcome, environment, finished_at FROM runs WHERE id = ?)"
-                    " WHERE id = ? AND outcome IS NULL AND pack IS NULL",
-                    [source, run],
+                    " WHERE id = ? AND outcome IS NULL AND pack IS NULL"
+                    f" AND EXISTS (SELECT 1 FROM runs AS done WHERE id = ? AND {REUSABLE})",
+                    [source, run, source],
                 ).rowcount:
                     chain.append(db, "run", run)

@@ -3,7 +3,7 @@
 from graphstore.errors import InputError, suggestion
 from graphstore.storage import snapshots
 from graphstore.storage.database import Database
-from jobs.ledger import experiments, question_sets, weights
+from jobs.ledger import experiments, places, question_sets, weights
 from kernel.failures import DamagedCheckpointError
 from kernel.specs.spec import Spec
 from kernel.systems import system_of
@@ -13,6 +13,7 @@ from kernel.systems.system import FinishedRun, TrainedRun
 def load(db: Database, experiment_id: str, arm: str, seed: int | None = None, device: str = "auto") -> TrainedRun:
     """By default the first seed, which is no choice of the best one."""
     experiment = experiments.get(db, experiment_id)
+    places.check_models(experiment.spec)
     spec = Spec.from_stored(experiment.spec)
     seed = spec.seeds[0] if seed is None else seed
     if arm not in spec.arms:

@@ -10,12 +10,16 @@ from graphstore.hashing import canonical_json
 from graphstore.storage import snapshots
 from graphstore.storage.database import Database
 from jobs.ledger import chain, experiments, question_sets
+from jobs.ledger.experiments import Experiment
 from jobs.ledger.results import Conclusions
 from kernel import metrics
 from kernel.analysis import words
 
 SHORTEST_HEAD = 12  # hex digits
-GUARDED = ("question_sets", "questions", "experiments", "runs", "scores", "results", "verdicts", "tripwires", "chain")
+GUARDED = (
+    *("question_sets", "questions", "experiments", "runs", "scores", "results", "verdicts", "tripwires", "chain"),
+    *("imports", "removed_pilots"),
+)
 
 Problem = tuple[str, str]  # the record, and what is wrong with it
 
@@ -37,8 +41,7 @@ class Verification(TypedDict):
 
 def verify(db: Database, published: str | None = None) -> Verification:
     """`published` is a head hash from earlier, which the chain must still pass through."""
-    if published is not None and len(published) < SHORTEST_HEAD:
-        raise InputError(f"Give at least the first {SHORTEST_HEAD} digits of the head hash.")
+    check_head(published)
     db.connection.execute("BEGIN")  # one view of the file, while a worker goes on writing
     try:
         checks: dict[str, Callable[[], Iterable[Problem]]] = {"the chain": partial(_chain, db, published)}
@@ -65,6 +68,17 @@ def verify(db: Database, published: str | None = None) -> Verification:
         db.connection.execute("ROLLBACK")
 
 
+def check_head(published: str | None) -> None:
+    if published is not None and len(published) < SHORTEST_HEAD:
+        raise InputError(f"Give at least the first {SHORTEST_HEAD} digits of the head hash.")
+
+
+def of_experiment(db: Database, experiment: Experiment) -> Iterator[Problem]:
+    """Check an experiment's questions, results and verdicts, but not its links."""
+    yield from _questions(db, experiment.question_set, "its question set")
+    yield from _conclusions(db, experiment.id)
+
+
 def _despite_damage(record: str, check: Callable[[], Iterable[Problem]]) -> Iterator[Problem]:
     """An edited row can hold anything, and must not stop the other records from being checked."""
     try:
@@ -74,23 +88,38 @@ def _despite_damage(record: str, check: Callable[[], Iterable[Problem]]) -> Iter
 
 
 def _chain(db: Database, published: str | None) -> Iterator[Problem]:
-    links, previous = chain.links(db), ""
+    links, previous, dropped = chain.links(db), "", _dropped(db)
     for link in links:
-        if link.hash != link.hash_after(previous):
-            yield f"link {link.position}, for {_name(db, link.kind, link.key)}", "it, or the one before it, was altered"
-        elif link.digest != chain.digest(db, link.kind, link.key):
-            yield _name(db, link.kind, link.key), f"it was changed or deleted after it was written at {link.written_at}"
+        if not link.follows(previous):
+            name = name_of(db, link.kind, link.key)
+            yield f"link {link.position}, for {name}", "it, or the one before it, was altered"
+        elif link.key[0] not in dropped.get(link.kind, ()) and not chain.holds(db, link):
+            name = name_of(db, link.kind, link.key)
+            yield name, f"it was changed or deleted after it was written at {link.written_at}"
         previous = link.hash
     linked = {(link.kind, canonical_json(link.key)) for link in links}
     for kind, queries in chain.KINDS.items():
         for key in map(list, db.rows(queries.keys)):
             if (kind, canonical_json(key)) not in linked:
-                yield _name(db, kind, key), "it is not on the chain"
+                yield name_of(db, kind, key), "it is not on the chain"
+    for each in db.column("SELECT id FROM removed_pilots WHERE NOT pilot"):
+        yield f"experiment {each}", "it was removed, although it is no pilot"
     if published and not any(link.hash.startswith(published.lower()) for link in links):
         yield "the chain", f"it does not pass through {published}, so it was cut or rewritten, or is another file's"
 
 
-def _name(db: Database, kind: str, key: chain.Key) -> str:
+def _dropped(db: Database) -> dict[str, set[str | int]]:
+    """Return, by kind, what the keys of the records that went with removed pilots start with.
+
+    It trusts no view or constraint, which could have been edited. A row that claims to be a pilot is held to its link.
+    """
+    removed = "SELECT id FROM removed_pilots WHERE pilot"
+    runs = f"SELECT id FROM runs WHERE experiment IN ({removed})"
+    reused = f"SELECT reused_from FROM runs WHERE experiment NOT IN ({removed})"
+    return {"tripwire": set(db.column(removed)), "run": set(db.column(f"{runs} EXCEPT {reused}"))}
+
+
+def name_of(db: Database, kind: str, key: chain.Key) -> str:
     if kind == "run" and (run := db.row("SELECT experiment, arm, seed FROM runs WHERE id = ?", key)):
         return f"run {key[0]} ({run['experiment']}, arm {run['arm']}, seed {run['seed']})"
     return " ".join(map(str, [kind, *key])).strip()

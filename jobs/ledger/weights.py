@@ -12,6 +12,7 @@ import tempfile
 from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
+from typing import IO
 
 from graphstore.errors import InputError
 from graphstore.hashing import file_hash
@@ -32,10 +33,12 @@ def locate(db: Database, run: int) -> tuple[Path, int]:
     Weights that are kept in the database are written to a temporary file, which lasts as long as this process.
     """
     [(name, row)] = db.rows(
-        "SELECT checkpoint, (SELECT count(*) FROM runs WHERE pack = done.pack AND id < done.id)"
+        "SELECT checkpoint, coalesce(pack_row, (SELECT count(*) FROM runs WHERE pack = done.pack AND id < done.id))"
         " FROM runs AS done LEFT JOIN packs ON packs.id = done.pack WHERE done.id = ?",
         [run],
     )
+    if name is None:
+        raise InputError("This run has no trained weights. If it was imported, it was shared without them.")
     if path := fetch(db, name, Path(_temporary_folder().name)) if _is_kept(db, name) else _find(db, name):
         return path, row
     raise InputError(
@@ -74,12 +77,33 @@ def keep(db: Database, name: str) -> None:
     if not _is_kept(db, name):
         if not (found := working if working.exists() else _find(db, name)):
             return
-        if found.stat().st_size <= LARGEST_KEPT_BYTES and _is_sound(found):
-            _store(db, found)
+        if found.stat().st_size <= LARGEST_KEPT_BYTES and is_sound(found):
+            with found.open("rb") as file:
+                _store(db, name, file)
         elif found == working:
             working.replace(db.beside(FOLDER) / name)
             remember(db.path)  # This is how the folder is found once the database has moved away from it.
     working.unlink(missing_ok=True)
+
+
+def take_in(db: Database, name: str, file: IO[bytes], size: int) -> None:
+    """Keep weights that were not trained here. The caller has checked them against their name."""
+    if size > LARGEST_KEPT_BYTES:
+        sharing.make_folder(db.beside(FOLDER))
+        disk.write_whole(db.beside(FOLDER) / name, iter(lambda: file.read(CHUNK_BYTES), b""))
+        remember(db.path)
+    elif not _is_kept(db, name):
+        _store(db, name, file)
+
+
+def discard(db: Database, name: str) -> None:
+    """Delete a set from the database, unless a run needs it. It stops counting as kept before any piece of it goes."""
+    unused = "checkpoint = :name AND :name NOT IN (SELECT checkpoint FROM needed_checkpoints)"
+    with db.write() as sql:
+        sql.execute(f"DELETE FROM weights WHERE {unused}", {"name": name})
+    for position in db.column("SELECT position FROM weight_chunks WHERE checkpoint = ?", [name]):
+        with db.write() as sql:
+            sql.execute(f"DELETE FROM weight_chunks WHERE position = :at AND {unused}", {"name": name, "at": position})
 
 
 def keep_all(db: Database, experiment_id: str | None = None) -> None:
@@ -93,7 +117,7 @@ def copy_beside(db: Database, backup: Path) -> list[Path]:
     copies = []
     for found in filter(None, (_find(db, name) for name in _outside(db))):
         copies.append(copy := Path(f"{backup}-{FOLDER}") / found.name)
-        if not (copy.exists() and _is_sound(copy)):
+        if not (copy.exists() and is_sound(copy)):
             sharing.make_folder(copy.parent)
             disk.copy_whole(found, copy)
     return copies
@@ -103,10 +127,7 @@ def check(db: Database) -> Check:
     """Check the weights in the database against their hashes, and say how many others are outside it or lost."""
     kept = db.column("SELECT checkpoint FROM weights")
     for name in kept:
-        digest = hashlib.sha256()
-        for chunk in _chunks(db, name):
-            digest.update(chunk)
-        if not _is_named_for(name, digest.hexdigest()):
+        if not is_whole_inside(db, name):
             return Check("weights", False, f"The trained weights {name} are damaged. Restore a backup.")
     outside = [_find(db, name) for name in _outside(db)]
     sentences = [f"Sets of trained weights that are sound and in the file: {len(kept)}."]
@@ -117,11 +138,17 @@ def check(db: Database) -> Check:
     return Check("weights", True, " ".join(sentences))
 
 
+def is_whole_inside(db: Database, name: str) -> bool:
+    digest = hashlib.sha256()
+    for chunk in _chunks(db, name):
+        digest.update(chunk)
+    return _is_kept(db, name) and is_named_for(name, digest.hexdigest())
+
+
 def _outside(db: Database, experiment_id: str | None = None) -> list[str]:
     return db.column(
-        "SELECT DISTINCT checkpoint FROM packs JOIN runs ON pack = packs.id WHERE outcome IS NOT NULL"
-        " AND checkpoint IS NOT NULL AND checkpoint NOT IN (SELECT checkpoint FROM weights)"
-        " AND experiment = coalesce(?, experiment)",
+        "SELECT DISTINCT checkpoint FROM needed_checkpoints WHERE outcome IS NOT NULL"
+        " AND checkpoint NOT IN (SELECT checkpoint FROM weights) AND experiment = coalesce(?, experiment)",
         [experiment_id],
     )
 
@@ -135,13 +162,12 @@ def _chunks(db: Database, name: str) -> Iterator[bytes]:
         yield from db.column("SELECT data FROM weight_chunks WHERE checkpoint = ? AND position = ?", [name, position])
 
 
-def _store(db: Database, path: Path) -> None:
-    with path.open("rb") as file:
-        for position, chunk in enumerate(iter(lambda: file.read(CHUNK_BYTES), b"")):
-            with db.write() as sql:
-                sql.execute("INSERT OR IGNORE INTO weight_chunks VALUES (?, ?, ?)", [path.name, position, chunk])
+def _store(db: Database, name: str, file: IO[bytes]) -> None:
+    for position, chunk in enumerate(iter(lambda: file.read(CHUNK_BYTES), b"")):
         with db.write() as sql:
-            sql.execute("INSERT OR IGNORE INTO weights VALUES (?, ?)", [path.name, file.tell()])
+            sql.execute("INSERT OR IGNORE INTO weight_chunks VALUES (?, ?, ?)", [name, position, chunk])
+    with db.write() as sql:
+        sql.execute("INSERT OR IGNORE INTO weights VALUES (?, ?)", [name, file.tell()])
 
 
 def _find(db: Database, name: str | None) -> Path | None:
@@ -150,12 +176,12 @@ def _find(db: Database, name: str | None) -> Path | None:
         return None
     places = [place for folder in db.earlier_folders(FOLDER) for place in (folder, *folder.glob("*/"))]
     found = [place / name for place in places if os.access(place / name, os.R_OK)]
-    return next(filter(_is_sound, found), found[0]) if len(found) > 1 else next(iter(found), None)
+    return next(filter(is_sound, found), found[0]) if len(found) > 1 else next(iter(found), None)
 
 
-def _is_sound(path: Path) -> bool:
-    return _is_named_for(path.name, file_hash(path))
+def is_sound(path: Path) -> bool:
+    return is_named_for(path.name, file_hash(path))
 
 
-def _is_named_for(name: str, digest: str) -> bool:
+def is_named_for(name: str, digest: str) -> bool:
     return bool((parts := _NAME.fullmatch(name)) and digest.startswith(parts[1]))

@@ -1,5 +1,6 @@
 """A new spec to edit, with each key explained by the docstring of the field that it sets."""
 
+import os
 import re
 import textwrap
 import tomllib
@@ -10,35 +11,22 @@ from typing import Any
 import tomli_w
 from pydantic.fields import FieldInfo
 
-from graphstore.controls import check_applies
 from graphstore.errors import InputError, suggestion
 from graphstore.graph import Graph
 from graphstore.storage import snapshots
 from graphstore.storage.database import Database
 from jobs.ledger import experiments, registration
+from jobs.planning import fitting
 from kernel import resolution
 from kernel.mechanisms import MECHANISMS
 from kernel.retrievers import RETRIEVERS
 from kernel.specs import specfiles
-from kernel.specs.settings import Settings, choice, parse
+from kernel.specs.settings import Settings, parse
 from kernel.specs.spec import FRESH_TINY, Arm, Backbone, Features, Hypothesis, Spec, Train
 from kernel.specs.specfiles import Written
-from kernel.tasks import TASKS, task_of
-from kernel.tasks.sizing import fit_to_graph
-from kernel.tasks.task import TooFewQuestions
+from kernel.tasks import DEFAULT_TASK, task_of
 
-BLANK: Written = {
-    "seeds": [0, 1, 2],
-    "graph": "canonical",
-    "task": {"kind": "two-hop"},
-    "arms": {
-        "base": {"mechanism": "none"},
-        "core": {"mechanism": "core"},
-        "core-rewired": {"like": "core", "control": "rewired"},
-        "oracle": {"mechanism": "oracle", "channel": "core"},
-    },
-    "hypotheses": {"H1": {"claim": "The real graph beats a rewired one", "arm": "core", "versus": "core-rewired"}},
-}
+BLANK: Written = {"seeds": [0, 1, 2], "graph": snapshots.CANONICAL, "task": {"kind": DEFAULT_TASK}}
 FILLED_IN = ("train", "options", "retrieval", "source", "traits")  # of an arm, from its other keys
 HEADER = """\
 # Lines that start with "#:" show defaults. Remove the mark to change one.
@@ -46,6 +34,37 @@ HEADER = """\
 #   kg exp check {id}.toml           sample questions, cost and power
 #   kg exp pilot {id}.toml           try it on the dev split, as often as you like
 #   kg jobs submit {id}.toml --wait  freeze it for good, and run it on the test split"""
+
+
+class _NoGraphError(Exception):
+    """A spec can be written before its graph is imported."""
+
+
+def write(
+    db: Database | None,
+    spec_id: str,
+    path: Path,
+    say: Callable[[str], None],
+    *,
+    source: str | None = None,
+    graph: str | None = None,
+    kind: str | None = None,
+    questions: Path | None = None,
+    task: Written | None = None,
+    data: Path | None = None,
+) -> None:
+    """Write a new spec to a file that does not exist yet. `task` holds keys of its [task] table."""
+    if path.exists():
+        raise InputError(f"{path} exists already. Choose another id, or name a file with --out.")
+    given = dict(task or {})
+    if questions:
+        given[fitting.QUESTIONS] = os.path.relpath(questions.expanduser().resolve(), path.parent.resolve())
+    text = new(db, spec_id, source, graph, say, kind, data, given, path.parent)
+    try:
+        with path.open("x", encoding="utf-8") as file:
+            file.write(text)
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror}.") from error
 
 
 def new(
@@ -56,9 +75,13 @@ def new(
     say: Callable[[str], None],
     kind: str | None = None,
     data: Path | None = None,
+    task: Written | None = None,
+    folder: Path = Path(),
 ) -> str:
     """The text of a spec: blank, or a copy of a built-in, a registered experiment or a file, fitted to its graph."""
     parse(Spec, {"id": spec_id, "task": {}, "arms": {"base": Arm(mechanism="none")}, "hypotheses": {}}, "")
+    if db:
+        experiments.check_not_removed(db, spec_id)
     if db and experiments.find(db, spec_id):
         raise InputError(f"{spec_id} is registered already. Choose another id, and copy it with --from {spec_id}.")
     written = BLANK
@@ -73,57 +96,22 @@ def new(
     graphs, own = snapshots.names(db) if db else {}, written.get("graph", BLANK["graph"])
     name = graph or str(next(iter(graphs)) if len(graphs) == 1 else own)
     written = written | {"id": spec_id, "graph": name}
-    if kind:
-        fields = TASKS[choice(kind, TASKS, "--task")].model_fields
-        written["task"] = {key: value for key, value in written["task"].items() if key in fields} | {"kind": kind}
+    if kind or task or not source:
+        written = fitting.with_task(written, kind, task or {}, say)
     if name != own:
         written.pop("title", None)  # it spoke of the other graph
-    if db and (graph or name in graphs):
-        loaded = snapshots.load(db, snapshots.resolve(db, name))
-        written |= {"task": _fitted(written["task"], loaded, say)} | _applicable(written, loaded, say)
-    else:
-        others = f" To use one that you have, give --graph. {suggestion(name, graphs)}" if graphs else ""
-        say(f"There is no graph named {name!r} yet, so the task's size is not fitted to it.{others}")
-    return "\n\n".join([HEADER.format(id=spec_id), *_sections(written)]) + "\n"
 
+    def load(wanted: str) -> Graph:
+        if not db or not (graph or wanted in graphs):
+            raise _NoGraphError(wanted)
+        return snapshots.load(db, snapshots.resolve(db, wanted))
 
-def _fitted(table: Written, graph: Graph, say: Callable[[str], None]) -> Written:
-    """Without the filters that do not suit the graph, and no larger than it can give."""
     try:
-        fitted = fit_to_graph(table, graph)
-    except InputError as error:
-        fields = type(task_of(table)).model_fields
-        filters = [key for key in table if isinstance(table[key], list | str) and not fields[key].is_required()]
-        for key in filters:
-            too_narrow = isinstance(error, TooFewQuestions) and isinstance(table[key], list)
-            if key != "kind" and (too_narrow or f"task.{key}" in str(error)):
-                say(f"Left out task.{key} = {table[key]!r}, which does not suit this graph.")
-                return _fitted({other: value for other, value in table.items() if other != key}, graph, say)
-        raise
-    if fitted != table:
-        say(f"Cut the task to what the graph gives: {fitted['train_items']} training and {fitted['eval_items']} test.")
-    return fitted
-
-
-def _applicable(written: Written, graph: Graph, say: Callable[[str], None]) -> Written:
-    """The arms whose controls mean something on this graph, and the hypotheses about them."""
-    arms, dropped = {}, set()
-    for name, arm in written.get("arms", {}).items():
-        try:
-            check_applies(arm.get("control", "none"), graph)
-        except InputError as error:
-            say(f"Left out the arm {name}. {error}")
-            dropped.add(name)
-        if {name, arm.get("like")} & dropped:
-            dropped.add(name)
-        else:
-            arms[name] = arm
-    hypotheses = {
-        name: hypothesis
-        for name, hypothesis in written.get("hypotheses", {}).items()
-        if not {hypothesis.get(side, "").partition(":")[0] for side in ("arm", "versus")} & dropped
-    }
-    return {"arms": arms, "hypotheses": hypotheses}
+        written = fitting.to_graph(written, task_of(written["task"]).graph_from(name, load), folder, task or (), say)
+    except _NoGraphError as missing:
+        others = f" To use one that you have, give --graph. {suggestion(name, graphs)}" if graphs else ""
+        say(f"There is no graph named {missing.args[0]!r} yet, so the task's size is not fitted to it.{others}")
+    return "\n\n".join([HEADER.format(id=spec_id), *_sections(written)]) + "\n"
 
 
 def _sections(written: Written) -> Iterator[str]:

@@ -8,6 +8,7 @@ from typing import Any
 
 from graphstore.errors import InputError, suggestion
 from graphstore.hashing import canonical_json
+from graphstore.storage import staging
 from graphstore.storage.database import Database
 from jobs.ledger import experiments
 from jobs.ledger.experiments import Experiment
@@ -61,6 +62,7 @@ def _with(written: Written, key: str, value: Any) -> Written:
     return merged(written, override)
 
 
+@staging.stages
 def start(db: Database, written: Written, grid: Grid | None = None, seeds: list[int] | None = None) -> list[Experiment]:
     """Store a new pilot for each point of the grid, named ID.pilot-N. If any point is invalid, none is stored.
 
@@ -88,7 +90,7 @@ def start(db: Database, written: Written, grid: Grid | None = None, seeds: list[
     pilots = []
     for own, spec, snapshot, asked, varied in planned:
         with db.write():  # so that two terminals never take one number
-            taken = set(experiments.ids(db))
+            taken = experiments.used_ids(db)
             free = next(name for number in count(1) if (name := f"{spec.id[:85]}.pilot-{number}") not in taken)
             spec = freezing.amended(spec, id=free)
             pilots.append(freezing.freeze(db, own, spec, snapshot, saved[asked], pilot=True, varied=varied))

@@ -95,11 +95,16 @@ def move(db: Database, job_id: int, change: str, *parameters: object, log: str |
 def add(db: Database, experiment_id: str) -> tuple[Job, bool]:
     """Return the job that stands for the experiment, and whether it had to be made."""
     with db.write() as sql:
+        if db.row("SELECT 1 FROM imports WHERE experiment = ?", [experiment_id]):
+            raise InputError(
+                f"{experiment_id} was imported, so its results are someone else's. To run it yourself, give its spec "
+                f"a new id, or copy it with `kg exp new NEW-ID --from {experiment_id}`."
+            )
         job = latest(db, experiment_id)
         if job and (job.state in OPEN or (job.state == "done" and not lacks_runs(db, experiment_id))):
             return job, False
-        job_id = sql.execute("INSERT INTO jobs (experiment) VALUES (?)", [experiment_id]).lastrowid
-        assert job_id
+        job_id = 1 + max(db.column(f"SELECT max(id) FROM {table}")[0] or 0 for table in ("jobs", "removed_jobs"))
+        sql.execute("INSERT INTO jobs (id, experiment) VALUES (?, ?)", [job_id, experiment_id])
         logs.path_to_write(db, job_id)
         move(db, job_id, "state = 'queued'")
         return get(db, job_id), True

@@ -183,6 +183,8 @@ def _caveats(db: Database, entries: list[_Entry], shown: tuple[Axis, ...]) -> It
     pilots = [summary["id"] for summary in found if summary["pilot"]]
     if 0 < len(pilots) < len(found):
         yield f"Pilots are scored on the dev split, and the rest on the test split. The pilots are {listed(pilots)}."
+    if imported := [summary["id"] for summary in found if summary["imported_at"]]:
+        yield f"Imported from someone else's database: {listed(imported)}."
     held_out = "SELECT json_extract(body, '$.text') FROM questions WHERE question_set = ? AND split = ? ORDER BY item"
     if len({tuple(db.column(held_out, each)) for each in {(s["question_set"], s["split"]) for s in found}}) > 1:
         yield "They are not all scored on the same questions."

@@ -5,12 +5,10 @@ A path's folders name the user and their machine. What the path pointed at is st
 
 import re
 from pathlib import Path
-from typing import Any
 
+from jobs.ledger.places import CUT, replaced
 from jobs.reports.summary_types import ExperimentSummary
 
-CUT = "…/"  # stands for the folders
-PROSE = ("title", "claim")  # the author wrote these for the reader, and they may be about a graph of files
 # A folder's name may hold spaces, so the folders run to the last slash before the line or the quotation ends.
 _FOLDERS = re.compile(r"""(?<![^\s"'`=(\[{,:])(~\w*)?/(?=\S)(([^\n"'`]|["'`](?=\w))*/)?""")
 
@@ -25,13 +23,5 @@ def shortened(text: str) -> str:
 
 def without_paths(summary: ExperimentSummary) -> ExperimentSummary:
     """Cut the paths wherever one can be: in any setting of the spec, and in the job's error."""
-    spec, varied, job = map(_cut, (summary["spec"], summary["varied"], summary["job"]))
+    spec, varied, job = replaced([summary["spec"], summary["varied"], summary["job"]], shortened)
     return {**summary, "spec": spec, "varied": varied, "job": job}
-
-
-def _cut(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: each if key in PROSE and isinstance(each, str) else _cut(each) for key, each in value.items()}
-    if isinstance(value, list):
-        return list(map(_cut, value))
-    return shortened(value) if isinstance(value, str) else value

@@ -29,6 +29,7 @@ def write(db: Database, experiment_id: str, format_: Literal["markdown", "html"]
         *_results(db, summary),
         *_training(db, summary),
         *_runs(summary),
+        *_notes(summary),
         *_frozen(db, summary),
     ]
     return documents.html(summary["id"], blocks) if format_ == "html" else documents.markdown(blocks)
@@ -155,6 +156,16 @@ def _environment(environment: Environment) -> tuple[str, ...]:
         version,
         ", ".join(f"{name} {release}" for name, release in environment.get("libraries", {}).items()),
     )
+
+
+def _notes(summary: ExperimentSummary) -> Iterator[Block]:
+    if summary["notes"] or summary["tags"]:
+        yield Heading("Notes")
+        yield Paragraph("These were added after registration, and are no part of the frozen record.")
+    if summary["tags"]:
+        yield Paragraph(", ".join(summary["tags"]), "Tags:")
+    for note in summary["notes"]:
+        yield Paragraph(note["text"], f"{sentences.dated(note)}:")
 
 
 def _frozen(db: Database, summary: ExperimentSummary) -> Iterator[Block]:

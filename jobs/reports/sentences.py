@@ -3,6 +3,7 @@
 from collections import Counter
 
 from jobs.ledger.experiments import CEILING, QuestionFileSummary, QuestionSetSummary
+from jobs.ledger.notes import Annotations, Note
 from jobs.reports.summaries import runs_of
 from jobs.reports.summary_types import Check, ExperimentSummary
 from jobs.wording import capitalised, counted, listed, metric_title, topic_entities
@@ -103,7 +104,9 @@ def same_questions(summary: ExperimentSummary) -> str:
 
 def notes(summary: ExperimentSummary, *, in_full: bool = False) -> list[str]:
     """Return what a reader must know to weigh the results. `in_full` also says that no other used its questions."""
-    found = []
+    found = _imported(summary)
+    if archived_at := summary["archived_at"]:
+        found.append(f"It was archived on {archived_at[:10]}, which only hides it from lists.")
     if summary["pilot"]:
         found.append("This is a pilot: it is scored on the dev split, and has no verdicts.")
     if summary["spec"]["method"] == 1:
@@ -125,6 +128,32 @@ def notes(summary: ExperimentSummary, *, in_full: bool = False) -> list[str]:
         in_full or summary["same_entities"] or any(summary["same_questions"].values())
     )
     return found + _notes_on_runs(summary) + shared
+
+
+def _imported(summary: ExperimentSummary) -> list[str]:
+    if not (origin := summary["origin"]):
+        return []
+    known_as = f", where it was {origin['original_id']}" if origin["original_id"] != summary["id"] else ""
+    said = [f"It was imported on {str(summary['imported_at'])[:10]}, and ran in someone else's database{known_as}."]
+    if origin["reused"]:
+        said.append(f"Reused there from other experiments: {counted(origin['reused'], 'run')}.")
+    if summary["supersedes"] or summary["same_entities"]:
+        said.append("The earlier experiments that it names are those of that database.")
+    return said
+
+
+def dated(note: Note) -> str:
+    """Return when a note was written, and whether that was in another database."""
+    return f"{note['written_at'][:10]}{', imported' * note['imported']}"
+
+
+def marks(row: Annotations) -> list[str]:
+    """Return the few words that a list adds to an experiment's state."""
+    return [f"imported {at[:10]}" for at in [row["imported_at"]] if at] + ["archived"] * bool(row["archived_at"])
+
+
+def hidden(count: int) -> str:
+    return f"{counted(count, 'archived experiment is', 'archived experiments are')} hidden."
 
 
 def _notes_on_runs(summary: ExperimentSummary) -> list[str]:

@@ -4,10 +4,11 @@ import json
 import math
 import tomllib
 from collections import defaultdict
+from collections.abc import Collection
 from typing import cast
 
 from graphstore.storage.database import Database
-from jobs.ledger import experiments
+from jobs.ledger import chain, experiments, notes
 from jobs.ledger.experiments import Experiment
 from jobs.queueing import queue
 from jobs.reports import hypotheses, tripwires
@@ -19,6 +20,7 @@ from jobs.reports.summary_types import (
     HypothesisSummary,
     JobSummary,
     ListedExperiment,
+    Origin,
     RunSummary,
     SameQuestions,
 )
@@ -46,14 +48,24 @@ def listing(db: Database | None) -> list[ListedExperiment]:
             headlines={},
             claims={},
             tripwires=[],
+            **notes.blank(),
         )
         for name, path in specfiles.builtin().items()
         if name not in registered
     ]
 
 
+def chosen(
+    rows: list[ListedExperiment], tags: Collection[str] = (), *, archived: bool = False
+) -> tuple[list[ListedExperiment], int]:
+    """Return the rows that have all these tags, and how many more such rows are hidden because they are archived."""
+    tagged = [row for row in rows if set(tags) <= set(row["tags"])]
+    shown = [row for row in tagged if archived or not row["archived_at"]]
+    return shown, len(tagged) - len(shown)
+
+
 def _registered(db: Database) -> list[ListedExperiment]:
-    jobs = {job.experiment: job for job in queue.listing(db)}
+    jobs, said = {job.experiment: job for job in queue.listing(db)}, notes.by_experiment(db)
     verdicts: dict[str, dict[str, Word]] = defaultdict(dict)
     headlines: dict[str, dict[str, str]] = defaultdict(dict)
     for experiment, name, verdict, caveat, method in db.rows(
@@ -81,6 +93,7 @@ def _registered(db: Database) -> list[ListedExperiment]:
             headlines=headlines[id_],
             claims={name: hypotheses.claim(each) for name, each in json.loads(stated).items() if name in verdicts[id_]},
             tripwires=fired[id_],
+            **said[id_],
         )
         for id_, title, stated, pilot, runs, finished in rows
     ]
@@ -97,6 +110,7 @@ def show(db: Database, experiment_id: str) -> ExperimentSummary:
     runs = [run for name in spec["arms"] for run in arms[name]["runs"]]
     questions = _held_out(db, experiment)
     fired = tripwires.fired(db, experiment_id)
+    origin = db.row("SELECT original_id, head, reused FROM imports WHERE experiment = ?", [experiment_id])
     return {
         "id": experiment.id,
         "title": spec["title"],
@@ -117,9 +131,12 @@ def show(db: Database, experiment_id: str) -> ExperimentSummary:
         "tripwires": fired,
         "supersedes": spec["supersedes"] or None,
         "superseded_by": db.column(
-            "SELECT id FROM experiments WHERE json_extract(spec, '$.supersedes') = ? AND NOT pilot ORDER BY rowid",
+            "SELECT id FROM experiments WHERE NOT pilot AND id IN (SELECT child FROM successions WHERE parent = ?)"
+            " ORDER BY rowid",
             [experiment.id],
         ),
+        "origin": cast(Origin, dict(origin)) if origin else None,
+        **notes.of(db, experiment.id),
         "same_questions": _same_questions(db, experiment),
         "same_entities": experiment.precedents["experiments"],
         "spec": spec,
@@ -179,7 +196,8 @@ def _held_out(db: Database, experiment: Experiment) -> HeldOutQuestions:
 
 def _same_questions(db: Database, experiment: Experiment) -> SameQuestions:
     others = db.rows(
-        "SELECT id, pilot FROM experiments WHERE question_set = ? AND id != ? ORDER BY rowid",
+        f"SELECT id, pilot FROM {chain.EVER_REGISTERED} WHERE question_set = ? AND id != ?"
+        " ORDER BY (SELECT position FROM chain WHERE kind = 'experiment' AND key = json_array(id))",
         [experiment.question_set, experiment.id],
     )
     return {

@@ -6,12 +6,13 @@ They are plain dicts at run time, and their keys are those of the `--json` outpu
 from typing import Any, Literal, NotRequired, TypedDict
 
 from jobs.ledger.experiments import Baselines, QuestionFileSummary, QuestionSetSummary
+from jobs.ledger.notes import Annotations
 from kernel.analysis.words import Word
 from kernel.questions import Split
 from kernel.specs.stored import StoredHypothesis, StoredSpec
 
 
-class ListedExperiment(TypedDict):
+class ListedExperiment(Annotations):
     """This is one row of `kg exp list`."""
 
     id: str
@@ -120,10 +121,18 @@ class JobSummary(TypedDict):
 
 class SameQuestions(TypedDict):
     experiments: list[str]
-    pilots: list[str]
+    pilots: list[str]  # removed ones too
 
 
-class ExperimentSummary(TypedDict):
+class Origin(TypedDict):
+    """This is where an imported experiment came from."""
+
+    original_id: str
+    head: str  # of the sender's chain, as far as the file's proof went
+    reused: int  # how many of its runs the sender had reused from other experiments
+
+
+class ExperimentSummary(Annotations):
     """This is what `kg exp show` shows."""
 
     id: str
@@ -145,6 +154,7 @@ class ExperimentSummary(TypedDict):
     tripwires: list[FiredTripwire]
     supersedes: str | None
     superseded_by: list[str]
+    origin: Origin | None
     same_questions: SameQuestions
     same_entities: list[str]  # the experiments that had scored any of its test entities when it was registered
     spec: StoredSpec

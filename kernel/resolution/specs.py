@@ -19,6 +19,11 @@ MOST_SEEN = 20_000_000  # steps × batch size: a run's whole schedule is kept on
 
 def resolve(written: Written) -> Spec:
     """Validate the spec and pin its models. This fetches their configs, and no weights."""
+    return _pinned(validate(written))
+
+
+def validate(written: Written) -> Spec:
+    """Check all that can be checked without the spec's models."""
     sections = {key: written[key] for key in ("task", "arms", "hypotheses") if key in written}
     for key, section in sections.items():
         if not isinstance(section, dict) or (key != "hypotheses" and not section):
@@ -40,8 +45,7 @@ def resolve(written: Written) -> Spec:
     if spec.method != METHOD:
         raise InputError(f"method = {spec.method} is only for experiments that an earlier release froze. Remove it.")
     _check_size(spec)
-    spec = spec.model_copy(update={"arms": _with_probes(spec)})
-    return _pinned(spec)
+    return spec.model_copy(update={"arms": _with_probes(spec)})
 
 
 def _hypotheses(tables: Written) -> dict[str, Hypothesis]:

@@ -144,6 +144,10 @@ class System(ABC):
         system = run.spec.arms[run.arm].system
         raise InputError(f"{run.arm} is an arm of the system {system}, which has no language model to ask.")
 
+    def weights_of(self, checkpoint: Path, rows: Sequence[int], pack: int, folder: Path) -> Path:
+        """Write a pack's last checkpoint with only these rows. Only a system whose runs share one is ever asked."""
+        raise NotImplementedError
+
     def artifacts(
         self, spec: Spec, recorded: Mapping[str, Any], curve: Callable[[int, str], list[float]]
     ) -> dict[str, bytes]:

@@ -5,6 +5,7 @@ other true answers. Ties take their mean rank.
 """
 
 from collections.abc import Callable
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -19,6 +20,13 @@ UNSEEN = "unseen"  # the region of the second graph's nodes
 
 class LinkPrediction(Task):
     form = "links"
+    starter: ClassVar[dict[str, Any]] = {
+        "train": {"steps": 1500, "batch_size": 32, "learning_rate": 0.005, "schedule": "linear"},
+        "arms": {"paths": {"hops": 3}, "one-hop": {"hops": 1}},
+        "hypotheses": {
+            "H1": {"claim": "Longer paths beat direct edges", "arm": "paths", "versus": "one-hop", "metric": "mrr"}
+        },
+    }
 
     test_graph: str = ""
     """For the inductive setting: a second graph, of other entities, whose test edges are asked over its train edges."""

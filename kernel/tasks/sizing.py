@@ -3,7 +3,6 @@
 from graphstore.graph import Graph
 from kernel.specs.specfiles import Written
 from kernel.tasks import task_of
-from kernel.tasks.generated.task import Generated
 from kernel.tasks.task import TooFewQuestions
 
 FEWEST_TRAINING, FEWEST_HELD_OUT = 10, 4
@@ -11,10 +10,8 @@ FEWEST_TRAINING, FEWEST_HELD_OUT = 10, 4
 
 def fit_to_graph(table: Written, graph: Graph) -> Written:
     """Return a spec's [task], which is unchanged if the graph is large enough for it."""
-    task = task_of(table)
     try:
-        if isinstance(task, Generated):
-            task.generate(graph)
+        task_of(table).generate(graph)
     except TooFewQuestions as error:
         if error.advice or error.train < FEWEST_TRAINING or error.held_out < FEWEST_HELD_OUT:
             raise TooFewQuestions(

@@ -36,6 +36,15 @@ class Task(Settings):
     answers_are_nodes: ClassVar[bool] = True
     has_paths: ClassVar[bool] = True  # so that a probe can edit them
     linear_probe: ClassVar[bool] = False  # scored by a probe on hidden states, and not at the output head
+    starter: ClassVar[dict[str, Any]] = {  # the tables that a new spec for this task begins with
+        "arms": {
+            "base": {"mechanism": "none"},
+            "core": {"mechanism": "core"},
+            "core-rewired": {"like": "core", "control": "rewired"},
+            "oracle": {"mechanism": "oracle", "channel": "core"},
+        },
+        "hypotheses": {"H1": {"claim": "The real graph beats a rewired one", "arm": "core", "versus": "core-rewired"}},
+    }
 
     kind: str
     seed: int = Field(default=0, ge=0)

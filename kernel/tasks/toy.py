@@ -1,6 +1,7 @@
 """The evidence toy as a task. Each seed draws graphs of its own, so a question here only holds a graph's place."""
 
 from collections.abc import Callable
+from typing import Any, ClassVar
 
 from graphstore.graph import Graph, GraphBuilder
 from kernel.questions import Question, Split
@@ -12,6 +13,13 @@ SIZES: dict[Split, int] = {"train": 256, "dev": 64, "test": 128}  # graphs for e
 
 class EvidenceToy(Task):
     form = "toy-graphs"
+    starter: ClassVar[dict[str, Any]] = {
+        "train": {"steps": 500, "learning_rate": 0.03},
+        "arms": {"bridge": {"evidence": "bridge"}, "induced": {"evidence": "induced"}},
+        "hypotheses": {
+            "H1": {"claim": "Keeping the bridges helps", "arm": "bridge", "versus": "induced", "metric": "micro_f1"}
+        },
+    }
 
     def graph_from(self, name: str, load: Callable[[str], Graph]) -> Graph:
         return GraphBuilder().build()

@@ -9,9 +9,10 @@ from graphstore.storage import maintenance
 from jobs import database as workbench_file
 from jobs.ledger import weights
 from kg import output
-from kg.options import Db, Json, database
+from kg.confirming import confirm
+from kg.options import Db, Json, Yes, database
 
-app = typer.Typer(help="Back up, check and query the database.")
+app = typer.Typer(help="Back up, check, clean up and query the database.")
 
 
 @app.command()
@@ -35,6 +36,27 @@ def check(db: Db = None, as_json: Json = False) -> None:
     with database(db) as store:
         checks = maintenance.check(store)
         report([*checks, weights.check(store)] if checks[0].passed else checks, as_json)
+
+
+@app.command("gc")
+def gc_(
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Show what would go, and delete nothing.")] = False,
+    yes: Yes = False,
+    db: Db = None,
+    as_json: Json = False,
+) -> None:
+    """Give back the disk space that nothing needs. It is safe during training."""
+    from jobs.removal import gc
+
+    with database(db) as store:
+        found = gc.find(store)
+        if dry_run:
+            output.show_json(found) if as_json else output.show(gc.preview(found))
+            return
+        if gc.described(found):
+            confirm("Delete them?", gc.preview(found), yes)
+        done = gc.collect(store)
+    output.show_json(done) if as_json else output.show(gc.outcome(done))
 
 
 def report(checks: Sequence[maintenance.Check], as_json: bool) -> None:

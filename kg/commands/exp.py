@@ -1,3 +1,4 @@
+from contextlib import nullcontext
 from typing import Annotated
 
 import typer
@@ -5,7 +6,7 @@ import typer
 from jobs.ledger import registration
 from jobs.reports import sentences, summaries
 from kg import output
-from kg.commands import exp_planning, exp_reports
+from kg.commands import exp_notes, exp_planning, exp_removal, exp_reports, exp_sharing
 from kg.commands.exp_planning import seeds_in
 from kg.options import Data, Db, ExperimentId, Json, Profile, SpecName, database, database_path
 from kg.results import show_experiment, show_listing
@@ -14,14 +15,20 @@ app = typer.Typer(help="Write, pilot and register experiments, and read their re
 
 
 @app.command("list")
-def list_(db: Db = None, as_json: Json = False) -> None:
+def list_(
+    tags: Annotated[
+        list[str] | None, typer.Option("--tag", metavar="TAG", help="Only those with this tag. Repeat to ask for more.")
+    ] = None,
+    archived: Annotated[bool, typer.Option("--all", help="Show the archived ones too.")] = False,
+    db: Db = None,
+    as_json: Json = False,
+) -> None:
     """List experiments, pilots and built-in specs."""
-    if database_path(db).exists():
-        with database(db) as store:
-            rows = summaries.listing(store)
-    else:
-        rows = summaries.listing(None)
+    with database(db) if database_path(db).exists() else nullcontext() as store:
+        rows, hidden = summaries.chosen(summaries.listing(store), tags or (), archived=archived)
     (output.show_json if as_json else show_listing)(rows)
+    if hidden:
+        (output.say if as_json else output.show)(f"{sentences.hidden(hidden)} --all shows every one.")
 
 
 @app.command()
@@ -44,8 +51,8 @@ def extend(
 ) -> None:
     """Register a successor with more seeds, and print its id.
 
-    It reuses the finished runs. The first verdict stands, and the second has wider intervals, because testing
-    a hypothesis twice gives it two chances to pass by luck.
+    It reuses the finished runs, unless they were imported. The first verdict stands, and the second has wider
+    intervals, because testing a hypothesis twice gives it two chances to pass by luck.
     """
     added = seeds_in(seeds)
     with database(db) as store:
@@ -64,5 +71,5 @@ def show(experiment: ExperimentId, db: Db = None, as_json: Json = False) -> None
     (output.show_json if as_json else show_experiment)(summary)
 
 
-app.add_typer(exp_planning.app)
-app.add_typer(exp_reports.app)
+for group in (exp_planning, exp_reports, exp_sharing, exp_notes, exp_removal):
+    app.add_typer(group.app)

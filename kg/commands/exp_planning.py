@@ -46,23 +46,37 @@ def new(
     ] = None,
     graph: Annotated[str | None, typer.Option(metavar="NAME", help="The graph to ask about.")] = None,
     task: Annotated[str | None, typer.Option(metavar="KIND", help="Another kind of task, such as fact-qa.")] = None,
+    questions: Annotated[
+        Path | None, typer.Option(metavar="PATH", help="A file or folder of your own questions.")
+    ] = None,
+    settings: Annotated[
+        list[str] | None, typer.Option("--set", metavar="task.KEY=V", help="A key of [task]. Repeat for more.")
+    ] = None,
     out: Annotated[Path | None, typer.Option("--out", "-o", metavar="FILE", help="Default: ID.toml.")] = None,
     data: Data = None,
     db: Db = None,
 ) -> None:
     """Write a commented spec, fitted to its graph."""
-    path = out or Path(f"{spec_id}.toml")
-    if path.exists():
-        raise InputError(f"{path} exists already. Choose another id, or name a file with --out.")
+    path, keys = out or Path(f"{spec_id}.toml"), {}
+    for key, values in pilots.grid_of(settings or []).items():
+        if not key.startswith("task.") or key == "task.kind" or len(values) != 1:
+            raise InputError(f"--set {key}: give one value for a key of [task], such as task.eval_items=200.")
+        keys[key.removeprefix("task.")] = values[0]
     with database(db, create=bool(data)) if graph or data or database_path(db).exists() else nullcontext() as store:
         from jobs.planning import drafts
 
-        text = drafts.new(store, spec_id, source, graph, output.say, task, data)
-    try:
-        with path.open("x", encoding="utf-8") as file:
-            file.write(text)
-    except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror}.") from error
+        drafts.write(
+            store,
+            spec_id,
+            path,
+            output.say,
+            source=source,
+            graph=graph,
+            kind=task,
+            questions=questions,
+            task=keys,
+            data=data,
+        )
     output.show(path)
     output.say(f"Next: `kg exp check {shlex.quote(str(path))}`.")
 

@@ -10,7 +10,7 @@ from graphstore.errors import InputError
 from jobs.reports import comparisons, cross_table
 from jobs.wording import counted, listed
 from kg import output, results
-from kg.options import Db, ExperimentId, Json, complete_experiment, database
+from kg.options import Db, ExperimentId, ExperimentIds, Json, database
 
 app = typer.Typer()
 
@@ -30,9 +30,7 @@ def diff(
 
 @app.command()
 def table(
-    experiments: Annotated[
-        list[str], typer.Argument(metavar="ID...", help="Experiments or pilots.", autocompletion=complete_experiment)
-    ],
+    experiments: ExperimentIds,
     by: Annotated[cross_table.Axis | None, typer.Option(help="What the columns are. Default: what was varied.")] = None,
     metric: Annotated[
         str | None, typer.Option(metavar="NAME", help="Default: the one that their hypotheses compare arms by.")

@@ -9,9 +9,11 @@ import typer
 from graphstore.errors import InputError
 from graphstore.files.options import FORMATS, MAX_OTHER_BYTES, MAX_ROWS, MAX_TABLE_BYTES, Options, Progress
 from graphstore.storage import snapshots
-from jobs.wording import printable
+from jobs.removal import graphs
+from jobs.wording import listed, printable
 from kg.commands import canonical, exploring
-from kg.options import Db, Json, database, database_path
+from kg.confirming import GIVE_BACK, confirm
+from kg.options import Db, Json, Yes, database, database_path
 from kg.output import say, show, show_json, show_table
 
 app = typer.Typer(help="Build, import and look at graphs.")
@@ -175,6 +177,15 @@ def list_(as_json: Json = False, db: Db = None) -> None:
         )
     else:
         say("There are no graphs yet. `kg graph build` makes the canonical one, and `kg graph import` reads yours.")
+
+
+@app.command()
+def remove(name: Annotated[str, typer.Argument(metavar="NAME")], yes: Yes = False, db: Db = None) -> None:
+    """Remove a graph. A snapshot that an experiment uses stays."""
+    with database(db) as store:
+        confirm(f"Remove the graph {name}?", graphs.consequence(store, name), yes)
+        users = graphs.remove(store, name)
+    say(f"Removed {name}. " + (f"Its snapshot stays, for {listed(users)}." if users else GIVE_BACK))
 
 
 @app.command()

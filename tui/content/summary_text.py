@@ -105,4 +105,6 @@ def tripwire(wire: FiredTripwire) -> Text:
 def cautions(summary: ExperimentSummary) -> Text:
     """List the tripwires, and whatever else a reader must know to weigh the results."""
     notes = [*sentences.reach(summary["questions"]), *sentences.notes(summary)]
-    return stacked([*map(tripwire, summary["tripwires"]), *(plain(note, MUTED) for note in notes)])
+    said = [line(f"Tags: {', '.join(summary['tags'])}")] * bool(summary["tags"])
+    said += [line(f"✎ {sentences.dated(note)}: {note['text']}") for note in summary["notes"]]
+    return stacked([*map(tripwire, summary["tripwires"]), *said, *(plain(note, MUTED) for note in notes)])

@@ -10,12 +10,12 @@ from textual.widgets import Input
 
 from graphstore.storage.database import Database
 from jobs.ledger import experiments
-from jobs.reports import summaries, tables, tripwires
+from jobs.reports import sentences, summaries, tables, tripwires
 from jobs.reports.summaries import BUILT_IN
 from jobs.reports.summary_types import ListedExperiment
 from kernel.specs import specfiles
 from kernel.specs.versions import without_traits
-from tui import drafts
+from tui import drafts, housekeeping
 from tui.content import summary_text
 from tui.dialogs import TextDialog
 from tui.pages.page import PANEL_FRAME, Page
@@ -39,24 +39,35 @@ class ExperimentsPage(Page):
     AUTO_FOCUS = "#experiments"
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("o", "open", "Watch", key_display="⏎", tooltip="Watch the experiment's sweep"),
-        Binding("slash", "filter", "Filter", tooltip="Filter by id, state, verdict or title"),
+        Binding("slash", "filter", "Filter", tooltip="Filter by id, state, verdict, title, note or #tag"),
         Binding("escape", "unfilter", "Clear the filter", show=False),
         Binding("v", "spec", "Spec", tooltip="Read the frozen spec"),
         Binding("e", "edit", "Edit a copy", tooltip="Edit a copy in $EDITOR, check it, then register or submit it"),
         Binding("s", "submit", "Submit", tooltip="Submit the experiment, and start a worker if none is running"),
         Binding("space", "mark", "Mark the experiment for a table, or unmark it", show=False),
         Binding("t", "table", "Table", tooltip="One table of the marked experiments, or else of all that are listed"),
+        Binding("c", "create", "Write a new spec", show=False),
+        Binding("n", "with_selected('note')", "Add a dated note", show=False),
+        Binding("N", "with_selected('delete_note')", "Delete a note", show=False),
+        Binding("g", "with_selected('tags')", "Edit the tags", show=False),
+        Binding("a", "with_selected('archive')", "Archive the experiment, or bring it back", show=False),
+        Binding("A", "archived", "Show or hide the archived experiments", show=False),
+        Binding("d", "remove_pilots", "Remove the marked pilots, or else this one", show=False),
+        Binding("x", "with_selected('share')", "Share the experiment as a file", show=False),
+        Binding("i", "import", "Import a shared experiment", show=False),
+        Binding("C", "collect", "Clean up: give back disk space", show=False),
     ]
 
     def __init__(self) -> None:
         super().__init__()
         self.table, self.advice = Table("experiments"), Label(classes="padded")
         self.about, self.spec = Label(), Label()
-        self.filter = Input(placeholder="Filter by id, state, verdict or title", compact=True)
+        self.filter = Input(placeholder="Filter by id, state, verdict, title, note or #tag", compact=True)
         self.filter.display = False
         self.listed: dict[str, ListedExperiment] = {}
         self.shown: list[str] = []  # those that pass the filter
         self.marked: list[str] = []
+        self.shows_archived = False
         self.spec_panel = Panel("Spec (v shows all of it)", self.spec, id="spec")
 
     def body(self) -> ComposeResult:
@@ -72,9 +83,13 @@ class ExperimentsPage(Page):
         listing = await self.app.store.call(summaries.listing)
         registered = [row for row in reversed(listing) if row["state"] != BUILT_IN]
         self.listed = {row["id"]: row for row in (*registered, *listing)}
-        words = self.filter.value.casefold().split()
-        shown = [row for row in self.listed.values() if all(each in _searched(row) for each in words)]
-        self.advice.show(Text() if registered else plain(FIRST_STEPS, ACCENT))
+        self.marked = [name for name in self.marked if name in self.listed]
+        words = self.filter.value.split()
+        tags = {each for each in words if each.startswith("#")}
+        found = [row for row in self.listed.values() if all(w.casefold() in _searched(row) for w in set(words) - tags)]
+        shown, hidden = summaries.chosen(found, [tag[1:] for tag in tags - {"#"}], archived=self.shows_archived)
+        advice = plain(f"{sentences.hidden(hidden)} A shows every one.", MUTED) if hidden else Text()
+        self.advice.show(advice if registered else plain(FIRST_STEPS, ACCENT))
         self.shown = [row["id"] for row in shown]
         rows = {row["id"]: row for row in shown}
         self.table.show(["experiment", "state", "runs", "verdicts", "title"], rows, self._cells)
@@ -100,7 +115,8 @@ class ExperimentsPage(Page):
         fired = line(f"⚠ {len(row['tripwires'])}", WARNING) if row["tripwires"] else ""
         found = joined([line("pilot", MUTED) if row["pilot"] else counted, fired], " ")
         name = line(f"✓ {row['id']}", ACCENT) if row["id"] in self.marked else row["id"]
-        return [name, word(row["state"]), runs, found, line(row["title"], MUTED)]
+        marks = [*sentences.marks(row), *(f"#{tag}" for tag in row["tags"]), *["✎"] * bool(row["notes"])]
+        return [name, word(row["state"]), runs, found, joined([line(" ".join(marks)), line(row["title"], MUTED)], " ")]
 
     def _choose(self, name: str) -> None:
         if self.listed[name]["state"] != BUILT_IN:
@@ -168,10 +184,34 @@ class ExperimentsPage(Page):
             submit = drafts.submit_built_in if self.listed[name]["state"] == BUILT_IN else drafts.submit
             self.app.run_in_background(submit(self.app, name))
 
+    def action_create(self) -> None:
+        self.app.run_in_background(drafts.start_new(self.app))
+
+    def action_with_selected(self, chore: str) -> None:
+        if not self.table.selected or (row := self.listed[self.table.selected])["state"] == BUILT_IN:
+            self.app.show_message("Choose a registered experiment or a pilot first.", "warning")
+        else:
+            self.app.run_in_background(housekeeping.ON_ONE[chore](self.app, row))
+
+    def action_archived(self) -> None:
+        self.shows_archived = not self.shows_archived
+        self.reload()
+
+    def action_remove_pilots(self) -> None:
+        if self.table.selected:
+            self.app.run_in_background(housekeeping.remove_pilots(self.app, self.marked or [self.table.selected]))
+
+    def action_import(self) -> None:
+        self.app.run_in_background(housekeeping.import_file(self.app))
+
+    def action_collect(self) -> None:
+        self.app.run_in_background(housekeeping.collect_garbage(self.app))
+
 
 def _searched(row: ListedExperiment) -> str:
     fired = map(tripwires.title, row["tripwires"])
-    return " ".join([row["id"], row["state"], row["title"], *row["headlines"].values(), *fired]).casefold()
+    said = [*sentences.marks(row), *row["tags"], *(note["text"] for note in row["notes"])]
+    return " ".join([row["id"], row["state"], row["title"], *row["headlines"].values(), *fired, *said]).casefold()
 
 
 def _about(db: Database, row: ListedExperiment, width: int, with_spec: bool) -> tuple[Text, int]:

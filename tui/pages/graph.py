@@ -15,6 +15,7 @@ from graphstore.queries.explorer import Explorer
 from graphstore.storage import snapshots
 from graphstore.storage.database import Database
 from jobs.ledger import experiments
+from tui import housekeeping
 from tui.content import graphs, navigator, node_details
 from tui.content.navigator import Listing, Place
 from tui.dialogs import ChoiceDialog, TextDialog, text_width
@@ -81,6 +82,7 @@ class GraphPage(Page):
         Binding("backspace", "back", "Back to the last node, or up from a region", show=False),
         Binding("escape", "canvas", "Leave the list for the canvas", show=False),
         Binding("g", "choose", "Choose another graph", show=False),
+        Binding("d", "remove_graph", "Remove a graph", show=False),
     ]
 
     def __init__(self) -> None:
@@ -235,6 +237,9 @@ class GraphPage(Page):
         if self.opened and self.walked:
             explorer = self.opened.explorer
             self.app.push_screen(ActivationPage(explorer, explorer.graph.nodes[self.walked[-1]].name, self.walk_to))
+
+    def action_remove_graph(self) -> None:
+        self.app.run_in_background(housekeeping.remove_graph(self.app))
 
     def action_choose(self) -> None:
         async def choose() -> None:

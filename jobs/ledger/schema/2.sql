@@ -33,6 +33,156 @@ BEGIN SELECT RAISE(ABORT, 'A verdict is written once.'); END;
 CREATE TRIGGER frozen_verdicts_delete BEFORE DELETE ON verdicts
 BEGIN SELECT RAISE(ABORT, 'A verdict is written once.'); END;
 
+-- A removed pilot's runs keep their rows, so `experiment` is an id in either experiments or removed_pilots.
+CREATE TABLE new_runs (
+    id INTEGER PRIMARY KEY,
+    experiment TEXT NOT NULL,
+    arm TEXT NOT NULL,
+    seed INTEGER NOT NULL,
+    inputs TEXT,  -- a hash of all that decides its result, but for the code
+    pack INTEGER REFERENCES packs,
+    reused_from INTEGER REFERENCES runs,  -- the run that did the work, and holds the scores, results and curves
+    outcome TEXT CHECK (outcome IN ('done', 'diverged')),  -- NULL until it has a result
+    environment TEXT,  -- JSON: code, libraries, device and precision
+    finished_at TEXT,
+    pack_row INTEGER,  -- an imported run's row in its pack's weights; other runs have them in the order of their ids
+    UNIQUE (experiment, arm, seed)
+);
+INSERT INTO new_runs SELECT *, NULL FROM runs;
+DROP TABLE runs;
+ALTER TABLE new_runs RENAME TO runs;
+CREATE INDEX runs_by_inputs ON runs (inputs);
+CREATE INDEX runs_by_source ON runs (reused_from);
+
+CREATE TRIGGER frozen_runs_insert BEFORE INSERT ON runs
+WHEN EXISTS (SELECT 1 FROM chain WHERE kind = 'experiment' AND key = json_array(NEW.experiment))
+    OR EXISTS (SELECT 1 FROM runs WHERE id = NEW.id)
+BEGIN SELECT RAISE(ABORT, 'A registered run, or its result, cannot change.'); END;
+CREATE TRIGGER frozen_runs_update BEFORE UPDATE OF id, experiment, arm, seed, inputs, reused_from, outcome, environment,
+    finished_at ON runs
+WHEN OLD.outcome IS NOT NULL OR (NEW.id, NEW.experiment, NEW.arm, NEW.seed, NEW.inputs)
+    IS NOT (OLD.id, OLD.experiment, OLD.arm, OLD.seed, OLD.inputs)
+BEGIN SELECT RAISE(ABORT, 'A registered run, or its result, cannot change.'); END;
+CREATE TRIGGER frozen_runs_delete BEFORE DELETE ON runs
+BEGIN SELECT RAISE(ABORT, 'A registered run, or its result, cannot change.'); END;
+
+-- A pilot's row moves here from experiments when it is removed. Its snapshot and questions may be gone.
+CREATE TABLE removed_pilots (
+    id TEXT PRIMARY KEY,
+    hash TEXT NOT NULL,
+    pilot INTEGER NOT NULL CHECK (pilot),
+    varied TEXT NOT NULL,
+    look INTEGER NOT NULL,
+    written TEXT NOT NULL,
+    spec TEXT NOT NULL,
+    snapshot TEXT NOT NULL,
+    question_set TEXT NOT NULL,
+    registered_at TEXT NOT NULL,
+    precedents TEXT,
+    asked TEXT NOT NULL,  -- JSON: a hash of each question that it was scored on, for the precedents of later experiments
+    removed_at TEXT NOT NULL DEFAULT (strftime('%Y-%m-%dT%H:%M:%SZ'))
+);
+
+CREATE TRIGGER frozen_removed_pilots_insert BEFORE INSERT ON removed_pilots
+WHEN EXISTS (SELECT 1 FROM removed_pilots WHERE id = NEW.id)
+BEGIN SELECT RAISE(ABORT, 'A removal stays on record.'); END;
+CREATE TRIGGER frozen_removed_pilots_update BEFORE UPDATE ON removed_pilots
+BEGIN SELECT RAISE(ABORT, 'A removal stays on record.'); END;
+CREATE TRIGGER frozen_removed_pilots_delete BEFORE DELETE ON removed_pilots
+BEGIN SELECT RAISE(ABORT, 'A removal stays on record.'); END;
+
+-- The experiments that came from a shared file. Their runs are never reused.
+CREATE TABLE imports (
+    experiment TEXT PRIMARY KEY,
+    original_id TEXT NOT NULL,  -- in the sender's database
+    head TEXT NOT NULL,  -- of the sender's chain, as far as the file's proof went
+    predecessor TEXT,  -- the hash of the experiment that it supersedes
+    reused INTEGER NOT NULL,  -- how many of its runs the sender had reused from other experiments
+    imported_at TEXT NOT NULL DEFAULT (strftime('%Y-%m-%dT%H:%M:%SZ'))
+);
+
+CREATE TRIGGER frozen_imports_insert BEFORE INSERT ON imports
+WHEN EXISTS (SELECT 1 FROM imports WHERE experiment = NEW.experiment)
+BEGIN SELECT RAISE(ABORT, 'An import stays on record.'); END;
+CREATE TRIGGER frozen_imports_update BEFORE UPDATE ON imports
+BEGIN SELECT RAISE(ABORT, 'An import stays on record.'); END;
+CREATE TRIGGER frozen_imports_delete BEFORE DELETE ON imports
+BEGIN SELECT RAISE(ABORT, 'An import stays on record.'); END;
+
+-- Notes, tags and archiving are outside the frozen record.
+CREATE TABLE notes (
+    experiment TEXT NOT NULL REFERENCES experiments ON DELETE CASCADE,
+    number INTEGER NOT NULL,
+    written_at TEXT NOT NULL,
+    text TEXT NOT NULL,
+    imported INTEGER NOT NULL,  -- whether it came in a shared file
+    PRIMARY KEY (experiment, number)
+);
+
+CREATE TABLE tags (
+    experiment TEXT NOT NULL REFERENCES experiments ON DELETE CASCADE,
+    tag TEXT NOT NULL,
+    tagged_at TEXT NOT NULL DEFAULT (strftime('%Y-%m-%dT%H:%M:%SZ')),
+    PRIMARY KEY (experiment, tag)
+);
+
+CREATE TABLE archived (
+    experiment TEXT PRIMARY KEY REFERENCES experiments ON DELETE CASCADE,
+    archived_at TEXT NOT NULL DEFAULT (strftime('%Y-%m-%dT%H:%M:%SZ'))
+);
+
+-- Which experiment supersedes which. An imported spec names the sender's ids, so its predecessor is known by its hash.
+CREATE VIEW successions AS
+SELECT id AS child, json_extract(spec, '$.supersedes') AS parent FROM experiments
+WHERE json_extract(spec, '$.supersedes') != '' AND id NOT IN (SELECT experiment FROM imports)
+UNION ALL
+SELECT experiment, id FROM imports JOIN experiments ON hash = predecessor
+WHERE experiment IN (SELECT id FROM experiments);
+
+-- The runs of removed pilots that no remaining pilot has reused. Only their scores, results and curves can be deleted.
+CREATE VIEW dropped_runs AS
+SELECT id FROM runs WHERE experiment IN (SELECT id FROM removed_pilots) AND NOT EXISTS (
+    SELECT 1 FROM runs AS heir WHERE heir.reused_from = runs.id AND heir.experiment NOT IN (SELECT id FROM removed_pilots)
+);
+
+CREATE VIEW needed_checkpoints AS
+SELECT DISTINCT checkpoint, experiment, outcome FROM packs JOIN runs ON pack = packs.id
+WHERE checkpoint IS NOT NULL AND runs.id NOT IN (SELECT id FROM dropped_runs);
+
+DROP TRIGGER frozen_experiments_delete;
+CREATE TRIGGER frozen_experiments_delete BEFORE DELETE ON experiments
+WHEN NOT OLD.pilot OR OLD.id NOT IN (SELECT id FROM removed_pilots)
+BEGIN SELECT RAISE(ABORT, 'A registered experiment cannot change.'); END;
+
+DROP TRIGGER frozen_tripwires_delete;
+CREATE TRIGGER frozen_tripwires_delete BEFORE DELETE ON tripwires
+WHEN OLD.experiment NOT IN (SELECT id FROM removed_pilots)
+BEGIN SELECT RAISE(ABORT, 'A tripwire that fired stays fired.'); END;
+
+DROP TRIGGER frozen_scores_delete;
+CREATE TRIGGER frozen_scores_delete BEFORE DELETE ON scores
+WHEN NOT EXISTS (SELECT 1 FROM dropped_runs WHERE id = OLD.run)
+BEGIN SELECT RAISE(ABORT, 'A finished run cannot change.'); END;
+
+DROP TRIGGER frozen_results_delete;
+CREATE TRIGGER frozen_results_delete BEFORE DELETE ON results
+WHEN NOT EXISTS (SELECT 1 FROM dropped_runs WHERE id = OLD.run)
+BEGIN SELECT RAISE(ABORT, 'A finished run cannot change.'); END;
+
+DROP TRIGGER frozen_question_sets_delete;
+CREATE TRIGGER frozen_question_sets_delete BEFORE DELETE ON question_sets
+WHEN OLD.hash IN (SELECT question_set FROM experiments)
+BEGIN SELECT RAISE(ABORT, 'Registered questions cannot change.'); END;
+
+DROP TRIGGER frozen_questions_delete;
+CREATE TRIGGER frozen_questions_delete BEFORE DELETE ON questions
+WHEN EXISTS (SELECT 1 FROM question_sets WHERE hash = OLD.question_set)
+BEGIN SELECT RAISE(ABORT, 'Registered questions cannot change.'); END;
+
+CREATE TRIGGER frozen_snapshots_update BEFORE UPDATE ON snapshots
+WHEN OLD.hash IN (SELECT snapshot FROM experiments)
+BEGIN SELECT RAISE(ABORT, 'a published snapshot never changes'); END;
+
 -- Tidy views, for Datasette, pandas and `kg exp export`. They see through reused runs. Older SQLite has no iif.
 
 CREATE VIEW tidy_runs AS

@@ -29,3 +29,9 @@ CREATE TABLE notifications (
     job INTEGER NOT NULL REFERENCES jobs ON DELETE CASCADE,
     state TEXT NOT NULL DEFAULT 'waiting' CHECK (state IN ('waiting', 'running', 'sent'))
 );
+
+-- The jobs of removed pilots. Their ids are never used again, and `kg db gc` deletes their logs.
+CREATE TABLE removed_jobs (
+    id INTEGER PRIMARY KEY,
+    log TEXT
+);

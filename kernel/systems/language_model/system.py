@@ -1,4 +1,5 @@
 from collections.abc import Callable, Hashable, Sequence
+from pathlib import Path
 from typing import Any
 
 from graphstore.errors import InputError
@@ -63,3 +64,8 @@ class LanguageModelSystem(System):
         from kernel.systems.language_model.trained import TrainedModel
 
         return TrainedModel(run, device)
+
+    def weights_of(self, checkpoint: Path, rows: Sequence[int], pack: int, folder: Path) -> Path:
+        from kernel.engine import slicing
+
+        return slicing.of_rows(checkpoint, rows, pack, folder)

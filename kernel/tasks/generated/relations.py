@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 from random import Random
+from typing import Any, ClassVar
 
 from graphstore.errors import InputError
 from graphstore.graph import Graph
@@ -17,6 +18,21 @@ MOST_RELATIONS = 256
 class RelationPrediction(Generated):
     answers_are_nodes = False
     has_paths = False
+    starter: ClassVar[dict[str, Any]] = {
+        "arms": {
+            "base": {"mechanism": "none"},
+            "pooled": {"mechanism": "pooled"},
+            "pooled-rewired": {"like": "pooled", "control": "rewired"},
+        },
+        "hypotheses": {
+            "H1": {
+                "claim": "The real graph beats a rewired one",
+                "arm": "pooled",
+                "versus": "pooled-rewired",
+                "metric": "balanced_accuracy",  # relations are very unequal in number
+            }
+        },
+    }
 
     def generate(self, graph: Graph) -> QuestionSet:
         if not 2 <= len(graph.relations) <= MOST_RELATIONS:

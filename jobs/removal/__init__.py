@@ -1,0 +1,1 @@
+"""Removing pilots and graphs, and giving back the disk space that nothing needs."""
