@@ -15,7 +15,7 @@ from graphstore.errors import InputError, suggestion
 from graphstore.graph import Graph
 from graphstore.storage import snapshots
 from graphstore.storage.database import Database
-from jobs.ledger import experiments, registration
+from jobs.ledger import experiments, notes, registration
 from jobs.planning import fitting
 from kernel import resolution
 from kernel.mechanisms import MECHANISMS
@@ -93,6 +93,8 @@ def new(
             written = whole | {"task": written["task"]} if whole.pop("data", None) else whole
         else:
             resolution.resolve(written | {"id": spec_id})  # a fault is reported, and not copied
+    if db and source and not graph and notes.of(db, source)["imported_at"]:
+        graph = experiments.get(db, source).snapshot[:16]  # Its graph's name is the sender's.
     graphs, own = snapshots.names(db) if db else {}, written.get("graph", BLANK["graph"])
     name = graph or str(next(iter(graphs)) if len(graphs) == 1 else own)
     written = written | {"id": spec_id, "graph": name}

@@ -7,6 +7,7 @@ from pathlib import Path
 from graphstore.controls import check_applies
 from graphstore.errors import InputError
 from graphstore.graph import Graph
+from jobs.ledger import places
 from kernel import resolution
 from kernel.specs import specfiles
 from kernel.specs.settings import choice
@@ -33,14 +34,15 @@ def with_task(written: Written, kind: str | None, given: Written, say: Say) -> W
     table = {"kind": kind} | given
     if QUESTIONS in given and QUESTIONS not in TASKS[kind].model_fields:
         raise InputError(f"A {kind} task makes its own questions. Leave out --questions, or --task.")
-    if QUESTIONS in own and QUESTIONS in TASKS[kind].model_fields and QUESTIONS not in given:
-        table = own | table
-    elif takes_questions()[kind] and QUESTIONS not in given:
+    kept = {key: value for key, value in own.items() if key in TASKS[kind].model_fields and key not in table}
+    if QUESTIONS in given:
+        kept.pop("sha256", None)  # which was that of other questions
+    elif QUESTIONS in kept:
+        table[QUESTIONS] = kept[QUESTIONS]
+    elif takes_questions()[kind]:
         raise InputError(f"A {kind} task asks your own questions. Name their file or folder with --questions.")
     task_of(table)
-    for key in [] if QUESTIONS in own else own:  # What a spec says of its own file would not hold for another.
-        if _passes(task_of, wider := table | {key: table.get(key, own[key])}):
-            table = wider
+    table |= {key: value for key, value in kept.items() if _passes(task_of, table | {key: value})}
     changed = written | {"task": table}
     if "arms" not in written:
         return changed | TASKS[kind].starter
@@ -77,6 +79,8 @@ def to_graph(written: Written, graph: Graph, folder: Path, given: Collection[str
 
 def _fitted(table: Written, graph: Graph, folder: Path, given: Collection[str], say: Say) -> Written:
     """Return the task without the filters that do not suit the graph, and no larger than it can give."""
+    if places.CUT in str(table.get(QUESTIONS)):
+        raise InputError("It asked a file of questions that stayed with its sender. Name your copy with --questions.")
     located = specfiles.with_questions({"task": dict(table)}, folder)["task"]
     try:
         sizes = {key: value for key, value in fit_to_graph(located, graph).items() if located.get(key) != value}

@@ -68,7 +68,8 @@ def _checkpoints(db: Database) -> Iterator[Path]:
     top, own = db.beside(weights.FOLDER), set(db.column("SELECT checkpoint FROM packs"))
     needed, working = set(db.column("SELECT checkpoint FROM needed_checkpoints")), db.own_folder(weights.FOLDER)
     for path in _entries(top, _OF_A_PACK):
-        if in_use_now(db, path) or not (path.name in own or path.parent == working or _is_stale(path, top)):
+        is_own = re.sub(r"\.\d+\.partial$", "", path.name) in own
+        if in_use_now(db, path) or not (is_own or path.parent == working or _is_stale(path, top)):
             continue
         if path.name not in needed or weights.is_whole_inside(db, path.name):
             yield path

@@ -46,14 +46,11 @@ def store(db: Database, file: Checked, new_id: str | None = None, models: Sequen
         snapshots.save(db, None, file.graph)
         [summary] = file.db.column("SELECT summary FROM question_sets WHERE hash = ?", [file.experiment.question_set])
         question_sets.save_rows(db, summary, question_sets.rows_of(file.db, file.experiment.question_set))
-        for checkpoint in file.db.column("SELECT checkpoint FROM packs"):
-            member = file.archive.getinfo(container.WEIGHTS + checkpoint)
-            with file.archive.open(member) as content:
-                weights.take_in(db, checkpoint, content, member.file_size)
+        packs = {pack: _add_pack(db, file, each) for pack, each in file.db.rows("SELECT id, checkpoint FROM packs")}
     with db.write():
         if new := new and not (known := _same_experiment(db, file)):  # Another import may have been first.
             _check_id(db, name)
-            _add_record(db, file, name)
+            _add_record(db, file, name, packs)
         name = known or name
         if notes.of(db, name)["imported_at"]:
             _merge_notes(db, file, name)
@@ -123,14 +120,20 @@ def _find_models(file: Checked, given: Sequence[Path]) -> None:
             raise InputError(f"{folder} does not hold the very files of a model that {file.experiment.id} ran on.")
 
 
-def _add_record(db: Database, file: Checked, name: str) -> None:
+def _add_pack(db: Database, file: Checked, checkpoint: str) -> int | None:
+    """The pack's row comes first, so that `kg db gc` knows the weights as its own if the import gets no further."""
+    with db.write() as sql:
+        pack = sql.execute("INSERT INTO packs (checkpoint) VALUES (?)", [checkpoint]).lastrowid
+    member = file.archive.getinfo(container.WEIGHTS + checkpoint)
+    with file.archive.open(member) as content:
+        weights.take_in(db, checkpoint, content, member.file_size)
+    return pack
+
+
+def _add_record(db: Database, file: Checked, name: str, packs: dict[int, int | None]) -> None:
     """A reused run gets its source's rows as its own, since that run's experiment is not here."""
     theirs, sql, original = file.db, db.connection, file.experiment.id
     _copy(theirs, sql, "experiments", "id", original, name)
-    packs = {
-        pack: sql.execute("INSERT INTO packs (checkpoint) VALUES (?)", [checkpoint]).lastrowid
-        for pack, checkpoint in theirs.rows("SELECT id, checkpoint FROM packs")
-    }
     for source, pack, *values in theirs.rows(
         "SELECT done.id, done.pack, done.pack_row, own.arm, own.seed, own.inputs, own.outcome, own.environment,"
         " own.finished_at FROM runs AS own JOIN runs AS done ON done.id = coalesce(own.reused_from, own.id)"

@@ -85,11 +85,11 @@ CREATE TABLE removed_pilots (
 
 CREATE TRIGGER frozen_removed_pilots_insert BEFORE INSERT ON removed_pilots
 WHEN EXISTS (SELECT 1 FROM removed_pilots WHERE id = NEW.id)
-BEGIN SELECT RAISE(ABORT, 'A removal stays on record.'); END;
+BEGIN SELECT RAISE(ABORT, 'The record of a removal cannot change.'); END;
 CREATE TRIGGER frozen_removed_pilots_update BEFORE UPDATE ON removed_pilots
-BEGIN SELECT RAISE(ABORT, 'A removal stays on record.'); END;
+BEGIN SELECT RAISE(ABORT, 'The record of a removal cannot change.'); END;
 CREATE TRIGGER frozen_removed_pilots_delete BEFORE DELETE ON removed_pilots
-BEGIN SELECT RAISE(ABORT, 'A removal stays on record.'); END;
+BEGIN SELECT RAISE(ABORT, 'The record of a removal cannot change.'); END;
 
 -- The experiments that came from a shared file. Their runs are never reused.
 CREATE TABLE imports (
@@ -103,11 +103,11 @@ CREATE TABLE imports (
 
 CREATE TRIGGER frozen_imports_insert BEFORE INSERT ON imports
 WHEN EXISTS (SELECT 1 FROM imports WHERE experiment = NEW.experiment)
-BEGIN SELECT RAISE(ABORT, 'An import stays on record.'); END;
+BEGIN SELECT RAISE(ABORT, 'The record of an import cannot change.'); END;
 CREATE TRIGGER frozen_imports_update BEFORE UPDATE ON imports
-BEGIN SELECT RAISE(ABORT, 'An import stays on record.'); END;
+BEGIN SELECT RAISE(ABORT, 'The record of an import cannot change.'); END;
 CREATE TRIGGER frozen_imports_delete BEFORE DELETE ON imports
-BEGIN SELECT RAISE(ABORT, 'An import stays on record.'); END;
+BEGIN SELECT RAISE(ABORT, 'The record of an import cannot change.'); END;
 
 -- Notes, tags and archiving are outside the frozen record.
 CREATE TABLE notes (

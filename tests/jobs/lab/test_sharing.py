@@ -1,3 +1,4 @@
+import errno
 import json
 import shutil
 import sqlite3
@@ -295,3 +296,28 @@ def test_what_cannot_be_shared_is_refused(db, kg, shared):
     }.items():
         code, _, err = kg("exp", "share", *arguments)
         assert (code, cause in err) == (2, True)
+
+
+def test_a_copy_of_an_imported_spec_is_about_the_sender_s_snapshot(theirs, kg, shared):
+    snapshots.save(theirs, "sample", sample_graph(90))
+    kg("exp", "import", FILE, "--db", theirs.path)
+    path = Workbench(theirs.path).new("again", source="tiny")
+    assert registration.register_named(theirs, str(path)).question_set == experiments.get(theirs, "tiny").question_set
+
+
+def test_an_import_that_fills_the_disk_adds_no_record_and_gc_clears_what_it_staged(db, theirs, kg, monkeypatch):
+    inline.run(db, scripted.register(db, arms={"pooled": {"mechanism": "pooled"}}).id)
+    kg("exp", "share", "tiny", FILE)
+
+    def append(db, kind, *key):
+        if kind == "import":
+            raise OSError(errno.ENOSPC, "No space left on device")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(weights, "LARGEST_KEPT_BYTES", 0)
+        patch.setattr(chain, "append", append)
+        assert "The disk is full" in kg("exp", "import", FILE, "--db", theirs.path).err
+    assert (experiments.ids(theirs), theirs.rows("SELECT * FROM runs")) == ([], [])
+    freed = Workbench(theirs.path).gc()
+    assert [len(freed[key]) for key in ("snapshots", "question_sets", "files")] == [1, 1, 1]
+    assert kg("exp", "import", FILE, "--db", theirs.path).code == kg("exp", "verify", "--db", theirs.path).code == 0

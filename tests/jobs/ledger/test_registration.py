@@ -9,6 +9,7 @@ import tomli_w
 from graphstore.errors import InputError
 from graphstore.storage import snapshots
 from jobs.ledger import chain, experiments, freezing, question_sets, registration, verification
+from jobs.removal import pilots as removal
 from jobs.reports import answers, summaries
 from kernel.tasks import task_of
 from tests import scripted
@@ -76,6 +77,8 @@ def test_questions_saved_in_chunks_come_back_whole(db, monkeypatch):
 def test_triggers_refuse_every_change_to_what_is_on_record(db):
     scripted.register(db)
     scripted.finish(db, "tiny", {})
+    removal.remove(db, [scripted.register(db, id="pilot", hypotheses={}).id])
+    db.connection.execute("INSERT INTO imports (experiment, original_id, head, reused) VALUES ('tiny', 'tiny', '', 0)")
     statements = [
         "UPDATE runs SET outcome = NULL",
         "INSERT INTO runs (experiment, arm, seed) VALUES ('tiny', 'base', 7)",
