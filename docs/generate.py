@@ -11,7 +11,7 @@ from kernel.mechanisms import MECHANISMS
 from kernel.metrics import METRICS
 from kernel.retrievers import RETRIEVERS
 from kernel.specs import spec
-from kernel.systems import SYSTEMS
+from kernel.systems import OWN_SYSTEM, SYSTEMS
 from kernel.tasks import TASKS
 from kg.cli import app
 
@@ -70,7 +70,10 @@ def keys(kind, without=()):
 
 
 def spec_sections():
-    yield keys(spec.Spec, without=("backbone", "features", "task", "train", "arms", "hypotheses", "traits", "method"))
+    yield keys(
+        spec.Spec,
+        without=("backbone", "features", "task", "train", "arms", "hypotheses", "traits", "metric_traits", "method"),
+    )
     for name, kind in {"backbone": spec.Backbone, "features": spec.Features, "train": spec.Train}.items():
         yield from (f"## [{name}]", keys(kind))
     yield "## [task]"
@@ -85,10 +88,10 @@ def spec_sections():
         yield from (f'### mechanism = "{name}"', keys(kind))
     for name, retriever in RETRIEVERS.items():
         yield from (f'### retriever = "{name}"', keys(retriever.Options))
-    for name, system in SYSTEMS.items():
+    for name, system in (SYSTEMS | {"FILE.py:FUNCTION": OWN_SYSTEM}).items():
         if system.Options.model_fields:
             yield f'### system = "{name}"'
-            yield from ("Its arms take only `like`, `sweep`, the keys of `[train]`, and these:", keys(system.Options))
+            yield from (system.also_takes, keys(system.Options))
     yield from ("## [hypotheses.NAME]", keys(spec.Hypothesis))
     yield table(["metric", "meaning"], [[f"`{name}`", metric.description] for name, metric in METRICS.items()])
 

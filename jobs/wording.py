@@ -40,12 +40,12 @@ def listed(names: Sequence[str]) -> str:
 
 
 def metric_title(metric: str) -> str:
-    return METRICS[metric].title if metric in METRICS else metric.replace("_", " ")
+    return METRICS[metric].title if metric in METRICS else metric if ".py:" in metric else metric.replace("_", " ")
 
 
 def capitalised(text: str) -> str:
-    """Unlike `str.capitalize`, this keeps the capitals of a name such as MRR."""
-    return text[:1].upper() + text[1:]
+    """Unlike `str.capitalize`, this keeps the capitals of a name such as MRR, and leaves a file's name alone."""
+    return text if ".py:" in text.partition(" ")[0] else text[:1].upper() + text[1:]
 
 
 def wrapped(text: str, width: int, indent: str = "") -> str:

@@ -45,6 +45,10 @@ class DamagedCheckpointError(Exception):
         self.path = path
 
 
+class ExternalError(Exception):
+    """A user's own code or an endpoint failed. The message says which, and any cause holds the user's traceback."""
+
+
 def is_out_of_memory(error: BaseException | None) -> bool:
     """Return whether this error, or one that it was raised from, means that an allocation failed on any device."""
     while error:
@@ -65,6 +69,8 @@ def from_error(error: BaseException) -> Failed:
         cause, message, checkpoint = Cause.DAMAGED_CHECKPOINT, f"{error}.", error.path.name
     elif isinstance(error, InputError):
         cause, message = Cause.BAD_INPUT, str(error)
+    elif isinstance(error, ExternalError):
+        message = str(error)
     elif is_out_of_memory(error):
         cause, message = Cause.OUT_OF_MEMORY, f"Out of memory. Use a smaller model, or unfreeze fewer layers. {error}"
     return Failed(" ".join(message.split()), "".join(format_exception(error)), cause, checkpoint)

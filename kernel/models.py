@@ -1,6 +1,7 @@
 """Pretrained models: pinning them at registration, and loading what was pinned."""
 
 import json
+import os
 import re
 from collections.abc import Callable
 from contextlib import suppress
@@ -24,7 +25,9 @@ from kernel.specs.spec import FRESH_TINY, HASHED, Backbone, Features
 Model = TypeVar("Model", Backbone, Features)
 BUILT_IN = "built-in"
 E5 = re.compile(r"(^|[/_-])e5-(?!.*instruct)", re.IGNORECASE)  # their repositories do not state their prefixes
-MODEL_SUFFIXES = (".json", ".safetensors", ".bin", ".model", ".txt")
+FORMAT_1_SUFFIXES = (".json", ".safetensors", ".bin", ".model", ".txt")
+MODEL_SUFFIXES = (*FORMAT_1_SUFFIXES, ".jinja", ".tiktoken", ".spm", ".vocab", ".codes", ".bpe", ".tokenizer", ".py",
+                  ".pt", ".pth", ".gguf", ".onnx", ".npy", ".npz", ".pkl", ".yaml", ".yml")  # fmt: skip
 TOKENIZER_FILES = ("tokenizer.json", "tokenizer_config.json")
 EMBEDDER_SETTINGS = "config_sentence_transformers.json"
 ROLES = {"query": "query", "document": "passage", "passage": "passage"}
@@ -72,12 +75,25 @@ def _at_revision(model: Model, where: str) -> Model:
 
 
 def _folder_hash(folder: Path) -> str:
-    return content_hash({path.name: file_hash(path) for path in folder.iterdir() if path.suffix in MODEL_SUFFIXES})
+    """Hash the files that a loader may read, at any depth. Hidden folders, such as .git, and notes are left out."""
+    files, seen = {}, set()
+    for here, folders, names in os.walk(folder, followlinks=True):
+        seen.add(Path(here).resolve())  # A link may lead in a circle.
+        folders[:] = sorted(name for name in folders if name[0] != "." and Path(here, name).resolve() not in seen)
+        for path in (Path(here, name) for name in names):
+            if path.suffix.lower() in MODEL_SUFFIXES and path.is_file():
+                files[path.relative_to(folder).as_posix()] = file_hash(path)
+    return content_hash(sorted(files.items()))
+
+
+def _format_1_hash(folder: Path) -> str:
+    """Format 1 pinned only some files at the top. It hashed a table where today's is a list, so the two never agree."""
+    return content_hash({path.name: file_hash(path) for path in folder.iterdir() if path.suffix in FORMAT_1_SUFFIXES})
 
 
 def _check_unchanged(model: Backbone | Features) -> None:
-    folder = Path(model.model)
-    if folder.is_absolute() and not (folder.is_dir() and _folder_hash(folder) == model.revision):
+    folder, hashes = Path(model.model), (_folder_hash, _format_1_hash)
+    if folder.is_absolute() and not (folder.is_dir() and any(model.revision == of(folder) for of in hashes)):
         raise InputError(f"{model.model} has changed since registration. Restore it, or register a new id.")
 
 

@@ -30,6 +30,16 @@ class Pack(NamedTuple):
     checkpoint: str | None = None  # the file to resume from
 
 
+class Response(NamedTuple):
+    """What a system outside kg replied to one request."""
+
+    answer: str | list[str]
+    run: int = 0  # the one that asked first, and so paid for it
+    prompt_tokens: int = 0
+    completion_tokens: int = 0
+    cut_short: bool = False  # it reached its limit of tokens
+
+
 _Graph = Annotated[Graph, PlainValidator(Graph.from_json), PlainSerializer(Graph.to_json)]
 
 
@@ -44,6 +54,8 @@ class WorkOrder:
     device: str = "auto"  # or "cpu", "cuda", "cuda:1"
     checkpoints: str | None = None  # the folder to write them to
     checkpoint_seconds: float = 60.0
+    responses: dict[str, Response] = field(default_factory=dict)  # from earlier attempts, by their request's hash
+    consented: list[str] = field(default_factory=list)  # the hashes of its code and endpoints, which were allowed
 
     def to_json(self) -> str:
         return _adapter(WorkOrder).dump_json(self).decode()
@@ -94,13 +106,20 @@ class Checkpointed:
 
 
 @dataclass(frozen=True)
+class Responded:
+    """These must be kept, so that no later attempt asks for them again. With none, it says that requests are out."""
+
+    responses: dict[str, Response]
+
+
+@dataclass(frozen=True)
 class Finished:
     run: int
     predictions: dict[str, Annotated[Predictions, Field(discriminator="kind")]]  # by probe; "" is the run itself
     metrics: dict[str, float] = field(default_factory=dict)  # those that are not means over questions
 
 
-Event = Started | Progress | Metrics | Checkpointed | Finished | Failed
+Event = Started | Progress | Metrics | Checkpointed | Responded | Finished | Failed
 Emit = Callable[[Event], None]
 _EVENTS = {kind.__name__: kind for kind in Event.__args__}
 

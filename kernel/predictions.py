@@ -50,8 +50,17 @@ class AnswerSet(NamedTuple):
     any_named: bool  # some accepted answer stands among them, or anywhere in the text
 
 
-def _detail(item: int, **parts: Sequence[Trace | AnswerSet] | None) -> dict[str, Any] | None:
-    return {name: each[item]._asdict() for name, each in parts.items() if each} or None
+OwnScores = dict[str, list[float]]  # by each of the user's own metrics
+
+
+def _detail(item: int, own: OwnScores | None, **parts: Sequence[Trace | AnswerSet] | None) -> dict[str, Any] | None:
+    scores = {"metrics": {name: values[item] for name, values in own.items()}} if own else {}
+    return {name: each[item]._asdict() for name, each in parts.items() if each} | scores or None
+
+
+def _own(rows: Sequence[Row]) -> OwnScores | None:
+    each = [(row.detail or {}).get("metrics", {}) for row in rows]
+    return {name: [scores[name] for scores in each] for name in each[0]} or None
 
 
 def _traces(rows: Sequence[Row]) -> list[Trace] | None:
@@ -77,6 +86,7 @@ class Choices:
     choices: list[int]
     losses: list[float] | None = None  # per token of the right answer
     traces: list[Trace] | None = None
+    own: OwnScores | None = None
     kind: Literal["choices"] = "choices"
 
     @classmethod
@@ -95,15 +105,13 @@ class Choices:
     def rows(self) -> Iterator[Row]:
         for item, answer in enumerate(self.answers):
             loss = self.losses[item] if self.losses else None
-            yield Row(
-                answer, self.choices[item], loss, self.option_scores[item], None, _detail(item, trace=self.traces)
-            )
+            detail = _detail(item, self.own, trace=self.traces)
+            yield Row(answer, self.choices[item], loss, self.option_scores[item], None, detail)
 
     @classmethod
     def from_rows(cls, rows: Sequence[Row]) -> Self:
-        return cls(
-            [r.scores for r in rows], [r.answer for r in rows], [r.choice for r in rows], _losses(rows), _traces(rows)
-        )
+        made = [r.scores for r in rows], [r.answer for r in rows], [r.choice for r in rows]
+        return cls(*made, _losses(rows), _traces(rows), _own(rows))
 
 
 @dataclass(frozen=True)
@@ -116,13 +124,14 @@ class Generations:
     losses: list[float] | None = None  # per token of the first accepted answer
     sets: list[AnswerSet] | None = None
     traces: list[Trace] | None = None
+    own: OwnScores | None = None
     kind: Literal["generations"] = "generations"
 
     def rows(self) -> Iterator[Row]:
         for item, text in enumerate(self.texts):
             loss, detail = (
                 self.losses[item] if self.losses else None,
-                _detail(item, answers=self.sets, trace=self.traces),
+                _detail(item, self.own, answers=self.sets, trace=self.traces),
             )
             yield _row(self.hits[item], [self.log_likelihoods[item]], text, loss, detail)
 
@@ -130,7 +139,7 @@ class Generations:
     def from_rows(cls, rows: Sequence[Row]) -> Self:
         texts, hits = [row.text or "" for row in rows], [row.choice == 0 for row in rows]
         sets = [AnswerSet(**row.detail["answers"]) for row in rows if row.detail and "answers" in row.detail]
-        return cls(texts, [row.scores[0] for row in rows], hits, _losses(rows), sets or None, _traces(rows))
+        return cls(texts, [row.scores[0] for row in rows], hits, _losses(rows), sets or None, _traces(rows), _own(rows))
 
 
 @dataclass(frozen=True)

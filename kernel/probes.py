@@ -9,12 +9,13 @@ class Probe(NamedTuple):
     uses_node_scores: bool = False  # the mechanism's node scores reach the answer some other way
     bypasses_channel: bool = False  # nothing is injected, so a dead channel cannot explain its score
     has_loss: bool = True
+    moves_answers: bool = False  # the right answers are no longer the stored ones, which a user's own metric is given
 
 
 PROBES = {
     "off": Probe("graph off", bypasses_channel=True),
     "swapped": Probe(changes_evidence=True),
-    "edited": Probe(changes_evidence=True),
+    "edited": Probe(changes_evidence=True, moves_answers=True),
     "distracted": Probe(changes_evidence=True),
     "alone": Probe("core alone", uses_node_scores=True, bypasses_channel=True, has_loss=False),
     "pasted": Probe(uses_node_scores=True, bypasses_channel=True),

@@ -14,7 +14,7 @@ from collections.abc import Callable
 
 from graphstore import gc
 from graphstore.errors import InputError
-from kernel import failures, orders
+from kernel import consent, failures, orders
 
 PR_SET_PDEATHSIG = 1
 
@@ -36,6 +36,7 @@ def main() -> int:
     if sys.platform == "linux":  # this works even on a trainer that is too stuck to see stdin close
         ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
     order = orders.WorkOrder.from_json(sys.stdin.buffer.readline())
+    consent.assume(order.consented)
     threading.Thread(target=_exit_with_the_worker, daemon=True).start()
     os.set_inheritable(events := int(sys.argv[1]), False)
     # The pipe stays open to the very end: the worker answers its closing by closing stdin.

@@ -8,9 +8,10 @@ with kg.Workbench("experiments.sqlite") as bench:
 TYPE_CHECKING = False  # Importing it from typing would take longer than all else before the command can catch Ctrl-C.
 if TYPE_CHECKING:
     from graphstore.errors import InputError
+    from kernel.consent import ConsentError
     from kg.workbench import Workbench
 
-__all__ = ["InputError", "Workbench"]
+__all__ = ["ConsentError", "InputError", "Workbench"]
 
 
 def __getattr__(name: str) -> object:

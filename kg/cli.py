@@ -8,6 +8,7 @@ import io
 import os
 import sqlite3
 import sys
+from traceback import format_exception
 
 import typer
 
@@ -15,8 +16,10 @@ from graphstore import gc
 from graphstore.errors import InputError
 from graphstore.storage.database import is_full_disk
 from jobs.queueing.worker import WorkerError
+from kernel import consent
+from kernel.failures import ExternalError
 from kg import options
-from kg.commands import ask, backbone, db, demo, doctor, exp, graph, jobs, worker
+from kg.commands import ask, backbone, db, demo, doctor, exp, graph, jobs, trust, worker
 from kg.output import say
 
 app = typer.Typer(
@@ -29,13 +32,15 @@ app = typer.Typer(
 app.callback()(options.before_any_command)
 for command in (demo.demo, doctor.doctor, ask.ask):
     app.command()(command)
-for name, group in {"graph": graph, "exp": exp, "jobs": jobs, "worker": worker, "backbone": backbone, "db": db}.items():
+groups = {"graph": graph, "exp": exp, "jobs": jobs, "worker": worker, "backbone": backbone, "db": db, "trust": trust}
+for name, group in groups.items():
     app.add_typer(group.app, name=name, no_args_is_help=True)
 
 
 def main() -> None:
     gc.collect_seldom()
     _prepare_streams()
+    consent.ask = trust.ask if sys.stdin.isatty() and sys.stderr.isatty() else None
     try:
         try:
             app(prog_name="kg")
@@ -44,6 +49,9 @@ def main() -> None:
     except (InputError, WorkerError) as error:
         say(f"kg: {error}")
         sys.exit(2 if isinstance(error, InputError) else 1)
+    except ExternalError as error:
+        say(f"{''.join(format_exception(error.__cause__)) if error.__cause__ else ''}kg: {error}")
+        sys.exit(1)
     except UnicodeEncodeError as error:
         say(f"kg: {error.object[:200]!r} is not valid text in this locale. Use a UTF-8 one, such as LC_ALL=C.UTF-8.")
         sys.exit(2)

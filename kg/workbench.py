@@ -10,13 +10,16 @@ from graphstore.errors import InputError
 from graphstore.storage import snapshots
 from graphstore.storage.database import locate
 from jobs.database import connect
-from jobs.ledger import curves, registration
+from jobs.ledger import curves, registration, trust
 from jobs.planning import pilots
 from jobs.planning.pilots import Grid
 from jobs.queueing import queue, worker
 from jobs.reports import comparisons, cross_table, exports, summaries
 from jobs.reports.comparisons import Comparison
 from jobs.reports.summary_types import Check, ExperimentSummary, ListedExperiment, RankedPilot
+from kernel import consent
+from kernel.consent import ConsentError as ConsentError
+from kernel.specs import ownfiles
 from kernel.specs.specfiles import Written
 from kg.housekeeping import Housekeeping
 
@@ -148,7 +151,8 @@ class Workbench(Housekeeping):
 
     def pilot(self, spec: SpecLike, grid: Grid | None = None, seeds: list[int] | None = None) -> list[queue.Job]:
         """Queue a pilot for each point of a grid such as {"train.learning_rate": [1e-3, 3e-3]}."""
-        return [self.submit(each.id) for each in pilots.start(self.db, self._written(spec), grid, seeds)]
+        folder = Path() if isinstance(spec, dict) else registration.folder_of(str(spec))
+        return [self.submit(each.id) for each in pilots.start(self.db, self._written(spec), grid, seeds, folder)]
 
     def pilots(self, spec_id: str, arm: str | None = None) -> list[RankedPilot]:
         """As `kg exp pilots --json`."""
@@ -190,12 +194,20 @@ class Workbench(Housekeeping):
 
         return trained.load(self.db, experiment, arm, seed)
 
+    def to_trust(self, name: str) -> list[consent.Request]:
+        """Return what an experiment or a hash still needs consent for. Each has a `hash`, a `title` and a `text`."""
+        return consent.missing(trust.named(name, lambda: self.db))
+
+    def trust(self, name: str) -> None:
+        """As `kg trust add`."""
+        consent.grant(self.to_trust(name))
+
     def _written(self, spec: SpecLike, profile: str | None = None, data: Folder = None) -> Written:
         if not isinstance(spec, dict):
             return registration.written_as(self.db, str(spec), profile, Path(data) if data else None)
         if profile:
             raise InputError("A profile belongs to a spec file. Change the dict itself.")
-        return spec
+        return ownfiles.read(spec, Path())
 
     def __enter__(self) -> Self:
         return self

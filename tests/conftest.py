@@ -27,6 +27,7 @@ def own_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("KG_DB", str(tmp_path / "experiments.sqlite"))
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
+    monkeypatch.setenv("KG_CACHE", str(tmp_path / "cache"))
 
 
 @pytest.fixture

@@ -11,7 +11,7 @@ from textual.notifications import SeverityLevel
 from graphstore.storage.database import Database
 from jobs.wording import printable
 from tui.child import EXPECTED_ERRORS
-from tui.dialogs import Dialog
+from tui.dialogs import ConsentDialog, Dialog
 from tui.store import Store
 from tui.theme import ThemedApp
 
@@ -22,7 +22,7 @@ MESSAGE_SECONDS, PROBLEM_SECONDS = 4, 8
 class BaseApp(ThemedApp[None]):
     def __init__(self, db: Database) -> None:
         super().__init__()
-        self.store = Store(db)
+        self.store = Store(db, lambda requests: self.ask(ConsentDialog(requests)))
         self.experiment: str | None = None  # the one that Sweep, Results and Graph show
         self.status = Text()
         self._errors_shown_until: dict[str, float] = {}

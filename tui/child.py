@@ -16,6 +16,7 @@ from typing import TypeVar
 from graphstore import gc
 from graphstore.errors import InputError
 from jobs.queueing.worker import WorkerError
+from kernel.consent import ConsentError
 
 T = TypeVar("T")
 POLL_SECONDS = 0.05
@@ -52,6 +53,8 @@ def _serve(reply: int) -> None:
     gc.collect_seldom()
     try:
         outcome = pickle.load(sys.stdin.buffer)()
+    except ConsentError as error:
+        outcome = error
     except InputError as error:
         outcome = InputError(str(error))  # unpickling a subclass could load torch into the app
     except EXPECTED_ERRORS as error:

@@ -1,6 +1,6 @@
 """A dialog is a window over a page. It asks a question, takes a line or a choice, or shows a long text."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import ClassVar, TypeVar
 
 from rich.text import Text
@@ -11,6 +11,7 @@ from textual.content import Content
 from textual.screen import ModalScreen
 from textual.widgets import Button, Input
 
+from kernel import consent
 from tui.text import line, plain
 from tui.widgets.key_bar import KeyBar
 from tui.widgets.label import Label
@@ -57,6 +58,23 @@ class ConfirmDialog(Dialog[bool]):
 
     def on_button_pressed(self, event: Button.Pressed) -> None:
         self.dismiss(event.button.id == "yes")
+
+
+class ConsentDialog(ConfirmDialog):
+    """This shows code or an endpoint in full, and asks whether to allow it."""
+
+    AUTO_FOCUS = "VerticalScroll"
+
+    def __init__(self, requests: Sequence[consent.Request]) -> None:
+        super().__init__(
+            "Allow this from now on?", "Code that you allow runs as you, and can do anything that you can."
+        )
+        self.requests = requests
+
+    def body(self) -> ComposeResult:
+        yield from super().body()
+        with VerticalScroll():
+            yield Label(plain("\n\n".join(map(consent.in_full, self.requests))))
 
 
 class InputDialog(Dialog[str]):

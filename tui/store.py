@@ -1,7 +1,7 @@
 """The app reaches the database through a store, whose work runs elsewhere so that no key ever waits for it."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -12,6 +12,7 @@ from graphstore.storage import locks
 from graphstore.storage.database import Database
 from jobs.database import connect
 from jobs.queueing import queue, worker
+from kernel import consent
 from tui import child
 
 P = ParamSpec("P")
@@ -19,8 +20,9 @@ T = TypeVar("T")
 
 
 class Store:
-    def __init__(self, db: Database) -> None:
-        self._db, self.path = db, db.path
+    def __init__(self, db: Database, confirm: Callable[[Sequence[consent.Request]], Awaitable[object]]) -> None:
+        """`confirm` asks the user for consent that some work turns out to need."""
+        self._db, self.path, self._confirm = db, db.path, confirm
         self._seen: tuple[object, ...] | None = None
         self._job_locks: list[Path] = []
 
@@ -38,11 +40,20 @@ class Store:
 
     async def call(self, work: Callable[Concatenate[Database, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
         """Call `work` on a thread. It has its own connection, so a write that waits for the lock holds up no read."""
-        return await asyncio.to_thread(_connected, self.path, work, *args, **kwargs)
+        return await self._with_consent(lambda: asyncio.to_thread(_connected, self.path, work, *args, **kwargs))
 
     async def call_in_child(self, work: Callable[Concatenate[Database, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
         """Call `work` in a child process, which may load torch and which finishes even if the app closes."""
-        return await child.call(partial(_connected, self.path, work, *args, **kwargs))
+        return await self._with_consent(lambda: child.call(partial(_connected, self.path, work, *args, **kwargs)))
+
+    async def _with_consent(self, attempt: Callable[[], Awaitable[T]]) -> T:
+        while True:
+            try:
+                return await attempt()
+            except consent.ConsentError as refusal:
+                if not await self._confirm(refusal.requests):
+                    raise
+                consent.grant(refusal.requests)
 
 
 def _connected(path: Path, work: Callable[Concatenate[Database, P], T], /, *args: P.args, **kwargs: P.kwargs) -> T:

@@ -3,6 +3,8 @@
 import json
 from typing import Any
 
+from numpy.random import default_rng
+
 from graphstore.builders.synthetic import SYNTHETIC
 from graphstore.controls import check_applies
 from graphstore.errors import InputError, suggestion
@@ -12,8 +14,11 @@ from graphstore.storage import snapshots, staging
 from graphstore.storage.database import Database
 from jobs.ledger import chain, differences, experiments, places, precedents, question_sets, results, reuse
 from jobs.ledger.experiments import Experiment
-from kernel import resolution
-from kernel.metrics import METRICS
+from kernel import consent, resolution
+from kernel.evidence.controls import control_of
+from kernel.failures import ExternalError
+from kernel.metrics import own
+from kernel.specs import ownfiles
 from kernel.specs.settings import parse
 from kernel.specs.spec import Spec
 from kernel.specs.specfiles import Written
@@ -69,13 +74,25 @@ def store(db: Database, graph: Graph, questions: QuestionSet) -> str:
 
 
 def questions_for(spec: Spec, graph: Graph) -> QuestionSet:
-    for control in sorted({arm.control for arm in spec.arms.values()}):
-        check_applies(control, graph)
-    questions = task_of(spec.task).generate(graph)
-    for name, hypothesis in spec.hypotheses.items():
-        if lacking := METRICS[hypothesis.metric].needs(questions.splits["test"]):
-            raise InputError(f'hypotheses.{name}: {hypothesis.metric} needs {lacking}. Use metric = "accuracy".')
+    check_fit(spec, graph, questions := task_of(spec.task).generate(graph))
     return questions
+
+
+def check_fit(spec: Spec, graph: Graph, questions: QuestionSet) -> None:
+    """Refuse a control or a metric that does not suit the graph or the questions. The user's own are tried once."""
+    try:
+        for control in dict.fromkeys(arm.part("control") for arm in spec.arms.values()):
+            if isinstance(control, str):
+                check_applies(control, graph)
+            elif change := control_of(control).graph:
+                change(task_of(spec.task).visible(graph), default_rng(spec.seeds[0]))
+        for part in spec.own_metrics():
+            own.try_out(part, spec.metric(part.reference).range, questions.splits["dev"])
+    except ExternalError as error:
+        raise InputError(str(error)) from error
+    for name, hypothesis in spec.hypotheses.items():
+        if lacking := spec.metric(hypothesis.metric).needs(questions.splits["test"]):
+            raise InputError(f'hypotheses.{name}: {hypothesis.metric} needs {lacking}. Use metric = "accuracy".')
 
 
 def amended(spec: Spec, **changes: Any) -> Spec:
@@ -141,6 +158,7 @@ def extend(db: Database, experiment_id: str, seeds: list[int], new_id: str | Non
     had = earlier.spec["seeds"]
     if not seeds or set(seeds) & set(had):
         raise InputError(f"{earlier.id} has the seeds {had}. Name only new ones, such as --seeds {max(had) + 1}.")
+    consent.require(ownfiles.code_requests(earlier.spec))
     stem = earlier.id.removesuffix(f".{len(had)}-seeds")
     changes = {"id": new_id or f"{stem}.{len(had + seeds)}-seeds", "seeds": had + seeds, "supersedes": earlier.id}
     spec = amended(Spec.from_stored(earlier.spec), **changes)

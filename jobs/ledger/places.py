@@ -25,7 +25,8 @@ def replaced(value: Any, change: Callable[[str], str]) -> Any:
     """Return a spec, or a part of one, with `change` applied to each text in it that is a setting."""
     if isinstance(value, dict):
         return {
-            k: each if k in PROSE and isinstance(each, str) else replaced(each, change) for k, each in value.items()
+            change(k): each if k in PROSE and isinstance(each, str) else replaced(each, change)
+            for k, each in value.items()
         }
     if isinstance(value, list):
         return [replaced(each, change) for each in value]

@@ -7,14 +7,19 @@ from graphstore.storage import snapshots
 from graphstore.storage.database import Database
 from jobs.ledger import experiments
 from jobs.ledger.experiments import Experiment
-from kernel.specs import specfiles
+from kernel.specs import ownfiles, specfiles
 from kernel.specs.versions import without_places
 
 COMMIT_DIGITS = 40  # of a hub revision, unlike a folder's hash
 
 
-def _is_file(name: str) -> bool:
+def is_file(name: str) -> bool:
     return name.endswith(".toml") or "/" in name or Path(name).is_file()
+
+
+def folder_of(name: str) -> Path:
+    """Return the folder that a spec's own files are relative to. For an id, it is the current one."""
+    return Path(name).parent if is_file(name) else Path()
 
 
 def written_as(
@@ -22,9 +27,9 @@ def written_as(
 ) -> specfiles.Written:
     """Return the spec that a file, a registered id or a built-in id stands for. `data` holds its published set."""
     builtin = specfiles.builtin()
-    if not _is_file(name) and db and (experiment := experiments.find(db, f"{name}.{profile}" if profile else name)):
-        return experiment.written
-    if path := Path(name) if _is_file(name) else builtin.get(name):
+    if not is_file(name) and db and (experiment := experiments.find(db, f"{name}.{profile}" if profile else name)):
+        return ownfiles.without_sources(experiment.written)
+    if path := Path(name) if is_file(name) else builtin.get(name):
         written = specfiles.read(path, profile, data)
         if wanted := specfiles.data_folder(path, profile):
             _import_graph(db, written, wanted, data)
@@ -53,7 +58,7 @@ def _import_graph(
 
 def register_named(db: Database, name: str, profile: str | None = None, data: Path | None = None) -> Experiment:
     """Return the experiment that a spec file, a registered id or a built-in id stands for, registered if need be."""
-    if not _is_file(name) and (experiment := experiments.find(db, f"{name}.{profile}" if profile else name)):
+    if not is_file(name) and (experiment := experiments.find(db, f"{name}.{profile}" if profile else name)):
         return experiment
     return register(db, written_as(db, name, profile, data))
 
@@ -61,11 +66,15 @@ def register_named(db: Database, name: str, profile: str | None = None, data: Pa
 def register(db: Database, written: specfiles.Written) -> Experiment:
     """A spec that is unchanged as written keeps its frozen snapshot, revisions and defaults."""
     existing = experiments.find(db, str(written.get("id")))
-    if existing and without_places(existing.written) == without_places(written):
+    if existing and _comparable(existing.written) == _comparable(written):
         return existing
     from jobs.ledger import freezing
 
     return freezing.register(db, written)
+
+
+def _comparable(written: specfiles.Written) -> specfiles.Written:
+    return without_places(ownfiles.without_sources(written))
 
 
 def newer(db: Database, experiment: Experiment) -> list[str]:

@@ -9,19 +9,28 @@ from jobs.ledger import chain
 from kernel import provenance
 from kernel.specs.spec import Spec
 from kernel.specs.versions import without_places
+from kernel.systems import system_of
+from kernel.usercode.parts import ARM_KEYS, Part
 
 # Of a spec: names, and what reaches a run only through its arm.
-NOT_INPUTS = {"id", "title", "supersedes", "seeds", "graph", "train", "arms", "hypotheses", "traits"}
+NOT_INPUTS = {"id", "title", "supersedes", "seeds", "graph", "train", "arms", "hypotheses", "traits", "code", "metrics"}
 RUNS_AT_ONCE = 200  # in a transaction
 REUSABLE = "done.experiment NOT IN (SELECT experiment FROM imports) AND done.id NOT IN (SELECT id FROM dropped_runs)"
 
 
 def inputs(spec: Spec, snapshot: str, question_set: str, split: str) -> dict[tuple[str, int], str]:
-    """For each arm and seed, a hash of all that decides the run's result, but for the code."""
-    shared = content_hash([without_places(spec.model_dump(exclude=NOT_INPUTS)), snapshot, question_set, split])
+    """For each arm and seed, a hash of all that decides the run's result, but for kg's own code."""
+    general, metrics = (
+        without_places(spec.model_dump(exclude=NOT_INPUTS)),
+        sorted(p.identity for p in spec.own_metrics()),
+    )
+    shared = content_hash([general, metrics, snapshot, question_set, split])
     hashes = {}
     for name, arm in spec.arms.items():
-        settings = spec.channel_of(name).model_dump(exclude=set() if arm.traits.trains else {"train"})
+        channel = spec.channel_of(name)
+        settings = channel.model_dump(exclude=set() if arm.traits.trains else {"train"})
+        settings |= {key: part.identity for key in ARM_KEYS if isinstance(part := channel.part(key), Part)}
+        settings |= {} if system_of(spec, name).repeatable else {"experiment": spec.id}
         for seed in spec.seeds:
             hashes[name, seed] = content_hash([shared, settings | {"channel": bool(arm.channel)}, seed])
     return hashes

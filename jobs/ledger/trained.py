@@ -4,7 +4,9 @@ from graphstore.errors import InputError, suggestion
 from graphstore.storage import snapshots
 from graphstore.storage.database import Database
 from jobs.ledger import experiments, places, question_sets, weights
+from kernel import consent
 from kernel.failures import DamagedCheckpointError
+from kernel.specs import ownfiles
 from kernel.specs.spec import Spec
 from kernel.systems import system_of
 from kernel.systems.system import FinishedRun, TrainedRun
@@ -27,6 +29,7 @@ def load(db: Database, experiment_id: str, arm: str, seed: int | None = None, de
     if outcome != "done":
         advice = "Try another --seed." if outcome else f"Finish it with `kg jobs submit {spec.id} --wait`."
         raise InputError(f"{arm} at seed {seed} has {'diverged' if outcome else 'not finished'}. {advice}")
+    consent.require(ownfiles.requests(experiment.spec, arm))
     saved = weights.locate(db, run) if spec.arms[arm].traits.trains else None
     graph, train = snapshots.load(db, experiment.snapshot), question_sets.load(db, experiment.question_set, "train")
     try:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
-from typing import TypedDict
+from typing import Any, TypedDict
 
 from graphstore.errors import InputError
 from graphstore.hashing import canonical_json
@@ -12,8 +12,10 @@ from graphstore.storage.database import Database
 from jobs.ledger import chain, experiments, question_sets
 from jobs.ledger.experiments import Experiment
 from jobs.ledger.results import Conclusions
-from kernel import metrics
+from kernel import consent, metrics, systems
 from kernel.analysis import words
+from kernel.consent import ConsentError
+from kernel.failures import ExternalError
 
 SHORTEST_HEAD = 12  # hex digits
 GUARDED = (
@@ -36,6 +38,7 @@ class Verification(TypedDict):
     experiments: int
     verdicts: int
     problems: list[ReportedProblem]
+    unchecked: list[ReportedProblem]  # what could not be computed again without running code that lacks consent
     missing_triggers: list[str]
 
 
@@ -51,6 +54,8 @@ def verify(db: Database, published: str | None = None) -> Verification:
                 checks[record] = partial(check, db, digest, record)
         ids = experiments.ids(db)
         checks |= {f"experiment {each}": partial(_conclusions, db, each) for each in ids}
+        unchecked: list[Problem] = []
+        checks |= {f"own metrics of {each}": partial(_own_metrics, db, each, unchecked) for each in ids}
         problems = [problem for record, check in checks.items() for problem in _despite_damage(record, check)]
         length, head = chain.head(db)
         triggers = db.column("SELECT name FROM sqlite_master WHERE type = 'trigger'")
@@ -62,6 +67,7 @@ def verify(db: Database, published: str | None = None) -> Verification:
             "experiments": len(ids),
             "verdicts": db.column("SELECT count(*) FROM verdicts")[0],
             "problems": [{"record": record, "detail": detail} for record, detail in problems],
+            "unchecked": [{"record": record, "detail": detail} for record, detail in unchecked],
             "missing_triggers": [name for name in expected if name not in triggers],
         }
     finally:
@@ -83,7 +89,7 @@ def _despite_damage(record: str, check: Callable[[], Iterable[Problem]]) -> Iter
     """An edited row can hold anything, and must not stop the other records from being checked."""
     try:
         yield from check()
-    except (ValueError, LookupError, TypeError, AttributeError, InputError) as error:
+    except (ValueError, LookupError, TypeError, AttributeError, InputError, ExternalError) as error:
         yield record, f"it cannot be read ({str(error).splitlines()[0]})"
 
 
@@ -162,6 +168,28 @@ def _conclusions(db: Database, experiment_id: str) -> Iterator[Problem]:
         if (again.verdict, again.caveat) != (word, caveat) or not same_numbers:
             was, now = words.label(word, caveat), words.label(again.verdict, again.caveat)
             yield record, f"it is stored as {was}, but the per-question scores give {now}: {again.sentence.rstrip('.')}"
+
+
+def _own_metrics(db: Database, experiment_id: str, unchecked: list[Problem]) -> Iterator[Problem]:
+    """Score the stored answers again with the user's own metrics. Nothing else in verifying runs their code."""
+    if not (experiment := experiments.get(db, experiment_id)).spec["metrics"]:
+        return
+    found = Conclusions(db, experiment)
+    try:
+        consent.require(part.code.request for part in found.spec.own_metrics() if found.results)
+    except ConsentError as refusal:
+        names = ", ".join(found.spec.metrics)
+        detail = f"its scores for each question were taken as stored, and not computed from the answers. {refusal}"
+        unchecked.append((f"{names} of {experiment_id}", detail))
+        return
+    for target, runs in found.results.items():
+        for run in runs:
+            stored: Any = run.predictions()
+            again = systems.with_own_scores(found.spec, target.partition(":")[2], stored, found.questions)
+            for name, values in (getattr(again, "own", None) or {}).items():
+                if differing := sum(not _close(a, b) for a, b in zip(values, stored.own[name], strict=True)):
+                    record = f"{name} of {experiment_id}, arm {target}, seed {run.seed}"
+                    yield record, f"its function now gives another score to {differing} of the stored answers"
 
 
 def _close(a: float, b: float) -> bool:

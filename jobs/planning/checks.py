@@ -17,7 +17,6 @@ from kernel.analysis import statistics, tripwires, verdicts
 from kernel.evidence import audit
 from kernel.evidence.store import EvidenceStore
 from kernel.evidence.views import View
-from kernel.metrics import METRICS
 from kernel.questions import Question
 from kernel.specs.spec import Spec
 from kernel.specs.specfiles import Written
@@ -45,7 +44,7 @@ def check(db: Database, written: Written) -> Check:
     detectable = {
         name: statistics.detectable(len(spec.seeds), entities, verdicts.alpha_of(spec, name, look), hypothesis.margin)
         for name, hypothesis in spec.hypotheses.items()
-        if hypothesis.test == "greater" and METRICS[hypothesis.metric].is_proportion
+        if hypothesis.test == "greater" and spec.metric(hypothesis.metric).is_proportion
     }
     train, dev = questions.splits["train"], questions.splits["dev"]
     estimates = [each for system, share in systems.shares(spec).items() if (each := system.forecast(share, train, dev))]

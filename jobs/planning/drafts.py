@@ -13,10 +13,10 @@ from pydantic.fields import FieldInfo
 
 from graphstore.errors import InputError, suggestion
 from graphstore.graph import Graph
-from graphstore.storage import snapshots
+from graphstore.storage import disk, snapshots
 from graphstore.storage.database import Database
 from jobs.ledger import experiments, notes, registration
-from jobs.planning import fitting
+from jobs.planning import copied_code, fitting
 from kernel import resolution
 from kernel.mechanisms import MECHANISMS
 from kernel.retrievers import RETRIEVERS
@@ -78,13 +78,16 @@ def new(
     task: Written | None = None,
     folder: Path = Path(),
 ) -> str:
-    """The text of a spec: blank, or a copy of a built-in, a registered experiment or a file, fitted to its graph."""
+    """The text of a spec: blank, or a copy of a built-in, a registered experiment or a file, fitted to its graph.
+
+    `folder` is where the spec will be kept. The copy names the user's own files from there, and holds no code.
+    """
     parse(Spec, {"id": spec_id, "task": {}, "arms": {"base": Arm(mechanism="none")}, "hypotheses": {}}, "")
     if db:
         experiments.check_not_removed(db, spec_id)
     if db and experiments.find(db, spec_id):
         raise InputError(f"{spec_id} is registered already. Choose another id, and copy it with --from {spec_id}.")
-    written = BLANK
+    written, restored = BLANK, dict[Path, str]()
     if source:
         written = registration.written_as(db, source, data=data)
         written = {key: value for key, value in written.items() if key != "supersedes"}
@@ -93,6 +96,7 @@ def new(
             written = whole | {"task": written["task"]} if whole.pop("data", None) else whole
         else:
             resolution.resolve(written | {"id": spec_id})  # a fault is reported, and not copied
+            written, restored = copied_code.by_file(written, source, spec_id, folder, say)
     if db and source and not graph and notes.of(db, source)["imported_at"]:
         graph = experiments.get(db, source).snapshot[:16]  # Its graph's name is the sender's.
     graphs, own = snapshots.names(db) if db else {}, written.get("graph", BLANK["graph"])
@@ -113,13 +117,16 @@ def new(
     except _NoGraphError as missing:
         others = f" To use one that you have, give --graph. {suggestion(name, graphs)}" if graphs else ""
         say(f"There is no graph named {missing.args[0]!r} yet, so the task's size is not fitted to it.{others}")
-    return "\n\n".join([HEADER.format(id=spec_id), *_sections(written)]) + "\n"
+    text = "\n\n".join([HEADER.format(id=spec_id), *_sections(written)]) + "\n"
+    for path, content in restored.items():
+        disk.write_whole(path, [content.encode()])
+    return text
 
 
 def _sections(written: Written) -> Iterator[str]:
     task = type(task_of(written["task"]))
     tables: dict[str, type[Settings]] = {"backbone": Backbone, "features": Features, "task": task, "train": Train}
-    nested = {*tables, "arms", "hypotheses", "profiles", "traits", "method"}
+    nested = {*tables, "arms", "hypotheses", "profiles", "traits", "method", "code", "metric_traits"}
     top = {key: field for key, field in Spec.model_fields.items() if key not in nested}
     yield "\n".join(_keys({key: value for key, value in written.items() if key not in nested}, top))
     for name, kind in tables.items():

@@ -15,6 +15,7 @@ from kernel.specs.specfiles import Written
 from kernel.tasks import TASKS, task_of
 from kernel.tasks.sizing import fit_to_graph
 from kernel.tasks.task import TooFewQuestions
+from kernel.usercode.parts import is_reference
 
 Say = Callable[[str], None]
 QUESTIONS = "path"  # the key under which a task takes a user's own questions
@@ -105,7 +106,8 @@ def _applicable(written: Written, graph: Graph, say: Say) -> Written:
     arms, dropped = {}, set()
     for name, arm in written.get("arms", {}).items():
         try:
-            check_applies(arm.get("control", "none"), graph)
+            if not is_reference(control := arm.get("control", "none")):
+                check_applies(control, graph)
         except InputError as error:
             say(f"Left out the arm {name}. {error}")
             dropped.add(name)

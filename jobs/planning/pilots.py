@@ -4,6 +4,7 @@ import math
 import tomllib
 from collections.abc import Mapping, Sequence
 from itertools import count, product
+from pathlib import Path
 from typing import Any
 
 from graphstore.errors import InputError, suggestion
@@ -14,7 +15,9 @@ from jobs.ledger import experiments
 from jobs.ledger.experiments import Experiment
 from jobs.reports import summaries
 from jobs.reports.summary_types import ExperimentSummary, RankedPilot
-from kernel.metrics import MAIN, METRICS
+from kernel import consent, metrics
+from kernel.metrics import MAIN
+from kernel.specs import ownfiles
 from kernel.specs.specfiles import Written, merged
 from kernel.specs.stored import StoredSpec
 
@@ -45,13 +48,16 @@ def _value(word: str) -> Any:
         return word
 
 
-def _with(written: Written, key: str, value: Any) -> Written:
+def _with(written: Written, key: str, value: Any, folder: Path) -> Written:
+    """Set one key. A file that the value names is read now, whatever the spec held under that name."""
     try:
         override = table = tomllib.loads(f"{key} = 0")
     except tomllib.TOMLDecodeError:
         raise InputError(f"{key!r} is not a key of a spec. Write it with dots, as in train.learning_rate.") from None
     if "id" in override:
         raise InputError("A pilot keeps its spec's id. Set another key.")
+    if "code" in override:
+        raise InputError("The key `code` is filled in from your files. Set the key that names one of them.")
     for section in ("arms", "hypotheses"):
         if isinstance(override.get(section), dict) and isinstance(known := written.get(section), dict):
             for name in override[section].keys() - known.keys():
@@ -59,14 +65,17 @@ def _with(written: Written, key: str, value: Any) -> Written:
     while isinstance(table[last := next(iter(table))], dict):
         table = table[last]
     table[last] = value
-    return merged(written, override)
+    return ownfiles.read_again(merged(written, override), ownfiles.named_files(override), folder)
 
 
 @staging.stages
-def start(db: Database, written: Written, grid: Grid | None = None, seeds: list[int] | None = None) -> list[Experiment]:
+def start(
+    db: Database, written: Written, grid: Grid | None = None, seeds: list[int] | None = None, folder: Path = Path()
+) -> list[Experiment]:
     """Store a new pilot for each point of the grid, named ID.pilot-N. If any point is invalid, none is stored.
 
-    A repeat is a new pilot too, since the code may have changed. If it has not, its runs are reused.
+    A repeat is a new pilot too, since the code may have changed. If it has not, its runs are reused. Files that
+    the grid names are relative to `folder`, which is the spec's.
     """
     from jobs.ledger import freezing
     from kernel import resolution
@@ -78,14 +87,17 @@ def start(db: Database, written: Written, grid: Grid | None = None, seeds: list[
     for values in product(*grid.values()):
         varied, own = dict(zip(grid, values, strict=True)), written
         for key, value in varied.items():
-            own = _with(own, key, value)
+            own = _with(own, key, value, folder)
         # Only a verdict needs three seeds.
         spec = resolution.resolve({key: value for key, value in own.items() if key != "seeds"})
         spec = freezing.amended(spec, seeds=seeds or own.get("seeds", spec.seeds), supersedes="")
         if (asked := canonical_json([spec.graph, spec.task])) not in questions:
             graph = freezing.graph_for(db, spec)
             questions[asked] = graph, freezing.questions_for(spec, graph)
+        else:
+            freezing.check_fit(spec, *questions[asked])
         planned.append((own, spec, questions[asked][0].hash, asked, varied))
+    consent.require(each for _, spec, *_ in planned for each in ownfiles.requests(spec.model_dump()))
     saved = {asked: freezing.store(db, *each) for asked, each in questions.items()}
     pilots = []
     for own, spec, snapshot, asked, varied in planned:
@@ -117,7 +129,7 @@ def ranking(db: Database, spec_id: str, arm: str | None = None) -> list[RankedPi
         raise InputError(f"{newest['id']} has no arm {arm!r}. {suggestion(arm, newest['arms'])}")
     rows = [_unranked(pilot, arm, metric, newest["question_set"]) for pilot in pilots]
     sound = [(r["mean"], r) for r in rows if r["state"] == "done" and r["comparable"] and r["mean"] is not None]
-    sound.sort(key=lambda pair: pair[0], reverse=METRICS[metric].higher_is_better)
+    sound.sort(key=lambda pair: pair[0], reverse=metrics.of(newest["spec"])[metric].higher_is_better)
     for rank, (_, row) in enumerate(sound, 1):
         row["rank"] = rank
     return sorted(rows, key=lambda row: row["rank"] or math.inf)

@@ -87,10 +87,10 @@ class Attempt:
                 for one in live.values():
                     one.stop()
             for number, one in list(live.items()):
-                for event in one.poll():
-                    if not isinstance(event, Failed):
-                        self.recorder.record(event, number)
-                    elif not self.interruption:
+                events = one.poll()
+                self.recorder.record_all((event for event in events if not isinstance(event, Failed)), number)
+                for event in events:
+                    if isinstance(event, Failed) and not self.interruption:
                         self._failed(event, number)
                 # One that is loading, caching or scoring has nothing to save, and might not answer for minutes.
                 if one.ended or (deadline and (number not in self.recorder.unsaved or time.monotonic() > deadline)):

@@ -15,7 +15,7 @@ from graphstore.storage import locks
 from graphstore.storage.database import Database, remember
 from jobs.database import connect
 from jobs.queueing import notifications, worker
-from kernel import provenance
+from kernel import consent, provenance
 
 if TYPE_CHECKING:
     from jobs.queueing.trainers import Pool
@@ -28,6 +28,7 @@ def run(path: Path, cluster: str | None = None) -> None:
     logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%Y-%m-%d %H:%M:%S")
     log.setLevel(logging.INFO)
     logging.raiseExceptions = False  # the log may be on the disk that is full
+    consent.ask = None  # Under `kg worker run` there is a terminal, but a question there would hold up every job.
     stopping = threading.Event()
     under_nohup = signal.getsignal(signal.SIGHUP) == signal.SIG_IGN
     for number in (signal.SIGTERM, signal.SIGINT, *([] if under_nohup else [signal.SIGHUP])):

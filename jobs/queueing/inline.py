@@ -4,9 +4,11 @@ from contextlib import suppress
 
 from graphstore.errors import InputError
 from graphstore.storage.database import Database
+from jobs.ledger import experiments
 from jobs.queueing import claims, queue
 from jobs.queueing.attempts import Attempt
-from kernel import failures, orders, trainer
+from kernel import consent, failures, orders, trainer
+from kernel.specs import ownfiles
 
 
 def run(db: Database, experiment_id: str, observe: orders.Emit = lambda event: None) -> queue.Job:
@@ -14,6 +16,8 @@ def run(db: Database, experiment_id: str, observe: orders.Emit = lambda event: N
 
     An error fails the job and is raised again, for a post-mortem. Ctrl-C cancels it.
     """
+    if queue.lacks_runs(db, experiment_id):
+        consent.require(ownfiles.requests(experiments.get(db, experiment_id).spec))
     while True:
         claims.release_the_dead(db)
         with db.write():  # one transaction, so that no worker takes the job first

@@ -9,7 +9,10 @@ from typing import NamedTuple
 from graphstore.errors import InputError
 from graphstore.storage import locks
 from graphstore.storage.database import Database
-from jobs.queueing import logs, notifications, worker
+from jobs.ledger import experiments
+from jobs.queueing import environment, logs, notifications, worker
+from kernel import consent
+from kernel.specs import ownfiles
 
 OPEN = ("queued", "running")
 NO_WORKER = "waiting for a worker"
@@ -110,11 +113,20 @@ def add(db: Database, experiment_id: str) -> tuple[Job, bool]:
         return get(db, job_id), True
 
 
+def check_can_run(db: Database, experiment_id: str) -> None:
+    """See that this user has allowed the experiment's code and endpoints, and that a worker would have its keys."""
+    if lacks_runs(db, experiment_id):
+        spec = experiments.get(db, experiment_id).spec
+        consent.require(ownfiles.requests(spec))
+        environment.hand_over(db, {name for arm in spec["arms"].values() for name in arm["traits"]["variables"]})
+
+
 def submit(db: Database, experiment_id: str, priority: int | None = None, notify: str | None = None) -> Job:
     """Queue the experiment. If it has an open job, or is done, that job is returned and no work is added.
 
     `notify` is a shell command to run when the job ends.
     """
+    check_can_run(db, experiment_id)
     with db.write():
         job, _ = add(db, experiment_id)
         if priority is not None and job.state in OPEN:
@@ -150,6 +162,8 @@ def cancel(db: Database, job_id: int) -> Job:
 
 def retry(db: Database, job_id: int) -> Job:
     """Queue a failed or cancelled job again, from its checkpoints. The caller sees that a worker is running."""
+    if (job := get(db, job_id)).state in ("failed", "cancelled"):
+        check_can_run(db, job.experiment)
     with db.write() as sql:
         job = get(db, job_id)
         if job.state not in ("failed", "cancelled"):

@@ -3,7 +3,9 @@
 import json
 import time
 from collections import defaultdict
+from collections.abc import Iterable
 from contextlib import suppress
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -32,6 +34,18 @@ class Recorder:
             self.db.column("SELECT id FROM runs WHERE experiment = ? AND outcome IS NOT NULL", [claim.job.experiment])
         )
 
+    def record_all(self, events: Iterable[orders.Event], trainer: int) -> None:
+        """Record events in order. Responses can come by thousands, so those that came together are one write."""
+        for together, some in groupby(events, lambda event: isinstance(event, orders.Responded)):
+            if together:
+                responses = {
+                    k: v for each in some if isinstance(each, orders.Responded) for k, v in each.responses.items()
+                }
+                self.record(orders.Responded(responses), trainer)
+            else:
+                for event in some:
+                    self.record(event, trainer)
+
     def record(self, event: orders.Event, trainer: int = 0) -> None:
         match event:
             case orders.Started() if event.environment != self.environments[trainer]:
@@ -45,6 +59,9 @@ class Recorder:
             case orders.Checkpointed():
                 self._checkpoint(event, self.environments[trainer])
                 self.unsaved.discard(trainer)
+            case orders.Responded():
+                self._responses(event)
+                self.unsaved.add(trainer)  # It is given time to collect the responses that it has asked for.
             case orders.Finished() if event.run not in self.finished:
                 self._result(event, self.environments[trainer])
         if self.unsettled and self.settling < SETTLING_SECONDS + SETTLING_SHARE * (time.monotonic() - self.began):
@@ -64,6 +81,12 @@ class Recorder:
         results.record(self.db, event, environment)  # It keeps only a run's first result.
         self.finished.add(event.run)
         self.unsettled = True
+
+    def _responses(self, event: orders.Responded) -> None:
+        if rows := [(self.claim.job.experiment, key, json.dumps(each)) for key, each in event.responses.items()]:
+            with self.claim.write():
+                self.db.connection.executemany("INSERT OR IGNORE INTO responses VALUES (?, ?, ?)", rows)
+                self.claim.update("stalls = 1")
 
     def _settle(self) -> None:
         began = time.monotonic()

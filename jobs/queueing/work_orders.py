@@ -3,6 +3,7 @@
 A pack is a group of runs that train together and share a checkpoint. Messages name its runs instead.
 """
 
+import json
 import os
 import shutil
 from collections import defaultdict
@@ -10,12 +11,17 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
+from graphstore.errors import InputError
 from graphstore.storage import sharing, snapshots
 from graphstore.storage.database import Database
 from jobs.ledger import curves, experiments, question_sets, weights
-from kernel.orders import Pack, Run, WorkOrder
+from jobs.queueing import queue
+from kernel import consent
+from kernel.orders import Pack, Response, Run, WorkOrder
 from kernel.packing import cost_of, group_into_packs
+from kernel.specs import ownfiles
 from kernel.specs.spec import Spec
+from kernel.systems import system_of
 
 PILOT_CHECKS = 4
 
@@ -24,6 +30,7 @@ def prepare(db: Database, experiment_id: str, log: Callable[[str], None] = lambd
     """Return the order. Metrics past each pack's checkpoint are dropped, since the trainer will emit them again."""
     experiment = experiments.get(db, experiment_id)
     spec = Spec.from_stored(experiment.spec)
+    consented = _consented(experiment) if queue.lacks_runs(db, spec.id) else []
     _pack_loose_runs(db, spec)
     sharing.make_folder(db.own_folder(weights.FOLDER))
     return WorkOrder(
@@ -35,7 +42,32 @@ def prepare(db: Database, experiment_id: str, log: Callable[[str], None] = lambd
         progress_checks=PILOT_CHECKS if experiment.pilot else 0,
         checkpoints=str(db.own_folder(weights.FOLDER)),
         checkpoint_seconds=float(os.environ.get("KG_CHECKPOINT_SECONDS", WorkOrder.checkpoint_seconds)),
+        responses=_responses(db, spec),
+        consented=consented,
     )
+
+
+def _consented(experiment: experiments.Experiment) -> list[str]:
+    """A job runs as the worker's owner, so it is their consent that counts, whoever submitted it."""
+    try:
+        consent.require(requests := ownfiles.requests(experiment.spec))
+    except consent.ConsentError as refusal:
+        raise InputError(
+            f"A job runs as the worker's owner, who has not allowed this one. For them: {refusal} Then retry the job."
+        ) from None
+    return [request.hash for request in requests]
+
+
+def _responses(db: Database, spec: Spec) -> dict[str, Response]:
+    """Return what has been asked already, for this experiment or for those that it extends with more seeds."""
+    reused = db.rows(
+        "SELECT DISTINCT runs.arm, source.experiment FROM runs JOIN runs AS source ON source.id = runs.reused_from"
+        " WHERE runs.experiment = ?",
+        [spec.id],
+    )
+    sources = {spec.id, *(source for arm, source in reused if not system_of(spec, arm).repeatable)}
+    query = "SELECT request, response FROM responses WHERE experiment = ?"
+    return {key: Response(*json.loads(text)) for each in sorted(sources) for key, text in db.rows(query, [each])}
 
 
 def _pack_loose_runs(db: Database, spec: Spec) -> None:

@@ -76,10 +76,13 @@ def command(path: Path, cluster: str | None) -> list[str]:
     return [sys.executable, "-P", "-m", "jobs.queueing.consumer", str(path), *([] if cluster is None else [cluster])]
 
 
-def start(db: Database, cluster: str | None = None, *, until_ready: bool = False) -> bool:
+def start(
+    db: Database, cluster: str | None = None, *, until_ready: bool = False, variables: dict[str, str] | None = None
+) -> bool:
     """Start a worker, detached from the terminal, unless one is running. Return whether it did.
 
-    A worker is ready about a second after it is running, once it has found its devices.
+    A worker is ready about a second after it is running, once it has found its devices. Its environment is this
+    process's, or else `variables`.
     """
     if _serves_this_file(db):
         return False
@@ -95,6 +98,7 @@ def start(db: Database, cluster: str | None = None, *, until_ready: bool = False
                 stdout=log,
                 stderr=log,
                 cwd=db.path.parent,
+                env=variables,
                 start_new_session=True,
             )
         deadline = time.monotonic() + START_SECONDS

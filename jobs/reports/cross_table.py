@@ -118,6 +118,8 @@ def _graph(summary: ExperimentSummary) -> str:
 
 def _model(summary: ExperimentSummary, target: str) -> tuple[str, str]:
     arm = summary["spec"]["arms"][target.partition(":")[0]]
+    if arm["traits"]["endpoint"]:
+        return paths.shortened(arm["options"]["model"]), ""
     own = arm if arm["model"] else summary["spec"]["backbone"]
     return (paths.shortened(own["model"]), own["revision"]) if arm["traits"]["uses_model"] else (NO_MODEL, "")
 

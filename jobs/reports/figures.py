@@ -20,6 +20,7 @@ from jobs.reports import hypotheses, summaries
 from jobs.reports.hypotheses import Estimate
 from jobs.reports.summary_types import ExperimentSummary, HypothesisSummary
 from jobs.wording import metric_title
+from kernel import metrics
 from kernel.metrics import MAIN, METRICS
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
@@ -50,7 +51,7 @@ def plotted(summary: ExperimentSummary) -> list[Forest]:
     by_scale: dict[tuple[float, float], Forest] = defaultdict(dict)
     for name, each in summary["hypotheses"].items():
         if each["versus"] and (found := hypotheses.estimate(each)):
-            by_scale[METRICS[each["metric"]].range][name] = each, found
+            by_scale[metrics.of(summary["spec"])[each["metric"]].range][name] = each, found
     return list(by_scale.values())
 
 
@@ -86,9 +87,9 @@ def _draw_forest(axes: Axes, group: Forest) -> None:
         verdict = textwrap.fill(each["headline"], VERDICT_WIDTH)
         axes.text(1.02, row, verdict, color=colour, va="center", transform=axes.get_yaxis_transform())
     labels = [textwrap.fill(label, LABEL_WIDTH) for label in _labels(group)]
-    metrics = " or ".join(dict.fromkeys(metric_title(each["metric"]) for each, _ in group.values()))
+    titles = " or ".join(dict.fromkeys(metric_title(each["metric"]) for each, _ in group.values()))
     axes.set_yticks(range(len(labels)), labels)
-    axes.set(xlim=(left, right), ylim=(len(labels) - 0.5, -0.5), xlabel=f"advantage of the first arm in {metrics}")
+    axes.set(xlim=(left, right), ylim=(len(labels) - 0.5, -0.5), xlabel=f"advantage of the first arm in {titles}")
     axes.tick_params(axis="y", length=0)
     axes.spines["left"].set_visible(False)
 

@@ -10,6 +10,8 @@ from jobs.wording import capitalised, counted, listed, metric_title, topic_entit
 from kernel.metrics import MAIN, METRICS, UNSEEN, under
 from kernel.specs.stored import StoredSpec
 
+REQUEST_COUNTS = ("requests", "sent_tokens", "received_tokens")
+
 
 def title_of(summary: ExperimentSummary, metric: str) -> str:
     known = under(summary["spec"]["method"]).get(metric)
@@ -127,7 +129,27 @@ def notes(summary: ExperimentSummary, *, in_full: bool = False) -> list[str]:
     shared = [same_questions(summary)] * bool(
         in_full or summary["same_entities"] or any(summary["same_questions"].values())
     )
-    return found + _notes_on_runs(summary) + shared
+    return found + _notes_on_requests(summary) + _notes_on_runs(summary) + shared
+
+
+def _notes_on_requests(summary: ExperimentSummary) -> list[str]:
+    """Say what served models cost, and where an outside system's scores are of less than they seem."""
+    paid = [run["metrics"] for _, run in runs_of(summary) if "requests" in run["metrics"] and not run["reused_from"]]
+    requests, sent, received = (int(sum(each[key] for each in paid)) for key in REQUEST_COUNTS)
+    tokens = f"{sent:,} tokens sent and {received:,} received" if sent else "tokens that the endpoint did not count"
+    found = [f"Its finished runs made {counted(requests, 'request')}, with {tokens}."] * bool(paid)
+    means = {name: summary["arms"][name]["mean"] for name in summary["spec"]["arms"]}
+    if cut := [f"{name} {mean['cut_short']:.0%}" for name, mean in means.items() if mean.get("cut_short")]:
+        found.append(f"Replies that were cut short at max_tokens: {listed(cut)}.")
+    partly = [
+        f"{name}:{probe} {share:.0%}"
+        for name, mean in means.items()
+        for probe in summary["spec"]["arms"][name]["probes"]
+        if (share := mean.get(f"{probe}_share", 1)) < 1
+    ]
+    return found + [f"Only some questions could be edited, and the rest count unedited: {listed(partly)}."] * bool(
+        partly
+    )
 
 
 def _imported(summary: ExperimentSummary) -> list[str]:

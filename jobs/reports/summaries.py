@@ -24,9 +24,10 @@ from jobs.reports.summary_types import (
     RunSummary,
     SameQuestions,
 )
+from kernel import metrics
 from kernel.analysis import words
 from kernel.analysis.words import POST_HOC, Word
-from kernel.metrics import MAIN, METRICS
+from kernel.metrics import MAIN
 from kernel.specs import specfiles
 
 BUILT_IN = "built-in"  # the state of a built-in spec that is not registered
@@ -150,13 +151,13 @@ def _arms(db: Database, experiment: Experiment, job: queue.Job | None) -> dict[s
         " LEFT JOIN runs AS source ON source.id = runs.reused_from WHERE runs.experiment = ? ORDER BY runs.id",
         [experiment.id],
     )
-    metrics: dict[tuple[int, str], dict[str, float]] = defaultdict(dict)
+    figures: dict[tuple[int, str], dict[str, float]] = defaultdict(dict)
     for run, probe, metric, value in db.rows(
         "SELECT run, probe, metric, value FROM runs JOIN results ON run = coalesce(reused_from, id)"
         " WHERE experiment = ?",
         [experiment.id],
     ):
-        metrics[run, probe][metric] = float(value)
+        figures[run, probe][metric] = float(value)
     by_arm: dict[str, list[RunSummary]] = defaultdict(list)
     for run in runs:
         for probe in ["", *experiment.spec["arms"][run["arm"]]["probes"]]:
@@ -166,7 +167,7 @@ def _arms(db: Database, experiment: Experiment, job: queue.Job | None) -> dict[s
                     "seed": run["seed"],
                     "state": run["outcome"] or _waiting_state(run["pack"], job),
                     "reused_from": run["reused_from"],
-                    "metrics": metrics[run["id"], probe],
+                    "metrics": figures[run["id"], probe],
                     "environment": json.loads(run["environment"] or "null"),
                 }
             )
@@ -265,13 +266,16 @@ def state_of_arm(summary: ExperimentSummary, arm: str) -> str:
 
 def measured_metrics(summary: ExperimentSummary) -> list[str]:
     """Return the metrics that some arm or probe has a score for."""
-    return [name for name in METRICS if any(name in arm["mean"] for arm in summary["arms"].values())]
+    return [
+        name for name in metrics.of(summary["spec"]) if any(name in arm["mean"] for arm in summary["arms"].values())
+    ]
 
 
 def headline_metrics(summary: ExperimentSummary) -> list[str]:
     """Return the main score, the metrics of the hypotheses, and any other that asks to be shown in every view."""
     stated = [each["metric"] for each in summary["spec"]["hypotheses"].values()]
-    return list(dict.fromkeys([MAIN, *stated, *(name for name in measured_metrics(summary) if METRICS[name].headline)]))
+    known = metrics.of(summary["spec"])
+    return list(dict.fromkeys([MAIN, *stated, *(name for name in measured_metrics(summary) if known[name].headline)]))
 
 
 def lead_metric(summary: ExperimentSummary) -> str:

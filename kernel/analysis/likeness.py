@@ -1,10 +1,12 @@
 """Whether two arms, or two hypotheses, are the same but for details that would not change what one expects of them."""
 
 import ast
+from contextlib import suppress
 from difflib import SequenceMatcher
 from typing import Any
 
 from kernel.specs.spec import Hypothesis, Spec
+from kernel.usercode.parts import ARM_KEYS, Part
 
 TRAINING_FACTOR = 3  # amounts and rates of training that are within this factor of each other are alike
 OTHER_FACTOR = 1.25  # and so are other numbers within this one
@@ -19,7 +21,9 @@ def same_target(ours: Spec, target: str, theirs: Spec, other: str) -> bool:
     return (
         probe == other_probe
         and _alike(_settings(ours, name), _settings(theirs, other_name), OTHER_FACTOR)
-        and _same_code(ours.arms[name].source, theirs.arms[other_name].source)
+        and all(
+            _same_code(ours.channel_of(name).part(key), theirs.channel_of(other_name).part(key)) for key in ARM_KEYS
+        )
     )
 
 
@@ -34,7 +38,7 @@ def _settings(spec: Spec, name: str) -> dict[str, Any]:
     arm = spec.channel_of(name)
     settings = arm.model_dump(exclude=NO_MATTER if arm.traits.trains else NO_MATTER | {"train"})
     return settings | {
-        "mechanism": arm.mechanism.rpartition(":")[2],  # a user's class, in whatever file
+        **{key: getattr(arm, key).rpartition(":")[2] for key in ARM_KEYS},  # a user's own, in whatever file
         "channel": bool(arm.channel),
         "model": spec.backbone_of(name).model if arm.traits.uses_model else "",
         "train_items": arm.traits.trains and spec.task.get("train_items"),
@@ -51,9 +55,24 @@ def _alike(a: Any, b: Any, factor: float) -> bool:
     return bool(a == b) or (factor == TRAINING_FACTOR and None in (a, b))
 
 
-def _same_code(one: str, other: str) -> bool:
-    """Comments and layout do not count."""
-    if not one or not other:
+def _same_code(one: str | Part, other: str | Part) -> bool:
+    """Compare two parts' files one by one. Comments and layout do not count."""
+    if isinstance(one, str) or isinstance(other, str):
         return one == other
-    ours, theirs = (ast.unparse(ast.parse(source)).split() for source in (one, other))
-    return SequenceMatcher(None, ours, theirs, autojunk=False).ratio() >= SAME_CODE
+    if one.code == other.code:
+        return True
+    ours, theirs = (
+        {"" if name == code.entry else name: _words(name, text) for name, text in code.files.items()}
+        for code in (one.code, other.code)
+    )
+    shared = sum(
+        (len(a) + len(b)) * (a == b or SequenceMatcher(None, a, b, autojunk=False).ratio())
+        for a, b in ((ours[name], theirs[name]) for name in ours.keys() & theirs.keys())
+    )
+    return shared >= SAME_CODE * sum(map(len, [*ours.values(), *theirs.values()]))
+
+
+def _words(name: str, text: str) -> list[str]:
+    with suppress(SyntaxError):
+        text = ast.unparse(ast.parse(text)) if name.endswith(".py") else text
+    return text.split()

@@ -10,11 +10,11 @@ from itertools import combinations
 from statistics import fmean
 from typing import NamedTuple
 
-from graphstore.controls import CONTROLS, INTACT, STRUCTURAL_NULL
+from graphstore.controls import INTACT, STRUCTURAL_NULL
 from kernel.analysis.results import Result, Results
-from kernel.metrics import METRICS
+from kernel.evidence.controls import control_of
+from kernel.evidence.views import Retrieval
 from kernel.questions import Question
-from kernel.retrievers import RETRIEVERS
 from kernel.specs.spec import Arm, Hypothesis, Spec
 from kernel.tasks import task_of
 from kernel.tasks.shortcuts import OF_A_SUBGRAPH, PARTS, TOUCHED
@@ -47,7 +47,7 @@ def alike(spec: Spec, *apart_from: str) -> dict[str, list[str]]:
 def corrupted_twins(spec: Spec) -> dict[str, list[str]]:
     """Return, for each arm that reads the intact graph, the arms that differ from it only by corrupting that."""
     return {
-        name: [twin for twin in twins if CONTROLS[spec.arms[twin].control].corrupts]
+        name: [twin for twin in twins if control_of(spec.arms[twin].part("control")).corrupts]
         for name, twins in alike(spec, "control").items()
         if (arm := spec.arms[name]).control == INTACT and arm.traits.reads_graph and not arm.channel
     }
@@ -74,6 +74,7 @@ def _base_of(spec: Spec, name: str) -> str:
     """Return the arm or probe that is this arm's model with no graph, or nothing if the spec has none."""
     arm = spec.arms[name]
     base = next((key for key, other in spec.arms.items() if _untouched(other) and other.model == arm.model), "")
+    base *= arm.traits.uses_model
     return f"{name}:off" if "off" in arm.probes and not (arm.tuned_layers and base) else base
 
 
@@ -136,7 +137,7 @@ class _Inspection:
         margins = [
             hypothesis.margin
             for hypothesis in self.spec.hypotheses.values()
-            if METRICS[hypothesis.metric].is_proportion and hypothesis.versus
+            if self.spec.metric(hypothesis.metric).is_proportion and hypothesis.versus
             if name in (hypothesis.arm.partition(":")[0], hypothesis.versus.partition(":")[0])
         ]
         return (
@@ -155,8 +156,9 @@ class _Inspection:
         compared = {frozenset((h.arm, h.versus)) for h in self.spec.hypotheses.values()}
         # Equal scores give an equal loss, so only these runs' scores have to be read.
         suspects: dict[tuple[int, float | None], list[tuple[str, Result]]] = defaultdict(list)
-        for name in self.spec.arms:
-            for index, run in enumerate(self.results.get(name, ())):
+        for name, arm in self.spec.arms.items():
+            # Any other system gives only its answers, and that those are equal is a result.
+            for index, run in enumerate(self.results.get(name, ()) if arm.traits.uses_model else ()):
                 if not run.diverged and not self._is_base(name, index):
                     suspects[run.seed, run.metrics.get("loss")].append((name, run))
         found = {}
@@ -236,7 +238,7 @@ class _Inspection:
         arm, margin = self.spec.arms[name], self._margin(name)
         # Following a part of the path is following edges, and a rewired twin measures what relation types give.
         beside_the_point = {*PARTS, *[TOUCHED] * bool(self._nulls(name))}
-        if arm.retriever and RETRIEVERS[arm.retriever].reads_whole_graph:
+        if Retrieval.of(arm).reads_whole_graph:
             beside_the_point |= OF_A_SUBGRAPH
         open_to_it = {key: score for key, score in self.shortcuts.items() if key not in beside_the_point}
         stated = {h.arm for h in self.spec.hypotheses.values() if h.favours_arm and self.spec.method > 1}

@@ -7,12 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from graphstore.controls import STRUCTURAL_NULL
-from kernel import metrics
 from kernel.analysis import statistics, tripwires
 from kernel.analysis.results import Result, Results
 from kernel.analysis.tripwires import ROUNDING, Tripwire
 from kernel.analysis.words import POST_HOC, Word
-from kernel.metrics import METRICS
+from kernel.metrics.metric import Metric
 from kernel.probes import PROBES
 from kernel.questions import Question
 from kernel.specs.spec import METHOD, Hypothesis, Spec
@@ -93,7 +92,7 @@ def _tested(
             sentence = f"{target} diverged in {count} of {len(spec.seeds)} seeds, so its scores mean nothing"
             return Verdict("invalid", math.nan, math.nan, math.nan, alpha, sentence)
     if hypothesis.bound is None:
-        verdict, advice = _compare(hypothesis, results, questions, alpha, spec.method)
+        verdict, advice = _compare(hypothesis, spec, results, questions, alpha)
     else:
         verdict, advice = _at_most(hypothesis, hypothesis.bound, results[hypothesis.arm], alpha), ""
     if reason := _why_invalid(spec, hypothesis, verdict, fired):
@@ -102,7 +101,8 @@ def _tested(
 
 
 def _why_invalid(spec: Spec, hypothesis: Hypothesis, verdict: Verdict, fired: Sequence[Tripwire]) -> str | None:
-    arms, is_null = {target.partition(":")[0] for target in hypothesis.targets}, _null(hypothesis, verdict)
+    arms = {target.partition(":")[0] for target in hypothesis.targets}
+    is_null = _null(hypothesis, spec.metric(hypothesis.metric), verdict)
     for wire in fired:
         if wire.name == "identical-arms" and {wire.arm, wire.subject} == set(hypothesis.targets):
             return "the two have bit-equal scores"
@@ -131,9 +131,10 @@ def _undercutting(spec: Spec, hypothesis: Hypothesis, fired: Sequence[Tripwire])
 
 
 def _compare(
-    hypothesis: Hypothesis, results: Results, questions: Sequence[Question], alpha: float, method: int
+    hypothesis: Hypothesis, spec: Spec, results: Results, questions: Sequence[Question], alpha: float
 ) -> tuple[Verdict, str]:
-    metric, entities = metrics.under(method)[hypothesis.metric], [question.entity for question in questions]
+    metric, method = spec.metric(hypothesis.metric), spec.method
+    entities = [question.entity for question in questions]
     ours, theirs = (
         np.array([metric.values(result.predictions(), questions) for result in results[target]])
         for target in hypothesis.targets
@@ -196,12 +197,11 @@ def _at_most(hypothesis: Hypothesis, bound: float, results: Sequence[Result], al
     return Verdict(word, bound - float(np.mean(values)), bound - max(values), bound - min(values), alpha, sentence)
 
 
-def _null(hypothesis: Hypothesis, verdict: Verdict) -> bool:
+def _null(hypothesis: Hypothesis, metric: Metric, verdict: Verdict) -> bool:
     """Say whether a channel that carries nothing, or a control that changes nothing, would explain the result."""
     return {
         "greater": verdict.verdict != "supported",
         "not-worse": verdict.verdict != "refuted" and verdict.low <= 0,
         "equivalent": verdict.verdict != "refuted",
-        "at-most": (verdict.verdict == "supported")
-        != (not METRICS[hypothesis.metric].higher_is_better and not METRICS[hypothesis.metric].measures_channel),
+        "at-most": (verdict.verdict == "supported") != (not metric.higher_is_better and not metric.measures_channel),
     }[hypothesis.test]

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from graphstore.controls import CONTROLS, INTACT, rewired_evidence
+from graphstore.controls import INTACT, rewired_evidence
 from graphstore.graph import Floats, Ints
 from graphstore.paths.adjacency import Adjacency, Route, among
+from kernel.evidence.controls import control_of
 from kernel.evidence.store import EvidenceStore
 from kernel.evidence.views import Shown, View
 from kernel.predictions import Trace
@@ -39,7 +40,7 @@ def answers_changed(store: EvidenceStore, view: View, questions: Sequence[Questi
 
     It is None for a control that does not corrupt, and where no question has a path.
     """
-    if not CONTROLS[view.control].corrupts or view.oracle:
+    if not control_of(view.control).corrupts or view.oracle:
         return None
     sample = list(questions[:: max(1, len(questions) // SAMPLE)][:SAMPLE])
     routes = reach.routes_of(store.graph, sample)
@@ -52,7 +53,7 @@ def answers_changed(store: EvidenceStore, view: View, questions: Sequence[Questi
 
 def _followed(store: EvidenceStore, view: View, questions: list[Question], routes: list[Sequence[Route]]) -> Floats:
     """Return each question's chance of a right answer from a node at the end of its path."""
-    if view.retrieval.kind.reads_whole_graph:
+    if view.retrieval.reads_whole_graph:
         adjacency = Adjacency.of(store.graph_of(view))
         reached = [adjacency.common_ends(own) for own in routes]
     else:

@@ -4,7 +4,7 @@
 points an edge of another relation there, and the answer stays. A question that cannot be edited so is left as it is.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -45,7 +45,8 @@ class Editor:
         end, other = 2 if question.path[-1] < self.relations else 0, int(rng.choice(others))
         if self.on_path:
             moved = last[edges[last, end] == gold]
-            question = question._replace(answer=other) if len(moved) else question
+            if len(moved):
+                question = question._replace(answer=other, true_nodes=[question.option_nodes[other]])
         else:  # of another relation, so that it cannot complete a path
             moved = rng.permutation(np.flatnonzero(~np.isin(edges[:, 1], np.mod(question.path, self.relations))))[:1]
         edges[moved, end] = place[question.option_nodes[other]]
@@ -55,7 +56,15 @@ class Editor:
         self, shown: Sequence[Shown], retrieve: Callable[[Graph, list[Question]], list[Evidence]]
     ) -> list[Shown]:
         """Edit the whole graph, and retrieve again. Where a question's path is not known, the run's own is edited."""
-        adjacency, result = Adjacency.of(self.graph), list(shown)
+        result = list(shown)
+        for graph, took in self.edited_graphs(shown):
+            for index, evidence in zip(took, retrieve(graph, list(took.values())), strict=True):
+                result[index] = Shown(evidence, took[index])
+        return result
+
+    def edited_graphs(self, shown: Sequence[Shown]) -> Iterator[tuple[Graph, dict[int, Question]]]:
+        """Yield copies of the graph, each with the questions that it was edited for, by their places in `shown`."""
+        adjacency = Adjacency.of(self.graph)
         planned = (self._plan(adjacency, *each, default_rng([self.seed, index])) for index, each in enumerate(shown))
         waiting = [(index, edit) for index, edit in enumerate(planned) if edit]
         for at_once in EDITS_AT_ONCE:
@@ -64,10 +73,8 @@ class Editor:
                 graph = self._applied(adjacency, [edit for _, edit in group])
                 asked = {index: self._relabelled(graph, edit, shown[index].question) for index, edit in group}
                 waiting += [(index, edit) for index, edit in group if asked[index] is None]
-                took = {index: question for index, question in asked.items() if question}
-                for index, evidence in zip(took, retrieve(graph, list(took.values())), strict=True):
-                    result[index] = Shown(evidence, took[index])
-        return result
+                if took := {index: question for index, question in asked.items() if question}:
+                    yield graph, took
 
     def _plan(self, adjacency: Adjacency, evidence: Evidence, question: Question, rng: Generator) -> _Edit | None:
         routes = reach.stated_routes(question) or evidence.routes
@@ -113,4 +120,4 @@ class Editor:
             return question._replace(options=[graph.nodes[n].name for n in nodes], option_nodes=nodes, true_nodes=nodes)
         reached = np.flatnonzero(among(np.array(question.option_nodes), after)).tolist()
         moved = question.option_nodes.index(edit.target)
-        return question._replace(answer=moved) if reached == [moved] else None
+        return question._replace(answer=moved, true_nodes=after.tolist()) if reached == [moved] else None

@@ -7,16 +7,18 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.random import default_rng
 
-from graphstore.controls import CONTROLS, INTACT, STRUCTURAL_NULL
+from graphstore.controls import INTACT, STRUCTURAL_NULL
 from graphstore.evidence import Evidence, Mention, Query
 from graphstore.graph import Graph, Ints
 from graphstore.linking import Linker
 from graphstore.paths.adjacency import Adjacency, Route
 from kernel.evidence import edits
+from kernel.evidence.controls import control_of
 from kernel.evidence.views import Shown, View
 from kernel.questions import MOST_TRUE_NODES, UNKNOWN_KEY, Question
 from kernel.retrievers.retriever import LearnedRetriever, Retriever, TextEncoder
 from kernel.specs.spec import Features
+from kernel.usercode.parts import Part
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -61,13 +63,13 @@ class EvidenceStore:
         """Return the graph that the view's retriever reads."""
         graph = self.graph
         for stream, control in enumerate(_controls(view)):
-            if CONTROLS[control].graph and not _changes_evidence(control, view):
+            if control_of(control).graph and not _changes_evidence(control, view):
                 graph = self._changed(graph, control, view.seed, stream)
         return graph
 
     @staticmethod
-    def _change(graph: Graph, control: str, seed: int, stream: int) -> Graph:
-        change = CONTROLS[control].graph
+    def _change(graph: Graph, control: str | Part, seed: int, stream: int) -> Graph:
+        change = control_of(control).graph
         assert change is not None
         return change(graph, default_rng([seed, stream] if stream else seed))
 
@@ -97,7 +99,7 @@ class EvidenceStore:
             told = [questions[-1], *questions[:-1]] if view.probe == "swapped" else questions
             return [Shown(_gold(other), own) for other, own in zip(told, questions, strict=True)]
         queries = list(map(self.query, questions))
-        if CONTROLS[view.control].blind:
+        if control_of(view.control).blind:
             found = [Evidence.of_nodes(np.array(query.linked, dtype=np.int64)) for query in queries]
         else:
             retriever = self.retriever(view)
@@ -106,10 +108,10 @@ class EvidenceStore:
             if _changes_evidence(control, view):
                 found = self._changed_evidence(view, control, stream, queries, found)
         shown = list(map(Shown, found, questions))
-        if view.probe not in ("edited", "distracted") or CONTROLS[view.control].blind:
+        if view.probe not in ("edited", "distracted") or control_of(view.control).blind:
             return shown
         editor = edits.Editor(self.graph_of(view), view.seed, on_path=view.probe == "edited")
-        if not view.retrieval.kind.reads_whole_graph:
+        if not view.retrieval.reads_whole_graph:
             return editor.in_subgraphs(shown)
         return editor.in_graph(
             shown, lambda graph, some: self.retriever(view, graph).retrieve(list(map(self.query, some)))
@@ -133,10 +135,10 @@ class EvidenceStore:
         return shown
 
     def _changed_evidence(
-        self, view: View, name: str, stream: int, queries: list[Query], found: list[Evidence]
+        self, view: View, name: str | Part, stream: int, queries: list[Query], found: list[Evidence]
     ) -> list[Evidence]:
         """A topic's evidence is changed in the same way for every question that shares it."""
-        control, changed = CONTROLS[name], {}
+        control, changed = control_of(name), {}
         assert control.evidence is not None
         rescored = self.retriever(view).rescored if control.rescores else None
         for query, evidence in zip(queries, found, strict=True):
@@ -147,14 +149,14 @@ class EvidenceStore:
         return [changed[id(evidence)] for evidence in found]
 
 
-def _controls(view: View) -> tuple[str, str]:
+def _controls(view: View) -> tuple[str | Part, str]:
     return view.control, STRUCTURAL_NULL if view.probe == "swapped" else INTACT
 
 
-def _changes_evidence(name: str, view: View) -> bool:
+def _changes_evidence(name: str | Part, view: View) -> bool:
     """A control that has both forms changes a retrieved subgraph, but the whole graph under a search of all of it."""
-    control = CONTROLS[name]
-    return control.evidence is not None and not (control.graph and view.retrieval.kind.reads_whole_graph)
+    control = control_of(name)
+    return control.evidence is not None and not (control.graph and view.retrieval.reads_whole_graph)
 
 
 def _gold(question: Question) -> Evidence:

@@ -3,29 +3,35 @@
 import json
 from typing import NamedTuple
 
-from graphstore.controls import CONTROLS, INTACT
+from graphstore.controls import INTACT
 from graphstore.evidence import Evidence
 from graphstore.graph import Graph
 from graphstore.hashing import canonical_json
+from kernel.evidence.controls import control_of
 from kernel.questions import Question
-from kernel.retrievers import RETRIEVERS
+from kernel.retrievers import retriever_of
 from kernel.retrievers.retriever import LearnedRetriever, Retriever
 from kernel.specs.spec import Arm
+from kernel.usercode.parts import Part
 
 
 class Retrieval(NamedTuple):
     """A retriever's name with its options, in a form that can be a key."""
 
-    retriever: str
+    retriever: str | Part  # empty for a system that is handed the graph itself
     options: str  # as JSON
 
     @classmethod
     def of(cls, arm: Arm) -> "Retrieval":
-        return cls(arm.retriever, canonical_json(arm.retrieval))
+        return cls(arm.part("retriever"), canonical_json(arm.retrieval))
 
     @property
     def kind(self) -> type[Retriever]:
-        return RETRIEVERS[self.retriever]
+        return retriever_of(self.retriever)
+
+    @property
+    def reads_whole_graph(self) -> bool:
+        return not self.retriever or self.kind.reads_whole_graph
 
     @property
     def limit(self) -> int:
@@ -37,7 +43,7 @@ class Retrieval(NamedTuple):
 
 class View(NamedTuple):
     retrieval: Retrieval
-    control: str = INTACT
+    control: str | Part = INTACT
     seed: int = 0
     probe: str = ""
     oracle: bool = False  # it is shown the right answer's node, and nothing else
@@ -45,13 +51,13 @@ class View(NamedTuple):
 
     @classmethod
     def of(cls, arm: Arm, seed: int, probe: str = "") -> "View":
-        view = cls(Retrieval.of(arm), arm.control, seed, probe, bool(arm.channel), arm.traits.reads_edges)
-        return view if probe or view.learns or CONTROLS[arm.control].changes_anything else view._replace(seed=0)
+        view = cls(Retrieval.of(arm), arm.part("control"), seed, probe, bool(arm.channel), arm.traits.reads_edges)
+        return view if probe or view.learns or control_of(view.control).changes_anything else view._replace(seed=0)
 
     @property
     def learns(self) -> bool:
         """Whether a retriever must be trained for it first."""
-        retrieves = not self.oracle and not CONTROLS[self.control].blind
+        retrieves = bool(self.retrieval.retriever) and not self.oracle and not control_of(self.control).blind
         return retrieves and issubclass(self.retrieval.kind, LearnedRetriever)
 
     @property

@@ -8,6 +8,7 @@ from kernel.mechanisms.pooled import Pooled
 from kernel.mechanisms.soft_prompt import SoftPrompt
 from kernel.mechanisms.subgraph_core import SubgraphCore
 from kernel.specs.spec import Arm
+from kernel.usercode.parts import Part
 
 MECHANISMS: dict[str, type[Mechanism]] = {
     "pooled": Pooled,
@@ -20,4 +21,8 @@ MECHANISMS: dict[str, type[Mechanism]] = {
 
 def mechanism_of(arm: Arm) -> type[Mechanism] | None:
     """None for an arm that injects nothing."""
-    return own.load(arm.mechanism, arm.source) if arm.source else MECHANISMS.get(arm.mechanism)
+    return mechanism_named(arm.part("mechanism"))
+
+
+def mechanism_named(name: str | Part) -> type[Mechanism] | None:
+    return MECHANISMS.get(name) if isinstance(name, str) else own.load(name)

@@ -5,11 +5,13 @@ Listing and watching read these entries, so nothing here loads numpy.
 
 import math
 from collections import defaultdict
+from collections.abc import Mapping
 from statistics import fmean
+from typing import Any
 
-from kernel.metrics import accuracy, node_sets, ranking, text
+from kernel.metrics import accuracy, node_sets, own, ranking, text
 from kernel.metrics.metric import Metric, Questions
-from kernel.predictions import Predictions, correct
+from kernel.predictions import Choices, Generations, Predictions, correct
 
 MAIN = "accuracy"  # the key of every task's main score
 UNSEEN = "unseen_accuracy"  # on the questions whose pair of path and answer no training question had
@@ -41,9 +43,16 @@ def under(method: int) -> dict[str, Metric]:
     return METRICS if method > 1 else METRICS | {"f1": text.WORD_F1}
 
 
+def of(spec: Mapping[str, Any]) -> dict[str, Metric]:
+    """Return the metrics that a stored spec can have, with the user's own last. None of their code is run."""
+    return under(spec["method"]) | {name: own.metric(name, each) for name, each in spec["metric_traits"].items()}
+
+
 def compute(predictions: Predictions, questions: Questions, method: int) -> dict[str, float]:
     """Compute every metric that applies. The accuracy on the questions that have a tag is "accuracy/TAG"."""
     means = {name: metric.mean(predictions, questions) for name, metric in under(method).items()}
+    if isinstance(predictions, Choices | Generations):
+        means |= {name: fmean(values) for name, values in (predictions.own or {}).items()}
     tagged = defaultdict(list)
     for question, right in zip(questions, correct(predictions), strict=True):
         for tag in set(question.tags):

@@ -1,7 +1,7 @@
 """Arms as written, with `like` and `sweep`, to flat tables that each arm's system then checks."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from itertools import product
 
 from graphstore.controls import INTACT
@@ -9,14 +9,15 @@ from graphstore.errors import InputError
 from kernel.specs.settings import choice, parse
 from kernel.specs.spec import Arm, Train
 from kernel.specs.specfiles import Written, merged
-from kernel.systems import SYSTEMS
+from kernel.systems import OWN_SYSTEM, SYSTEMS
 from kernel.systems.system import ArmDraft
 from kernel.tasks.task import Task
+from kernel.usercode.parts import Code, Part
 
 MOST_ARMS = 10_000
 
 
-def resolve_arms(tables: Written, train: Train, task: Task) -> dict[str, Arm]:
+def resolve_arms(tables: Written, train: Train, task: Task, code: Mapping[str, Code]) -> dict[str, Arm]:
     flat: dict[str, Written] = {}
     for name in tables:
         for swept, table in _sweep(name, _inherited(tables, name)):
@@ -25,18 +26,21 @@ def resolve_arms(tables: Written, train: Train, task: Task) -> dict[str, Arm]:
             if len(flat) == MOST_ARMS:
                 raise InputError(f"arms.{name}.sweep makes over {MOST_ARMS:,} arms. Sweep fewer values.")
             flat[swept] = table
-    return {name: _arm(f"arms.{name}", table, train, task, flat) for name, table in flat.items()}
+    return {name: _arm(f"arms.{name}", table, train, task, flat, code) for name, table in flat.items()}
 
 
-def _arm(where: str, table: Written, train: Train, task: Task, others: dict[str, Written]) -> Arm:
+def _arm(
+    where: str, table: Written, train: Train, task: Task, others: dict[str, Written], code: Mapping[str, Code]
+) -> Arm:
     suited = [name for name, system in SYSTEMS.items() if system.form == task.form]
-    system = choice(table.get("system") or suited[0], SYSTEMS, f"{where}.system")
-    if system not in suited:
-        raise InputError(f"{where}.system = {system!r} cannot answer {task.kind} questions. Use {' or '.join(suited)}.")
     overrides = {key: value for key, value in table.items() if key in Train.model_fields}
     keys = {key: value for key, value in table.items() if key not in overrides and key != "system"}
-    draft = ArmDraft(where, keys, parse(Train, train.model_dump(exclude_unset=True) | overrides, where), task, others)
-    return SYSTEMS[system].arm(draft).model_copy(update={"system": system})
+    own_train, name = parse(Train, train.model_dump(exclude_unset=True) | overrides, where), table.get("system")
+    draft = ArmDraft(where, name or suited[0], keys, own_train, task, others, code)
+    system = OWN_SYSTEM if isinstance(draft.part("system", draft.system, SYSTEMS), Part) else SYSTEMS[draft.system]
+    if system.form != task.form:
+        raise InputError(f"{where}.system = {name!r} cannot answer {task.kind} questions. Use {' or '.join(suited)}.")
+    return system.arm(draft).model_copy(update={"system": draft.system})
 
 
 def _inherited(tables: Written, name: str, trail: tuple[str, ...] = ()) -> Written:

@@ -1,16 +1,22 @@
 """From a spec as written to one with every default filled in and every reference checked."""
 
+from collections.abc import Mapping
+from pathlib import PurePath
+
 from graphstore.errors import InputError, suggestion
-from kernel import models
-from kernel.metrics import METRICS
+from kernel import consent, metrics, models
+from kernel.metrics import own
 from kernel.metrics.metric import Metric
 from kernel.probes import PROBES
 from kernel.resolution.arms import resolve_arms
+from kernel.specs import ownfiles
 from kernel.specs.settings import choice, parse
 from kernel.specs.spec import FRESH_TINY, HASHED, METHOD, Arm, Backbone, Features, Hypothesis, Spec, Train
 from kernel.specs.specfiles import Written
 from kernel.systems import system_of
 from kernel.tasks import task_of
+from kernel.tasks.task import TEXT
+from kernel.usercode.parts import Code, is_reference, own_part
 
 FEWEST_SEEDS = 3
 MOST_RUNS = 10_000
@@ -23,7 +29,10 @@ def resolve(written: Written) -> Spec:
 
 
 def validate(written: Written) -> Spec:
-    """Check all that can be checked without the spec's models."""
+    """Check all that can be checked without the spec's models. This runs the user's own code."""
+    written = ownfiles.without_sources(written)
+    code = ownfiles.code_in(written)
+    consent.require(each.request for each in code.values())
     sections = {key: written[key] for key in ("task", "arms", "hypotheses") if key in written}
     for key, section in sections.items():
         if not isinstance(section, dict) or (key != "hypotheses" and not section):
@@ -33,14 +42,18 @@ def validate(written: Written) -> Spec:
     features = parse(Features, written.get("features", offline), "features")
     train = parse(Train, written.get("train", {}), "train")
     parts: Written = {"backbone": backbone, "features": features, "train": train}
+    declared = _own_metrics(written, code)
+    parts |= {"metrics": list(declared), "metric_traits": declared}
     if "task" in sections:  # otherwise the spec is refused below, for that or for a misspelling of it
         task = task_of(sections["task"]).with_embedder(lambda: models.pin(features, "features.model"))
+        if declared and task.form != TEXT:
+            raise InputError(f"Your own metrics score answers that are texts, which {task.kind} questions lack.")
         parts["task"] = task.model_dump()
         parts["traits"] = task.traits(str(written.get("graph", Spec.model_fields["graph"].default)))
         if "arms" in sections:
-            parts["arms"] = resolve_arms(sections["arms"], train, task)
+            parts["arms"] = resolve_arms(sections["arms"], train, task, code)
         if "hypotheses" in sections:
-            parts["hypotheses"] = _hypotheses(sections["hypotheses"])
+            parts["hypotheses"] = _hypotheses(sections["hypotheses"], metrics.of(parts | {"method": METHOD}))
     spec = parse(Spec, written | parts, "", also_known=["profiles"])
     if spec.method != METHOD:
         raise InputError(f"method = {spec.method} is only for experiments that an earlier release froze. Remove it.")
@@ -48,11 +61,25 @@ def validate(written: Written) -> Spec:
     return spec.model_copy(update={"arms": _with_probes(spec)})
 
 
-def _hypotheses(tables: Written) -> dict[str, Hypothesis]:
+def _own_metrics(written: Written, code: Mapping[str, Code]) -> Written:
+    """Return what each of the user's own metrics declares, by its name."""
+    listed = written.get("metrics", [])
+    if not isinstance(listed, list) or not all(map(is_reference, listed)):
+        raise InputError('metrics lists your own, such as ["scores.py:overlap"]. The built-in ones are always scored.')
+    stated = [each.get("metric") for each in written.get("hypotheses", {}).values() if isinstance(each, dict)]
+    declared = {}
+    for name in filter(is_reference, [*listed, *stated]):
+        if PurePath(name).is_absolute() or name.startswith("~"):
+            raise InputError(f"The metric {name} heads tables and reports, so give its path relative to the spec.")
+        declared[name] = own.declared(own_part(name, code))
+    return declared
+
+
+def _hypotheses(tables: Written, known: Mapping[str, Metric]) -> dict[str, Hypothesis]:
     result = {name: parse(Hypothesis, table, f"hypotheses.{name}") for name, table in tables.items()}
     for name, hypothesis in result.items():
         where, bounded = f"hypotheses.{name}", hypothesis.test == "at-most"
-        metric = METRICS[choice(hypothesis.metric, METRICS, f"{where}.metric")]
+        metric = known[choice(hypothesis.metric, known, f"{where}.metric")]
         if bounded != (hypothesis.bound is not None) or bounded == bool(hypothesis.versus):
             needs, drops = ("bound", "versus") if bounded else ("versus", "bound")
             raise InputError(f"{where}: the test {hypothesis.test!r} needs `{needs}`, and takes no `{drops}`.")
@@ -70,7 +97,7 @@ def _check_in_range(hypothesis: Hypothesis, metric: Metric, where: str) -> None:
     """A margin or a bound that spans the metric's whole range would settle the verdict before any run."""
     (least, most), key = metric.range, "margin" if hypothesis.bound is None else "bound"
     value = hypothesis.margin if hypothesis.bound is None else hypothesis.bound
-    if not least <= value < most:
+    if not (value < most - least if hypothesis.bound is None else least <= value < most):
         points = f" For {value:g} points, write {value / 100:g}." if most == 1 and 1 <= value < 100 else ""
         raise InputError(f"{where}.{key} = {value:g}, but {metric.title} runs from {least:g} to {most:g}.{points}")
 
@@ -119,6 +146,8 @@ def _pinned(spec: Spec) -> Spec:
     pinned: dict[Backbone, tuple[Backbone, int]] = {}
     arms, features = {}, spec.features
     for name, arm in spec.arms.items():
+        if arm.traits.uses_features and features is spec.features:
+            features = models.pin(features, "features.model")
         if not arm.traits.uses_model:
             arms[name] = arm
             continue
@@ -129,7 +158,5 @@ def _pinned(spec: Spec) -> Spec:
         fitted = system_of(spec, name).fitted(arm, f"arms.{name}", backbone.model, depth)
         own_model = {"model": backbone.model, "revision": backbone.revision} if arm.model else {}
         arms[name] = fitted.model_copy(update=own_model)
-        if arm.traits.uses_features and features is spec.features:
-            features = models.pin(features, "features.model")
     backbone = pinned[spec.backbone][0] if spec.backbone in pinned else spec.backbone
     return spec.model_copy(update={"backbone": backbone, "features": features, "arms": arms})

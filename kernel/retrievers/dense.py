@@ -4,10 +4,7 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-import numpy as np
-
 from graphstore.evidence import Evidence, Query
-from graphstore.graph import Ints
 from kernel.questions import unframed
 from kernel.retrievers.retriever import Retriever
 
@@ -35,14 +32,6 @@ class Dense(Retriever):
         most = min(len(self._facts), self.options.retrieved_nodes)
         for some in asked.split(max(1, SCORES_AT_ONCE // len(self._facts))):
             found += (some @ self._facts.T).topk(most).indices.tolist()
-        return [self._evidence(query, self.graph.triples[rows]) for query, rows in zip(queries, found, strict=True)]
-
-    def _evidence(self, query: Query, facts: Ints) -> Evidence:
-        linked, edges = query.linked[: self.options.retrieved_nodes // 2], []
-        place = {node: index for index, node in enumerate(linked)}
-        for head, relation, tail in facts.tolist():
-            is_hidden = head in query.hidden and tail in query.hidden
-            if not is_hidden and len(place.keys() | {head, tail}) <= self.options.retrieved_nodes:
-                edges.append([place.setdefault(head, len(place)), relation, place.setdefault(tail, len(place))])
-        nodes, triples = np.array(list(place), dtype=np.int64), np.array(edges, dtype=np.int64).reshape(-1, 3)
-        return Evidence(nodes, len(linked), 1 / (1 + np.arange(len(nodes))), triples, chosen=True)
+        return [
+            self.of_facts(query, self.graph.triples[rows].tolist()) for query, rows in zip(queries, found, strict=True)
+        ]

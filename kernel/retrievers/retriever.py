@@ -57,6 +57,17 @@ class Retriever(ABC):
         """The same, for a reader that has no use for edges. A retriever may then leave them out."""
         return self.retrieve(queries)
 
+    def of_facts(self, query: Query, facts: Iterable[Sequence[int]]) -> Evidence:
+        """Make evidence of the graph's triples, the best first, keeping those that may be used and whose nodes fit."""
+        linked, edges = query.linked[: self.options.retrieved_nodes // 2], []
+        place = {node: index for index, node in enumerate(linked)}
+        for head, relation, tail in facts:
+            is_hidden = head in query.hidden and tail in query.hidden
+            if not is_hidden and len(place.keys() | {head, tail}) <= self.options.retrieved_nodes:
+                edges.append([place.setdefault(head, len(place)), relation, place.setdefault(tail, len(place))])
+        nodes, triples = np.array(list(place), dtype=np.int64), np.array(edges, dtype=np.int64).reshape(-1, 3)
+        return Evidence(nodes, len(linked), 1 / (1 + np.arange(len(nodes))), triples, chosen=True)
+
     def rescored(self, evidence: Evidence, rng: Generator) -> Evidence:
         """Rank the nodes of evidence whose edges a control has changed, keeping nothing that the old edges gave."""
         return (

@@ -4,12 +4,15 @@ Nothing here loads torch. `kernel.resolution` gets from the TOML that a user wro
 """
 
 from collections.abc import Mapping
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, PrivateAttr, model_validator
 
+from kernel import metrics
+from kernel.metrics.metric import Metric
 from kernel.specs import versions
 from kernel.specs.settings import Settings
+from kernel.usercode.parts import Code, Part, own_part, part_named
 
 FRESH_TINY = "fresh-tiny"  # a small, seeded, untrained backbone that needs no download
 HASHED = "hashed"  # node features from character n-grams, which need none either
@@ -104,6 +107,21 @@ class ArmTraits(Settings):
     warmup_batch_size: int = 0
     soft_tokens: int = 0  # places that it keeps for itself at the start of each prompt
     supervision: str = ""  # the labels that it trains on, in words
+    endpoint: str = ""  # the address that it sends requests to
+    variables: list[str] = Field(default_factory=list)  # of the environment, which it needs: an endpoint's is its key
+
+
+class MetricTraits(Settings):
+    """What a user's own metric declares about itself, recorded in the same way. An open end of its range is None."""
+
+    higher_is_better: bool
+    least: float | None
+    most: float | None
+
+
+class FrozenCode(Settings):
+    entry: str  # the one of the files that the spec names
+    files: dict[str, str]
 
 
 class TaskTraits(Settings):
@@ -116,13 +134,13 @@ class TaskTraits(Settings):
 
 class Arm(Settings):
     system: str = ""
-    """What answers the questions. The default is the first system that answers the task's kind of question."""
+    """What answers the questions. The default suits the task. Also "served", or your own as "FILE.py:FUNCTION"."""
     mechanism: str
     """none, core, subgraph-core, pooled, soft-prompt, text, adapter, lora, oracle, or your own as "FILE.py:CLASS"."""
     control: str = "none"
-    """How the graph is corrupted first."""
+    """How the graph is corrupted first: one of those below, or your own as "FILE.py:FUNCTION"."""
     retriever: str = ""
-    """What finds each question's evidence. The default is the mechanism's own choice."""
+    """What finds each question's evidence. The default is the mechanism's choice. Your own is "FILE.py:FUNCTION"."""
     channel: str = ""
     """For an oracle: the arm whose channel is fed the gold answer."""
     layers: list[Layer] = Field(default_factory=list)
@@ -152,7 +170,7 @@ class Arm(Settings):
     chat: bool | None = None
     """In place of backbone.chat, for this arm."""
     source: str = ""
-    """The code of your own mechanism, filled in from its file."""
+    """The code of your own mechanism, where there is no file for it. Registration moves it to `code`."""
     packs: bool = True
     """Whether runs may be stacked with torch.vmap and replayed. Your own mechanism's are not, unless you say so."""
     probes: list[str] = Field(default_factory=list)
@@ -164,6 +182,17 @@ class Arm(Settings):
     retrieval: dict[str, Any] = Field(default_factory=dict)
     """The retriever's own settings. They may also stand directly in the arm."""
     traits: ArmTraits = ArmTraits()
+    _code: Mapping[str, Code] = PrivateAttr(default_factory=dict)  # its spec's, which is stored once for all arms
+
+    def with_code(self, code: Mapping[str, Code]) -> Self:
+        self._code = code
+        return self
+
+    def part(self, key: str) -> str | Part:
+        """Return the name of its system, mechanism, control or retriever, or the user's own part that it names."""
+        if key == "mechanism" and self.source:
+            return Part(self.mechanism, Code.of_source(self.mechanism, self.source))
+        return part_named(getattr(self, key), self._code)
 
     @property
     def tuned_layers(self) -> list[int]:
@@ -181,7 +210,7 @@ class Hypothesis(Settings):
     test: Literal["greater", "not-worse", "equivalent", "at-most"] = "greater"
     """"at-most" is against `bound`, and the others against `versus`."""
     metric: str = "accuracy"
-    """What the arms are compared by."""
+    """What the arms are compared by: one of those below, or your own as "FILE.py:FUNCTION"."""
     margin: float = Field(default=0.05, gt=0)
     """The smallest difference that matters. "greater" is supported when the whole interval is above it."""
     bound: float | None = None
@@ -215,9 +244,29 @@ class Spec(Settings):
     train: Train = Train()
     arms: dict[Name, Arm] = Field(min_length=1)
     hypotheses: dict[Name, Hypothesis] = Field(default_factory=dict)
+    metrics: list[str] = Field(default_factory=list)
+    """Your own metrics to score, each as "FILE.py:FUNCTION". Any that a hypothesis names are added."""
+    code: dict[str, FrozenCode] = Field(default_factory=dict)
+    """Your own Python files that the spec names, filled in with the files that each of them imports."""
     traits: TaskTraits = TaskTraits()
+    metric_traits: dict[str, MetricTraits] = Field(default_factory=dict)
     method: int = METHOD
     """The rules that its verdicts follow. Every new spec has the newest."""
+    _code: Mapping[str, Code] = PrivateAttr(default_factory=dict)
+
+    @model_validator(mode="after")
+    def _give_the_arms_their_code(self) -> Self:
+        self._code = {file: Code.of(each.entry, each.files) for file, each in self.code.items()}
+        for arm in self.arms.values():
+            arm.with_code(self._code)
+        return self
+
+    def own_metrics(self) -> list[Part]:
+        return [own_part(name, self._code) for name in self.metrics]
+
+    def metric(self, name: str) -> Metric:
+        """Return a metric, built in or the user's own, as this spec's method defines it."""
+        return metrics.of(self.model_dump(include={"method", "metric_traits"}))[name]
 
     @classmethod
     def from_stored(cls, stored: Mapping[str, Any]) -> "Spec":

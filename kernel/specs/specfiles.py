@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from graphstore.errors import InputError, suggestion
-from kernel.specs import datafiles
+from kernel.specs import datafiles, ownfiles
 
 Written = dict[str, Any]
 BUILTIN = Path(__file__).parents[1] / "builtin"
@@ -36,7 +36,7 @@ def data_folder(path: Path, profile: str | None = None) -> DataFolder | None:
 def read(path: Path, profile: str | None = None, data: Path | None = None) -> Written:
     """Files that the spec names are found beside it. Its questions are found in the folder `data`, if there is one."""
     written = {key: value for key, value in _tables(path, profile).items() if key != "data"}
-    return with_sources(with_questions(written, data or path.parent), path.parent)
+    return ownfiles.read(with_questions(written, data or path.parent), path.parent)
 
 
 def _tables(path: Path, profile: str | None) -> Written:
@@ -86,19 +86,6 @@ def with_questions(written: Written, folder: Path) -> Written:
         task["path"] = found[""] if isinstance(path, str) else found
         with suppress(InputError, OSError):  # the task says what is wrong, if it is ever asked for its questions
             task.setdefault("sha256", datafiles.hash_of(datafiles.files_of(task["path"])))
-    return written
-
-
-def with_sources(written: Written, folder: Path) -> Written:
-    """A user's own code is part of a spec, by its text."""
-    arms = written.get("arms")
-    for name, arm in arms.items() if isinstance(arms, dict) else ():
-        if isinstance(arm, dict) and ".py:" in str(arm.get("mechanism")) and not arm.get("source"):
-            file = folder / str(arm["mechanism"]).rpartition(":")[0]
-            try:
-                arm["source"] = file.read_text(encoding="utf-8-sig")
-            except (OSError, UnicodeDecodeError) as error:
-                raise InputError(f"arms.{name}.mechanism: cannot read {file}: {error}") from error
     return written
 
 

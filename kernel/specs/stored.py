@@ -59,6 +59,19 @@ class StoredArmTraits(TypedDict):
     warmup_batch_size: int
     soft_tokens: int
     supervision: str
+    endpoint: str
+    variables: list[str]
+
+
+class StoredMetricTraits(TypedDict):
+    higher_is_better: bool
+    least: float | None
+    most: float | None
+
+
+class StoredFrozenCode(TypedDict):
+    entry: str
+    files: dict[str, str]
 
 
 class StoredTaskTraits(TypedDict):
@@ -118,5 +131,8 @@ class StoredSpec(TypedDict):
     train: StoredTrain
     arms: dict[str, StoredArm]
     hypotheses: dict[str, StoredHypothesis]
+    metrics: list[str]
+    code: dict[str, StoredFrozenCode]
     traits: StoredTaskTraits
+    metric_traits: dict[str, StoredMetricTraits]
     method: int

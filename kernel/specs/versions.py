@@ -28,7 +28,10 @@ def completed(stored: Stored) -> Stored:
         "makes_graph": kind == "evidence-toy" or bool(stored["task"].get("test_graph")),
     }
     return stored | {
+        "metrics": [],
+        "code": {},
         "traits": traits,
+        "metric_traits": {},
         "method": 1,
         "backbone": stored["backbone"] | {"quantization": "none", "chat": False},
         "features": stored["features"] | {"query_prefix": "", "passage_prefix": ""},
@@ -41,7 +44,7 @@ def _arm(stored: Stored, arm: Stored) -> Stored:
     mechanism = stored["arms"][arm["channel"]]["mechanism"] if arm["channel"] else arm["mechanism"]
     sees, tokens = bool(arm["layers"] or arm["text"]), bool(arm["layers"] or arm["unfreeze"])
     nodes = mechanism == "core" or system != "language-model"
-    traits = {
+    traits: Stored = {
         "uses_model": system == "language-model" or options.get("reader") == "model",
         "injects_graph": bool(arm["layers"]) and bool(options.get("graph", True)),
         "trains": bool(arm["unfreeze"]) or mechanism not in ("none", "text"),
@@ -54,6 +57,8 @@ def _arm(stored: Stored, arm: Stored) -> Stored:
         "warmup_batch_size": options["warmup_batch_size"] if mechanism == "core" else 0,
         "soft_tokens": options["tokens"] if mechanism == "soft-prompt" else 0,
         "supervision": ", and ".join(["the answer's tokens"] * tokens + ["which nodes are answers"] * nodes),
+        "endpoint": "",
+        "variables": [],
     }
     retrieval = {"retrieved_nodes": stored["task"]["retrieved_nodes"], "hops": 2} if sees else {}
     return arm | {
@@ -83,7 +88,7 @@ def in_todays_names(spec: Stored) -> Stored:
 def without_traits(spec: Mapping[str, Any]) -> Stored:
     """Leave out what follows from the settings, for showing, comparing and hashing them."""
     arms = {name: {key: value for key, value in arm.items() if key != "traits"} for name, arm in spec["arms"].items()}
-    return {key: value for key, value in spec.items() if key != "traits"} | {"arms": arms}
+    return {key: value for key, value in spec.items() if key not in ("traits", "metric_traits")} | {"arms": arms}
 
 
 def without_places(spec: Mapping[str, Any]) -> Stored:

@@ -4,20 +4,24 @@ Declarations are read by the worker and by commands, so a system imports torch o
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple, Protocol, TypedDict
 
+from graphstore.controls import CONTROLS, INTACT
 from graphstore.errors import InputError
 from graphstore.graph import Graph
 from kernel.metrics import METRICS
 from kernel.orders import Emit, Run, WorkOrder
 from kernel.predictions import Choices, Generations, NodeSets, Predictions, Ranks, Row
+from kernel.probes import PROBES
 from kernel.questions import Question
 from kernel.specs.settings import Settings, choice, parse
 from kernel.specs.spec import Arm, ArmTraits, Spec, Train
 from kernel.specs.specfiles import Written
 from kernel.tasks.task import TEXT, Task
+from kernel.usercode import loading
+from kernel.usercode.parts import Code, Part, is_reference, part_named
 
 SHARED_KEYS = ("system", "like", "sweep", *Train.model_fields)  # that an arm of any system takes
 
@@ -26,10 +30,25 @@ class ArmDraft(NamedTuple):
     """An arm as written, once `like` and `sweep` have been applied and its training settings taken out."""
 
     where: str  # its place in the spec, for messages
+    system: str
     keys: Written
     train: Train
     task: Task
     others: Mapping[str, Written]  # the keys of every arm, by name
+    code: Mapping[str, Code]  # the user's own, by file
+
+    def part(self, key: str, value: object, known: Collection[str]) -> str | Part:
+        """Check that a key's value is one of the `known` names, or else return the user's own part that it names."""
+        if is_reference(value):
+            return part_named(value, self.code)
+        if isinstance(value, str) and value.endswith(".py"):
+            raise InputError(f'{self.where}.{key} = {value!r} names only a file. Write "{value}:NAME".')
+        return choice(value, known, f"{self.where}.{key}")
+
+    def check_control(self) -> None:
+        offered = [name for name, control in CONTROLS.items() if not control.retired]
+        if isinstance(control := self.part("control", self.keys.get("control", INTACT), offered), Part):
+            loading.check_call(control, ("graph", "seed"), {}, f"{self.where}.control")
 
 
 class Probes(NamedTuple):
@@ -87,7 +106,11 @@ class System(ABC):
     makes: ClassVar[type[Generations | Ranks | NodeSets]] = Generations
     """The type of its answers to questions without options. It answers those with options as `Choices`."""
 
+    repeatable: ClassVar[bool] = True
+    """Whether all that decides its answers is frozen, so that one experiment may reuse another's runs."""
+
     Options: ClassVar[type[Settings]] = Settings  # the keys that its arms take
+    also_takes: ClassVar[str] = "Its arms take only `like`, `sweep`, the keys of `[train]`, and these:"  # for the docs
 
     def arm(self, draft: ArmDraft) -> Arm:
         """Check an arm's keys, and fill in every default."""
@@ -110,7 +133,8 @@ class System(ABC):
     def metrics(self, spec: Spec, arm: str, probe: str) -> set[str]:
         """Return the metrics that a hypothesis may judge this arm or probe by."""
         made = {self.makes, *[Choices] * (self.form == TEXT)}
-        return {name for name, metric in METRICS.items() if made & set(metric.reads)}
+        own = spec.metrics if self.form == TEXT and not (probe and PROBES[probe].moves_answers) else []
+        return {*own, *(name for name, metric in METRICS.items() if made & set(metric.reads))}
 
     def predictions(self, rows: Sequence[Row]) -> Predictions:
         """Read a run's predictions back from the database."""

@@ -26,8 +26,11 @@ def stated_routes(question: Question) -> list[Route]:
     return [Route([question.entity], question.path)] if question.path else labelled
 
 
-def routes_of(graph: Graph, questions: Sequence[Question]) -> list[Sequence[Route]]:
-    """Return each question's path from each of its topics. There is none if no path of up to four hops was found."""
+def routes_of(graph: Graph, questions: Sequence[Question], *, certain: bool = False) -> list[Sequence[Route]]:
+    """Return each question's path from each of its topics. There is none if no path of up to four hops was found.
+
+    If it must be `certain`, there is also none where another path is as short and explains the answers as well.
+    """
     known: list[Sequence[Route]] = list(map(stated_routes, questions))
     unknown = [
         i for i, q in enumerate(questions) if not (q.path or q.paths or q.hidden) and _topics(q) and q.true_nodes
@@ -45,7 +48,7 @@ def routes_of(graph: Graph, questions: Sequence[Question]) -> list[Sequence[Rout
         )
         paths = search.paths(topics, scores, BEAM, [answers] * count)
         found = combine(paths, [0.0] * count, partial(recall_then_score, answers=answers))
-        known[index] = _shortest_of_the_best(found, topics, answers)
+        known[index] = _shortest_of_the_best(found, topics, answers, certain)
     return known
 
 
@@ -54,14 +57,15 @@ def _topics(question: Question) -> list[Ints]:
     return [np.array(nodes, dtype=np.int64) for nodes in topics]
 
 
-def _shortest_of_the_best(candidates: list[Candidate], topics: list[Ints], answers: Ints) -> list[Route]:
+def _shortest_of_the_best(candidates: list[Candidate], topics: list[Ints], answers: Ints, certain: bool) -> list[Route]:
     quality = [f1_of(candidate, answers) for candidate in candidates]
     if not (best := max(quality, default=0)):
         return []
-    chosen = max(
-        (each for each, f1 in zip(candidates, quality, strict=True) if f1 >= TOLERANCE * best),
-        key=lambda each: each.score,
-    )
+    good = [each for each, f1 in zip(candidates, quality, strict=True) if f1 >= TOLERANCE * best]
+    chosen = max(good, key=lambda each: each.score)
+    tied = {tuple(path and tuple(path.relations) for path in each.paths) for each in good if each.score == chosen.score}
+    if certain and len(tied) > 1:
+        return []
     pairs = zip(topics, chosen.paths, strict=True)
     return [Route(nodes.tolist(), path.relations, path.barred) for nodes, path in pairs if path]
 

@@ -24,7 +24,8 @@ def ask(
         return
     show(f"Graph on:  {reply['answer']}")
     show(f"Graph off: {reply['answer_without_graph']}")
-    show(f"Linked:    {', '.join(reply['linked']) or 'nothing, so the graph adds nothing'}")
+    unchanged = ", so the graph adds nothing" * (reply["answer"] == reply["answer_without_graph"])
+    show(f"Linked:    {', '.join(reply['linked']) or f'nothing{unchanged}'}")
     if reply["path"]:
         show(
             f"Path:      {reply['path'][0][0]}"

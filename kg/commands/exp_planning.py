@@ -115,7 +115,7 @@ def pilot(
     grid, chosen = pilots.grid_of(settings or []), None if seeds is None else seeds_in(seeds)
     with database(db, create=bool(data)) as store:
         written = registration.written_as(store, spec, profile, data)
-        ids = [each.id for each in pilots.start(store, written, grid, chosen)]
+        ids = [each.id for each in pilots.start(store, written, grid, chosen, registration.folder_of(spec))]
         if inline:
             done = [_run_inline(store, each) for each in ids]
         else:

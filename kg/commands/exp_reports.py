@@ -157,8 +157,10 @@ def verify(
     else:
         for problem in found["problems"]:
             output.show(f"FAILED {problem['record']}: {problem['detail']}.")
-    if not found["ok"]:
-        raise typer.Exit(1)
+    for each in found["unchecked"]:
+        output.say(f"Not checked: {each['record']}: {each['detail']}")
+    if not found["ok"] or found["unchecked"]:
+        raise typer.Exit(2 if found["ok"] else 1)
 
 
 @app.command()
@@ -185,5 +187,7 @@ def audit(
                 f"In {example['record']}, the path {start} → {bridge} → {end} ends at one of the candidates "
                 f"{example['candidates']}, but its bridge {bridge} is not one, so the reader never sees it."
             )
-    if not found["ok"]:
-        raise typer.Exit(1)
+    for each in found["unchecked"]:
+        output.say(f"Not checked: {each['record']}: {each['detail']}")
+    if not found["ok"] or found["unchecked"]:
+        raise typer.Exit(2 if found["ok"] else 1)

@@ -59,6 +59,8 @@ def submit(
     with database(db, create=create) as store:
         ids = [registration.register_named(store, spec, profile, data).id for spec in specs]
         required = _required(store, ids, require)
+        for experiment in ids:  # so that none is queued if one is refused
+            queue.check_can_run(store, experiment)
         jobs = [queue.submit(store, experiment, priority, notify) for experiment in ids]
         try:
             _see_to_a_worker(store, jobs)

@@ -109,18 +109,6 @@ def test_the_tutorials_commands_work(kg, tmp_path):
     assert json.loads(kg("exp", "show", "first.5-seeds", "--json").out)["hypotheses"]["H1"]["verdict"]
 
 
-def test_the_documented_mechanism_runs_and_can_be_asked(kg, db, tmp_path):
-    (tmp_path / "nearby.py").write_text(blocks("experiments.md", "python")[-1])
-    written = sample_spec(arms={"base": {"mechanism": "none"}}, hypotheses={"H": {"arm": "mine", "versus": "base"}})
-    (tmp_path / "spec.toml").write_text(tomli_w.dumps(written) + blocks("experiments.md", "toml")[-1])
-    registration.register_named(db, "spec.toml")
-    (tmp_path / "nearby.py").unlink()
-    assert inline.run(db, "tiny").state == "done"
-    assert db.column("SELECT count(*) FROM metrics WHERE name = 'log/top_weight'") == [3 * 4]
-    name = sample_graph().nodes[0].name
-    assert json.loads(kg("ask", "tiny", "mine", f'What does "{name}" eat?', "--json").out)["linked"] == [name]
-
-
 def test_ask_shows_the_path_behind_the_answer_and_follows_a_reused_run(kg, db):
     """One hop and a pinned gate, so that even an untrained model voices what the core finds."""
     core = {"mechanism": "core", "hops": 1, "layers": [3], "gate": 9.0, "steps": 0, "warmup_steps": 150}

@@ -18,6 +18,7 @@ from kernel import provenance
 from kernel.training import limits
 from tests import faults
 from tests.faults import until
+from tests.usercode.sources import WALKER
 
 pytest.importorskip("distributed", reason="the extra `cluster` is not installed")
 
@@ -108,6 +109,19 @@ def test_each_machine_runs_one_trainer_and_the_desktop_none(seen):
 def test_curves_are_live_and_the_trained_weights_come_home(seen):
     assert seen["live metrics"] > 0
     assert seen["weights"] == [True, True]
+
+
+def test_frozen_code_runs_on_a_machine_that_has_neither_its_files_nor_the_consent(cluster, seen, db, kg, spec_file):
+    Path("walker.py").write_text(WALKER)
+    Path("mine.py").write_text("from walker import build")
+    registration.register_named(db, str(spec_file(arms={"x": {"system": "mine.py:build"}}, seeds=[0])))
+    for name in ("walker.py", "mine.py"):
+        Path(name).unlink()
+    worker.start(db, cluster[1])
+    assert kg("jobs", "submit", "tiny", "--wait").code == 0
+    assert "at tcp://127.0.0.1" in "\n".join(logs.tail(db, 1))
+    assert db.column("SELECT value FROM results WHERE (probe, metric) = ('', 'accuracy')") == [1]
+    assert not (cluster[0] / "state/kg/trust").exists()
 
 
 def test_other_code_on_the_cluster_is_refused_with_its_cause(cluster, seen, monkeypatch):

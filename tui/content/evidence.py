@@ -18,6 +18,7 @@ from kernel.probes import PROBES, Probe
 from kernel.questions import Question
 from kernel.specs.spec import Spec
 from kernel.tasks import task_of
+from kernel.usercode.parts import is_reference
 from tui.content import graphs
 from tui.text import GOOD, MUTED, joined, line, plain, sections, stacked
 
@@ -39,11 +40,13 @@ class EvidenceViewer:
 
     def describe(self, db: Database, target: str, seed: int, item: int) -> Text:
         spec = self._spec = self._spec or Spec.from_stored(experiments.get(db, self.experiment).spec)
-        if not spec.arms[target.partition(":")[0]].retriever:
+        arm = spec.arms[target.partition(":")[0]]
+        if own := [name for name in (arm.system, arm.retriever, arm.control) if is_reference(name)]:
+            return plain(f"What it saw depends on {own[0]}, which this page does not run.", MUTED)
+        if not arm.retriever:
             return plain("It saw no graph.", MUTED)
         viewer, questions = self._loaded = self._loaded or self._load(db)
         name, _, probe = target.partition(":")
-        arm = spec.arms[name]
         parts, view = [], View.of(arm, seed, probe)
         if arm.text and not view.needs_model:
             [prompt], _ = Prompting.of(arm, seed).prompts(viewer, [questions[item]])

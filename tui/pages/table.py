@@ -77,7 +77,7 @@ class TablePage(Page):
 
 def _metrics(db: Database, experiments: list[str]) -> list[str]:
     measured = {name for each in experiments for name in summaries.measured_metrics(summaries.show(db, each))}
-    return [name for name in METRICS if name in measured]
+    return [name for name in METRICS if name in measured] + sorted(measured - METRICS.keys())
 
 
 def _as_text(table: CrossTable, width: int) -> Text:

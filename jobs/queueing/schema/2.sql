@@ -35,3 +35,11 @@ CREATE TABLE removed_jobs (
     id INTEGER PRIMARY KEY,
     log TEXT
 );
+
+-- What a served model or a user's Python system has replied, kept as it comes so that nothing is asked twice.
+CREATE TABLE responses (
+    experiment TEXT NOT NULL REFERENCES experiments ON DELETE CASCADE,
+    request TEXT NOT NULL,  -- a hash of all that decides the response
+    response TEXT NOT NULL,  -- JSON: the answer, the run that asked first, its tokens, and whether it was cut short
+    PRIMARY KEY (experiment, request)
+);

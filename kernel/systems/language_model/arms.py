@@ -4,20 +4,22 @@ Four values of `mechanism` name no module: "none" is the base model, "text" puts
 the model, and "oracle" is another arm's channel, fed the right answer.
 """
 
-from graphstore.controls import CONTROLS, INTACT
+from graphstore.controls import INTACT
 from graphstore.errors import InputError
 from kernel.evidence import policies
-from kernel.evidence.views import View
-from kernel.mechanisms import MECHANISMS, mechanism_of, own
+from kernel.evidence.views import Retrieval, View
+from kernel.mechanisms import MECHANISMS, mechanism_named, mechanism_of
 from kernel.mechanisms.mechanism import Mechanism
 from kernel.probes import EVIDENCE_PROBES, NODE_PROBES
-from kernel.retrievers import DEFAULT_RETRIEVER, RETRIEVERS
+from kernel.retrievers import DEFAULT_RETRIEVER, RETRIEVERS, retriever_of
 from kernel.specs.settings import Settings, choice, parse
 from kernel.specs.spec import Arm, ArmTraits, Lora, Spec, Text, Train
 from kernel.specs.specfiles import Written
 from kernel.systems.system import SHARED_KEYS, ArmDraft, Probes
 from kernel.tasks import task_of
 from kernel.tasks.task import Task
+from kernel.usercode import loading
+from kernel.usercode.parts import Part, is_reference
 
 NONE, TEXT, LORA, ORACLE = "none", "text", "lora", "oracle"
 PARTS: dict[str, type[Settings]] = {TEXT: Text, LORA: Lora}  # each is a mechanism, and a table that any arm may have
@@ -26,8 +28,8 @@ KNOWN_KEYS = (*Arm.model_fields, *SHARED_KEYS)
 
 def resolved(draft: ArmDraft) -> Arm:
     where, keys = draft.where, draft.keys
-    channel = _channel(draft)
-    mechanism = _mechanism(channel, where)
+    named = _mechanism(_channel(draft), draft)
+    mechanism = mechanism_named(named)
     fields = {key: value for key, value in keys.items() if key in Arm.model_fields}
     loose = {key: value for key, value in keys.items() if key not in fields}
     if mechanism or keys["mechanism"] == TEXT or fields.get("text") is not None:
@@ -44,15 +46,15 @@ def resolved(draft: ArmDraft) -> Arm:
             fields[part] = parse(kind, fields[part], place, also_known=KNOWN_KEYS)
     if fields.get("text"):
         policies.check_installed(fields["text"].evidence, where)
-    if keys.get("source"):
-        own.check_options(channel["mechanism"], keys["source"], loose, where)
+    if isinstance(named, Part):
+        loading.check_call(named, ("setting",), loose, where)
         fields = {"packs": False} | fields
     known = [*KNOWN_KEYS, *fields.get("retrieval", ())]
     options = parse(mechanism.Options if mechanism else Settings, loose, where, also_known=known)
     train = Train(**(mechanism.train_defaults if mechanism else {}) | draft.train.model_dump(exclude_unset=True))
     parts = {"train": train, "options": options.model_dump()}
-    arm = parse(Arm, (mechanism.arm_defaults if mechanism else {}) | fields | parts, where)
-    choice(arm.control, [name for name, control in CONTROLS.items() if not control.retired], f"{where}.control")
+    arm = parse(Arm, (mechanism.arm_defaults if mechanism else {}) | fields | parts, where).with_code(draft.code)
+    draft.check_control()
     arm = arm.model_copy(update={"traits": _traits(arm, mechanism, options, draft.task)})
     _check(arm, mechanism, draft)
     return arm
@@ -71,20 +73,18 @@ def _channel(draft: ArmDraft) -> Written:
     return channel
 
 
-def _mechanism(keys: Written, where: str) -> type[Mechanism] | None:
+def _mechanism(keys: Written, draft: ArmDraft) -> str | Part:
     if "mechanism" not in keys:  # a misspelt key explains that better than a missing one
-        parse(Arm, keys, where, also_known=KNOWN_KEYS)
-    if isinstance(keys.get("source"), str) and keys["source"]:
-        return own.load(str(keys["mechanism"]), keys["source"])
-    return MECHANISMS.get(choice(keys["mechanism"], [NONE, TEXT, LORA, ORACLE, *MECHANISMS], f"{where}.mechanism"))
+        parse(Arm, keys, draft.where, also_known=KNOWN_KEYS)
+    return draft.part("mechanism", keys["mechanism"], [NONE, TEXT, LORA, ORACLE, *MECHANISMS])
 
 
 def _retrieval(draft: ArmDraft, mechanism: type[Mechanism] | None, loose: Written) -> Written:
     """Take the retriever's keys out of `loose`. One that the mechanism takes too, such as `hops`, goes to both."""
     default = mechanism.retriever if mechanism else DEFAULT_RETRIEVER
-    name = choice(draft.keys.get("retriever") or default, RETRIEVERS, f"{draft.where}.retriever")
-    kind = RETRIEVERS[name].Options
-    if mechanism and mechanism.takes("hops") and not draft.keys.get("source"):
+    name = draft.keys.get("retriever") or default
+    kind = retriever_of(draft.part("retriever", name, RETRIEVERS)).Options
+    if mechanism and mechanism.takes("hops") and not is_reference(_channel(draft)["mechanism"]):
         loose.setdefault("hops", draft.task.retrieval_hops)
     keys = {
         key: loose[key] if mechanism and mechanism.takes(key) else loose.pop(key)
@@ -110,7 +110,7 @@ def _traits(arm: Arm, mechanism: type[Mechanism] | None, options: Settings, task
     found = {
         "uses_model": True,
         "uses_features": bool(mechanism and mechanism.reads_features)
-        or (bool(arm.retriever) and RETRIEVERS[arm.retriever].reads_features),
+        or (bool(arm.retriever) and Retrieval.of(arm).kind.reads_features),
         "injects": bool(mechanism),
         "injects_graph": declared.reads_graph,
         "trains": through_model or searches,
@@ -125,7 +125,7 @@ def _traits(arm: Arm, mechanism: type[Mechanism] | None, options: Settings, task
 
 def _check(arm: Arm, mechanism: type[Mechanism] | None, draft: ArmDraft) -> None:
     where, task = draft.where, draft.task
-    proposes = bool(arm.retriever) and RETRIEVERS[arm.retriever].proposes_answers
+    proposes = bool(arm.retriever) and Retrieval.of(arm).kind.proposes_answers
     if mechanism and mechanism.takes_answers and not proposes:
         raise InputError(
             f"{where} says the answers that its retriever finds, and {arm.retriever!r} finds none. "
@@ -156,7 +156,7 @@ def probes(spec: Spec, name: str) -> Probes:
         return Probes(frozenset({"off", "swapped"}), frozenset({"off", "swapped"}))
     possible = {"off"}
     if not arm.text:
-        editable = task.has_paths or RETRIEVERS[arm.retriever].proposes_answers
+        editable = task.has_paths or Retrieval.of(arm).kind.proposes_answers
         possible |= set(EVIDENCE_PROBES) if editable else {"swapped"}
         possible |= {"generated"} if task.answers_are_nodes else set()
         possible |= set(NODE_PROBES) if mechanism.scores_nodes else set()
