@@ -1,4 +1,4 @@
-"""Work that is kept on disk between jobs, in the user's cache folder. Deleting any of it costs only time.
+"""Work that is kept on disk between jobs, in KG_CACHE or else the user's cache folder. It is safe to delete.
 
 An entry is named by a hash of all that affects it, and the entries that were used longest ago make room for new ones.
 """
@@ -24,7 +24,7 @@ FREE_SHARE = 0.25  # of the disk's free space, at most
 
 def tensors(key: object, make: Callable[[], dict[str, Tensor]]) -> dict[str, Tensor]:
     """Return what `make` gives, from the disk if it was made before for this key, by this code and these libraries."""
-    folder = Path(platformdirs.user_cache_dir("kg")) / "kept"
+    folder = Path(os.environ.get("KG_CACHE") or platformdirs.user_cache_dir("kg")) / "kept"
     path = folder / content_hash([key, provenance.fingerprint(), version("torch"), version("transformers")])
     with suppress(OSError, DamagedCheckpointError, StopIteration):
         found = checkpoints.load(next(path.glob("*.safetensors")))
