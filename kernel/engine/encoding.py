@@ -38,6 +38,8 @@ class LanguageModel:
                 self.backbone, precision = Backbone(models.load_model(wanted, torch.float32, device)), "fp32"
         proof.choose_path(self.backbone)
         self.started = Started(hardware.started(device, precision).environment | {"engine": self.path})
+        # All that the model's outputs depend on, down to their rounding.
+        self.identity = [wanted.model_dump(), self.started.environment, torch.get_num_threads()]
 
     @property
     def path(self) -> str:

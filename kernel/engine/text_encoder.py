@@ -1,10 +1,12 @@
 """The frozen model as a reader of texts, for a retriever that learns."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
 from itertools import chain
 
 import torch
 
+from kernel import disk_cache
 from kernel.engine.encoding import LanguageModel
 from kernel.engine.frozen.cache import Cache, Needs, take
 from kernel.engine.frozen.trees import Item
@@ -12,6 +14,7 @@ from kernel.retrievers.retriever import TokenStates
 
 KEPT_BYTES = 2**30  # past this, the sets that were read first are forgotten
 TEXTS_AT_ONCE = 2048
+WORTH_KEEPING = 256  # texts, from which their states are kept on disk for later jobs
 
 
 class FrozenEncoder:
@@ -37,10 +40,15 @@ class FrozenEncoder:
 
     def _read(self, texts: Sequence[str]) -> list[TokenStates]:
         prompts = self.model.tokenizer.texts(texts)
+        make = partial(self._states, prompts)
+        is_kept = len(texts) >= WORTH_KEEPING
+        states = disk_cache.tensors(["states", self.model.identity, prompts], make) if is_kept else make()
+        parts = (states[name].to(self.device).split(list(map(len, prompts))) for name in TokenStates._fields)
+        return list(map(TokenStates, *parts))
+
+    def _states(self, prompts: list[list[int]]) -> dict[str, torch.Tensor]:
         cache = Cache(self.model.backbone, [Item(prompt, [[0]]) for prompt in prompts], Needs({0, self.layer}, set()))
         cache.fill()
         places = torch.cat([cache.places.prefix, cache.places.slots[:, :1]], 1)
-        first, middle = (
-            take(cache.hidden[at], places[places >= 0]).split(list(map(len, prompts))) for at in (0, self.layer)
-        )
-        return list(map(TokenStates, first, middle))
+        layers = zip(TokenStates._fields, (0, self.layer), strict=True)
+        return {name: take(cache.hidden[at], places[places >= 0]) for name, at in layers}

@@ -22,7 +22,7 @@ TASKS: dict[str, type[Task]] = {
     "link-prediction": LinkPrediction,
     "evidence-toy": EvidenceToy,
 }
-DEFAULT_TASK = "two-hop"  # of `kg exp new`
+DEFAULT_TASK = "mixed"  # of `kg exp new`
 
 
 def task_of(table: Written) -> Task:

@@ -11,7 +11,7 @@ from kg.waiting import follow
 NEXT = """
 Try next:
   kgtui                               curves, results and the graph
-  kg ask quickstart core QUESTION     such as '"apt" depends on something that depends on what?'
+  kg ask quickstart core QUESTION     such as 'What does apt depend on?'
   kg exp list                         the built-in studies
   kg exp new mine --from quickstart   a spec of your own, for `kg jobs submit mine.toml --wait`"""
 

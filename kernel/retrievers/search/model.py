@@ -39,9 +39,10 @@ class QuestionModel(nn.Module):
         super().__init__()
         self.encoder = encoder
         spoken = [" ".join(re.sub(r"(?<=[a-z])(?=[A-Z])|[_./]", " ", each).lower().split()) for each in wordings]
-        texts = [BEFORE_A_NAME, *(f"{BEFORE_A_NAME} {each}" for each in spoken)]
+        texts = [BEFORE_A_NAME, *(f"{BEFORE_A_NAME} {each}" for each in (TOPIC, OTHER_TOPIC, *spoken))]
         self.read(texts)
-        start, *names = (self._states[text] for text in texts)
+        start, own, other, *names = (self._states[text] for text in texts)
+        self._marks = torch.stack([own.embeddings[-1], other.embeddings[-1]])
         self._names = [TokenStates(*(part[min(len(start[0]), len(part) - 1) :] for part in name)) for name in names]
         width = start.hidden.shape[1]
         self.centre: Tensor
@@ -75,14 +76,17 @@ class QuestionModel(nn.Module):
         """Return the parts of `PathScores` for each text. Texts that repeat are read once."""
         place = {text: index for index, text in enumerate(dict.fromkeys(texts))}
         # The first token is left out, because it is the model's attention sink.
-        each = [self._standard(states)[len(states[0]) > 1 :] for states in map(self._states.__getitem__, place)]
-        tokens = pad_sequence(each, batch_first=True)  # [B, T, 2, D]
+        read = [self._states[text] for text in place]
+        each = [torch.stack(states, 1)[len(states.hidden) > 1 :] for states in read]
+        lengths = torch.tensor([len(states) for states in each], device=self.centre.device)
+        padded = pad_sequence(each, batch_first=True)  # [B, T, 2, D]
+        tokens = (padded.float() - self.centre) / self.spread
         likeness = torch.einsum("btkd,krd->btkr", F.normalize(tokens, dim=-1), self._directions)
         # A question may follow a relation backwards and still call it by its forward name.
         likeness = torch.cat([likeness, likeness.chunk(2, -1)[0].repeat(1, 1, 1, 2)], 2)
-        lengths = torch.tensor([len(states) for states in each], device=tokens.device)
+        marks = F.cosine_similarity(padded[:, :, :1].float(), self._marks.float(), -1) > 0.999
         rows = torch.tensor([place[text] for text in texts], device=tokens.device)
-        count, relations, barred = self.scorer(QuestionStates(tokens[:, :, 1], likeness, lengths))
+        count, relations, barred = self.scorer(QuestionStates(tokens[:, :, 1], likeness, lengths, marks))
         return count[rows], relations[rows], barred[rows]
 
     @torch.no_grad()

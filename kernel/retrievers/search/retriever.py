@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 STEPS_AT_ONCE = 2**21  # states times relations, which bounds a hop's tables
 QUESTIONS_AT_ONCE = 128
-LEAST_CONFIDENCE = 0.5  # the probability that a question asks for a path that the graph has
+LEAST_ODDS = 0.02  # of the paths that the graph has, against the likeliest reading with no regard to the graph
 ANSWER_SHARE = 0.5  # of the best node's probability, from which a node is one of the answers
 
 
@@ -82,27 +82,31 @@ class Search(LearnedRetriever):
         return [whole, *(query._replace(mentions=[mention]) for mention in alone if [mention] != whole.mentions)]
 
     def _best(self, readings: list[Query], found: list[list[Candidate]]) -> Evidence:
-        """Take the first reading whose paths in the graph hold most of its probability, and abstain if none does."""
+        """Take the first reading that the graph has a likely path for, and abstain if there is none."""
         for query, candidates in zip(readings, found, strict=True):
-            if not query.may_be_unanswerable or sum(math.exp(each.score) for each in candidates) >= LEAST_CONFIDENCE:
+            mass = sum(math.exp(each.score) for each in candidates)
+            if not query.may_be_unanswerable or mass > LEAST_ODDS * self._likeliest(query)[0]:
                 return self._evidence(query, candidates)
         last, nothing = len(self.graph.nodes) - 1, self._evidence(readings[0], [])
         if self.graph.nodes[last].key == UNKNOWN_KEY:  # the task has a node for saying so
             nodes, scores = np.append(nothing.nodes, last), np.append(nothing.activation, 1)
             nothing = nothing._replace(nodes=nodes, activation=scores, answers=nodes[-1:])
-        return nothing._replace(abstention=self._abstention(readings[0]))
+        routes = self._likeliest(readings[0])[1]
+        lacks = Abstention("path", routes) if routes else Abstention("relation" if readings[0].mentions else "node")
+        return nothing._replace(abstention=lacks)
 
-    def _abstention(self, query: Query) -> Abstention:
+    def _likeliest(self, query: Query) -> tuple[float, list[Route]]:
+        """Return the probability of what the words alone most likely ask for, and its routes, which may be none."""
         from kernel.retrievers.search.model import masked
 
         if not query.mentions:
-            return Abstention("node")
-        scores, routes, belief = self._model.scores(masked(query)), [], 0.0
-        for mention, lengths, relations in zip(query.mentions, scores.lengths, scores.relations, strict=True):
-            if hops := int(lengths.argmax()):
-                routes.append(Route(mention.nodes, relations[hops - 1, :hops].argmax(-1).tolist()))
-                belief += lengths[hops] + relations[hops - 1, :hops].max(-1).sum()
-        return Abstention("path", routes) if routes and math.exp(belief) > LEAST_CONFIDENCE else Abstention("relation")
+            return 1.0, []
+        scores, routes, total = self._model.scores(masked(query)), [], 0.0
+        for mention, lengths, relations, barred in zip(query.mentions, *scores, strict=False):
+            by_hops = lengths + np.append(0, np.tril(relations.max(-1)).sum(-1) + barred.max())
+            total += by_hops[hops := int(by_hops.argmax())]
+            routes += [Route(mention.nodes, relations[hops - 1, :hops].argmax(-1).tolist())] * bool(hops)
+        return math.exp(total), routes
 
     def retrieve(self, queries: Sequence[Query]) -> list[Evidence]:
         return [with_edges(each, self.adjacency, self.options.retrieved_nodes) for each in self.retrieve_nodes(queries)]

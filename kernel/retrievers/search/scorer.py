@@ -2,7 +2,8 @@
 
     P(path) = P(hops) · P(barred) · Π_k P(relation k | hops, k)
 
-A small bidirectional GRU reads the frozen model's states for the question, with the topic's name hidden. Each hop
+A small bidirectional GRU reads the frozen model's states for the question, with the topic's name hidden and each
+token's distance from it added. Each hop
 attends to the words that name its relation. Its query is the sum of two vectors, for its place counted from the topic
 and from the answer, so that questions of every length teach each other.
 
@@ -20,14 +21,17 @@ from torch.nn import functional as F
 
 WIDTH = 128
 DROPOUT = 0.1
+WORD_DROPOUT, STATE_DROPOUT = 0.0, 0.0
+REACH = 16  # tokens from the topic, past which all places are alike
 
 
 class QuestionStates(NamedTuple):
     """Questions as the frozen model has read them."""
 
-    states: Tensor  # [B, T, D], standardised, and zero past each question's end
+    states: Tensor  # [B, T, D], standardised
     likeness: Tensor  # [B, T, kinds, R] of each token to each relation's name
     lengths: Tensor  # [B]
+    marks: Tensor  # [B, T, 2]: whether a token stands for the topic, and for another topic
 
 
 class PathScorer(nn.Module):
@@ -37,7 +41,8 @@ class PathScorer(nn.Module):
         self.hops, (relations, model_width) = hops, names.shape
         self.names: Tensor
         self.register_buffer("names", names, persistent=False)
-        self.enter = nn.Linear(model_width + kinds, WIDTH)
+        self.enter = nn.Linear(model_width + kinds + 2, WIDTH)
+        self.places = nn.Parameter(torch.zeros(2 * REACH + 1, WIDTH))
         self.forwards, self.backwards = (nn.GRU(WIDTH, WIDTH // 2, batch_first=True) for _ in range(2))
         self.from_topic, self.from_answer = (nn.Parameter(torch.zeros(hops, WIDTH)) for _ in range(2))
         self.whole = nn.Parameter(torch.zeros(1, WIDTH))
@@ -53,10 +58,13 @@ class PathScorer(nn.Module):
 
     def forward(self, reading: QuestionStates) -> tuple[Tensor, Tensor, Tensor]:
         """Return the log-probabilities of `PathScores`."""
-        states, likeness, lengths = reading
+        states, likeness, lengths, marks = reading
         place = torch.arange(states.shape[1], device=states.device)
         present, salience = place < lengths[:, None], likeness.amax(-1)  # [B, T], [B, T, kinds]
-        words = F.dropout(self.enter(torch.cat([states, 4 * salience], -1)), DROPOUT, self.training)
+        from_topic = (place - marks[..., 0].float().argmax(1, keepdim=True)).clamp(-REACH, REACH) + REACH
+        states = F.dropout(F.dropout1d(states, WORD_DROPOUT, self.training), STATE_DROPOUT, self.training)
+        words = self.enter(torch.cat([states, 4 * salience, 8 * marks], -1)) + 4 * F.embedding(from_topic, self.places)
+        words = F.dropout(words, DROPOUT, self.training)
         mirror = torch.where(present, lengths[:, None] - 1 - place, place)[..., None]
         later = self.backwards(words.gather(1, mirror.expand_as(words)))[0]
         context = torch.cat([self.forwards(words)[0], later.gather(1, mirror.expand_as(later))], -1)  # [B, T, W]

@@ -21,6 +21,8 @@ from kernel.tasks.task import QuestionSet
 class Mixed(FromGraph):
     has_paths = False  # not every question has one
 
+    train_items: int = Field(default=4000, ge=1, le=1_000_000)
+    """Training questions. A smaller number gives the first of a larger number's, and the same dev and test."""
     kinds: list[str] = Field(default_factory=lambda: list(KINDS))
     """The kinds of question to ask, of those that the graph offers. Each is a tag in the results."""
     unseen: Literal["sources", "wordings"] = "sources"

@@ -21,6 +21,7 @@ SAMPLE = 60  # edges of a relation
 NEAR, CLEARLY_NEARER, MOST_NEAR = 0.5, 0.05, 12
 OWN_SHARE = 0.4  # of the draws that take one of a relation's own wordings
 DOMAIN_NOUNS = 12
+CLEARLY_NAMED = 1.2  # how much more like one example a set of names must be than like the next
 ASKED_WITH = {"who": "person", "when": "date", "where": "place", "why": "reason"}
 NAMED_LIKE = {"who": "John Smith", "when": "1987", "where": "London", "": "thing"}
 
@@ -76,7 +77,8 @@ def widened(graph: Graph, vocabularies: list[Vocabulary], features: Features) ->
         things, asked = [], []
         for is_tail, ends in enumerate((edges[:, 0], edges[:, 2])):
             names = embed([graph.nodes[node].name for node in ends.tolist()] or [""]).mean(0)
-            word = list(NAMED_LIKE)[int((embed(list(NAMED_LIKE.values())) @ names).argmax())]
+            alike = (embed(list(NAMED_LIKE.values())) @ names).topk(2)
+            word = list(NAMED_LIKE)[int(alike.indices[0])] if alike.values[0] > CLEARLY_NAMED * alike.values[1] else ""
             roles = [each.text for each in vocabulary.predicates if each.kind == "noun" and each.swapped != is_tail]
             by_role = embed(list(ASKED_WITH.values())) @ embed(roles or [""]).T
             whs = {word, *(wh for wh, row in zip(ASKED_WITH, by_role, strict=True) if row.max() > NEAR)} - {""}

@@ -26,7 +26,7 @@ KINDS = {
     "no such node": 2,
 }
 PEER_SHARE = 0.4  # of longer paths, in which one relation is followed there and back
-PATIENCE = 40  # failures in a row, after which a graph is taken to have no more questions of a kind
+PATIENCE = 150  # failures in a row, after which a graph is taken to have no more questions of a kind
 # Relations that a question may ask for and a graph may lack. One that shares a word with the graph's is not used.
 STRANGE = """colour; weight; price; height; owner; mascot; motto; nickname; founder; budget; flavour; address; speed;
 age; salary; temperature; sponsor; shape; lifespan; logo; smell; popularity; opposite; etymology; mood; reputation;
