@@ -1,4 +1,4 @@
-"""How often each rule of the calibration suite is cleanly supported: the table in docs/method.md.
+"""Measure how often each rule of the calibration suite is cleanly supported.
 
     ./run python -m benchmarks.calibration [TRIALS]
 

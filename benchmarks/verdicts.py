@@ -1,4 +1,4 @@
-"""How often a hypothesis is supported when the truth is known: the table in docs/method.md.
+"""Measure how often a hypothesis is supported when the truth is known.
 
 ./run python -m benchmarks.verdicts
 """
