@@ -1,1 +1,1 @@
-"""The SQLite file and the graphs in it: builders, snapshots, retrieval and controls."""
+"""This package holds the SQLite file and the graphs in it, with their builders, retrieval and controls."""

@@ -1,4 +1,4 @@
-"""A graph as the networkx graph that a user's own code is given, and the way back from one that it has changed."""
+"""This module turns a graph into the networkx graph that a user's own code is given, and back again."""
 
 from collections import Counter
 from collections.abc import Hashable, Mapping

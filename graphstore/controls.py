@@ -1,4 +1,4 @@
-"""Controls: seeded ways to corrupt a graph. Inverse edges are derived afterwards, so they leak nothing."""
+"""Controls are seeded ways to corrupt a graph. Inverse edges are derived afterwards, so they leak nothing."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -16,7 +16,7 @@ from graphstore.records import COGNITION, EMPTY, MACHINE
 
 
 class Control(NamedTuple):
-    """A change to the whole graph before retrieval, or to each question's evidence after it.
+    """A control is a change to the whole graph before retrieval, or to each question's evidence after it.
 
     One that has both changes the evidence of a retriever that hands on a subgraph, and the graph of one that searches.
     """
@@ -24,7 +24,7 @@ class Control(NamedTuple):
     description: str
     graph: Callable[[Graph, Generator], Graph] | None = None
     evidence: Callable[[Evidence, Generator], Evidence] | None = None
-    corrupts: bool = False  # it makes the graph false, where others only remove; the side-channel check needs one
+    corrupts: bool = False  # it makes the graph false, where others only remove; the tripwire side-channel needs one
     rescores: bool = False  # it changes the evidence's edges, so the retriever must rank the nodes again
     blind: bool = False  # it shows nothing of the graph, so no retriever runs
     retired: bool = False  # only experiments that an earlier release froze may have it
@@ -43,7 +43,7 @@ def _shuffled(triples: Ints, columns: list[int], rng: Generator) -> Ints:
 
 
 def randomized(graph: Graph, rng: Generator) -> Graph:
-    """Deal the edges' tails out again. Every node keeps its in- and out-degree."""
+    """Shuffle the edges' tails. Every node keeps its in- and out-degree."""
     return graph.with_triples(_shuffled(graph.triples, [2], rng))
 
 
@@ -60,7 +60,7 @@ def shuffled_ends(evidence: Evidence, rng: Generator) -> Evidence:
 
 
 def shuffled_types(graph: Graph, rng: Generator) -> Graph:
-    """Keep the topology and how common each relation is, and deal the relations out again."""
+    """Keep the topology and how common each relation is, and shuffle the relations."""
     return graph.with_triples(_shuffled(graph.triples, [1], rng))
 
 
@@ -101,7 +101,7 @@ def _needs_lenses(graph: Graph) -> str | None:
 INTACT, STRUCTURAL_NULL = "none", "rewired"
 CONTROLS = {
     INTACT: Control("The graph as it is."),
-    "randomized": Control("The tails of all edges are dealt out again.", graph=randomized, corrupts=True),
+    "randomized": Control("The tails of all edges are shuffled.", graph=randomized, corrupts=True),
     STRUCTURAL_NULL: Control(
         "Edges of one relation swap their tails, so that every node keeps its relations and their counts.",
         graph=rewired_graph,
@@ -109,7 +109,7 @@ CONTROLS = {
         corrupts=True,
         rescores=True,
     ),
-    "shuffled-types": Control("The edges' relations are dealt out again.", graph=shuffled_types, corrupts=True),
+    "shuffled-types": Control("The edges' relations are shuffled.", graph=shuffled_types, corrupts=True),
     "random-types": Control("Each edge's relation is drawn uniformly.", graph=random_types, corrupts=True),
     "cognition-only": Control(
         "Only the cognition half keeps its edges.", graph=partial(only_half, COGNITION), needs=_needs_halves

@@ -1,4 +1,4 @@
-"""What a retriever is asked, and what it hands on."""
+"""These types describe what a retriever is asked, and what it hands on."""
 
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
@@ -10,7 +10,10 @@ from graphstore.paths.adjacency import Adjacency, Route
 
 
 class Mention(NamedTuple):
-    """A name in a question, and the nodes that have it. A topic that the text does not name has an empty span."""
+    """A mention is a name in a question, and the nodes that have it.
+
+    A topic that the text does not name has an empty span.
+    """
 
     start: int
     end: int
@@ -18,7 +21,7 @@ class Mention(NamedTuple):
 
 
 class Query(NamedTuple):
-    """All that a retriever may know of a question. It is never told which answer is right."""
+    """A query holds all that a retriever may know of a question. It is never told which answer is right."""
 
     text: str
     mentions: Sequence[Mention]
@@ -32,14 +35,14 @@ class Query(NamedTuple):
 
 
 class Abstention(NamedTuple):
-    """Why a retriever proposes no answer: the graph has no such "node", "relation" or "path"."""
+    """This says why a retriever proposes no answer: the graph has no such "node", "relation" or "path"."""
 
     lacks: Literal["node", "relation", "path"]
     routes: Sequence[Route] = ()  # what the question seemed to ask for, which leads nowhere
 
 
 class Evidence(NamedTuple):
-    """A small subgraph for one question."""
+    """Evidence is a small subgraph for one question."""
 
     nodes: Ints  # [n] the graph's numbers for the nodes, with the linked ones first
     linked: int  # how many of them the question named

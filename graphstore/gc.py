@@ -1,4 +1,4 @@
-"""Python's cycle collector, set for programs that load torch or a graph."""
+"""This module tunes Python's cycle collector for programs that load torch or a graph."""
 
 import atexit
 import gc
@@ -7,6 +7,9 @@ NEW_OBJECTS = 100_000  # between collections
 
 
 def collect_seldom() -> None:
-    """Both make millions of objects that stay to the end. Walking them took a quarter of `kg exp register`."""
+    """Collect cycles less often, since torch and graphs make millions of objects that stay to the end.
+
+    Walking them took a quarter of `kg exp register`.
+    """
     gc.set_threshold(NEW_OBJECTS)
     atexit.register(gc.freeze)  # or they are walked again as Python exits

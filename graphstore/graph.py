@@ -162,7 +162,7 @@ def with_inverses(triples: Ints, relations: int) -> Ints:
 
 
 class GraphBuilder:
-    """Collects nodes and edges in any order, on top of an existing graph if given one.
+    """This class collects nodes and edges in any order, on top of an existing graph if given one.
 
     A node added twice is merged. An edge added twice counts once, with the sources of both; one that differs
     in anything but its sources is a parallel edge.

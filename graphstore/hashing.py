@@ -1,4 +1,4 @@
-"""Content hashes: equal data gives equal bytes, whatever its key order."""
+"""This module hashes content, so that equal data gives equal bytes, whatever its key order."""
 
 import hashlib
 import json

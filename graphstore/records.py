@@ -12,7 +12,7 @@ Value = TypeVar("Value")
 
 
 class Frozen(dict[str, Value]):
-    """A small mapping inside a record. Never change one: records share them."""
+    """This is a small mapping inside a record. Never change one: records share them."""
 
     __slots__ = ()
 
@@ -39,7 +39,7 @@ class Source(NamedTuple):
 
 
 class Side(NamedTuple):
-    """One piece of evidence in a debate."""
+    """A side is one piece of evidence in a debate."""
 
     stance: str  # one of STANCES
     sources: tuple[str, ...]
@@ -89,7 +89,7 @@ CONTRADICTS = Relation("contradicts", "is contradicted by", contradiction=True)
 
 
 class Claim(NamedTuple):
-    """What is known of an edge besides its ends and relation. Edges with equal claims share one."""
+    """A claim is what is known of an edge besides its ends and relation. Edges with equal claims share one."""
 
     confidence: float = 1.0
     status: str = ESTABLISHED
@@ -105,7 +105,7 @@ class Claim(NamedTuple):
 
 
 class Edge(NamedTuple):
-    """One row of `Graph.edges`, looked up."""
+    """This is one row of `Graph.edges`, with its numbers looked up."""
 
     head: Node
     relation: Relation

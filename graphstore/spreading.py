@@ -1,4 +1,4 @@
-"""Spreading activation: from a few linked nodes to the small subgraph that a mechanism sees.
+"""Spreading activation goes from a few linked nodes to the small subgraph that a mechanism sees.
 
 - A node shares its activation equally among its relations, and each relation's share among its edges,
   so that neither a hub nor one crowded relation swamps the rest.
@@ -94,14 +94,14 @@ class SpreadingActivation(Adjacency):
             yield Hop(rows, reached, amounts)
 
     def _shares_without(self, node: int, hidden: Sequence[int]) -> Floats:
-        """Shared out afresh: a gap in a relation's share would give the hidden edge's relation away."""
+        """Compute the shares again, since a gap in a relation's share would give the hidden edge's relation away."""
         rows = slice(self.starts[node], self.starts[node + 1])
         relations, kept = self.edges[rows, 1], ~np.isin(self.tails[rows], hidden)
         fan_out = np.bincount(relations, kept)
         return np.asarray(kept * self._strength[rows] / np.maximum(np.count_nonzero(fan_out) * fan_out[relations], 1))
 
     def focus(self, seeds: Ints, lens: str | None) -> Floats:
-        """How strongly each of `lenses` applies."""
+        """Return how strongly each of `lenses` applies."""
         if lens is None:
             return np.asarray(self._lens_weights[seeds].sum(axis=0) / max(len(seeds), 1))
         if lens not in self.lenses:
@@ -120,7 +120,7 @@ class SpreadingActivation(Adjacency):
 
 
 def _strongest(nodes: Ints, amounts: Floats, limit: int) -> tuple[Ints, Floats]:
-    """The nodes with the highest totals above zero. Ties go to the lower index."""
+    """Return the nodes with the highest totals above zero. Ties go to the lower index."""
     distinct, group = np.unique(nodes, return_inverse=True)
     totals = np.bincount(group, amounts, len(distinct)).astype(np.float64, copy=False)
     least = np.partition(totals, -limit)[-limit] if 0 < limit < len(totals) else 0  # saves sorting a hub's crowd

@@ -1,1 +1,1 @@
-"""The ledger of experiments, runs and verdicts; the queue; and the worker."""
+"""This package holds the ledger of experiments, the queue and its worker, planning and reports."""

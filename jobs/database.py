@@ -1,4 +1,4 @@
-"""The workbench's file format, in which the graphs', the ledger's and the queue's tables share one SQLite file."""
+"""This module defines the file format, in which the tables of graphs, ledger and queue share one SQLite file."""
 
 import sqlite3
 from contextlib import suppress

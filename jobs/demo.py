@@ -1,4 +1,4 @@
-"""The quickstart experiment on this machine's own graph, sized to what that graph can ask."""
+"""This module prepares the quickstart experiment on this machine's own graph, sized to what that graph can ask."""
 
 from collections.abc import Callable
 

@@ -1,4 +1,4 @@
-"""Checking that this machine is fit for a night's work."""
+"""This module checks that this machine is fit to run experiments."""
 
 import shutil
 import sqlite3

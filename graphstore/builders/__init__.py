@@ -1,4 +1,4 @@
-"""Builds the canonical graph from a machine, read from its files, and cognition, read from the files in data/."""
+"""This package builds the canonical graph from a machine's own files, and from the cognition files in data/."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple

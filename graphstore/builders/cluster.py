@@ -1,4 +1,7 @@
-"""Writes one cluster of the canonical graph. All that it adds gets the cluster's place, and cites its source."""
+"""This module writes one cluster of the canonical graph.
+
+All that it adds gets the cluster's place, and cites its source.
+"""
 
 from collections.abc import Iterable
 from dataclasses import dataclass

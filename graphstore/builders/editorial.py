@@ -1,4 +1,4 @@
-"""Adds the model-written part of the graph, from data/: cognition, its debates and lenses, and how a machine works.
+"""This module adds the model-written part of the graph from data/: cognition, debates, lenses and operations.
 
 A file is one cluster. Under [concepts."NAME"], every key that is not one of FIELDS names a relation and lists its
 tails, each as "NAME", or as "NAME @ WORK" when a work in references.toml bears on that very edge.

@@ -13,7 +13,7 @@ def words(name: str) -> tuple[str, ...]:
 
 
 class Names:
-    """Hands out names that no node has yet."""
+    """This class hands out names that no node has yet."""
 
     def __init__(self, builder: GraphBuilder) -> None:
         self.taken = {words(node.name) for node in builder.nodes.values()}

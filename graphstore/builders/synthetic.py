@@ -1,4 +1,7 @@
-"""Seeded random graphs of three shapes, on which a design can be calibrated. A spec names them like any graph."""
+"""This module makes seeded random graphs of three shapes, on which a design can be calibrated.
+
+A spec names them like any graph.
+"""
 
 from collections.abc import Callable
 from functools import partial

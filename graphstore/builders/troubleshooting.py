@@ -1,4 +1,4 @@
-"""Writes troubleshooting paths, from symptom to check to cause to fix, into a graph, and reads them back out."""
+"""This module writes troubleshooting paths (symptom, check, cause and fix) into a graph, and reads them back."""
 
 from collections import defaultdict
 from typing import TYPE_CHECKING, Any, NamedTuple

@@ -1,4 +1,4 @@
-"""Runs the nine validations. Each lists the faults that it finds, and passes when there are none."""
+"""This module runs the nine validations. Each lists the faults that it finds, and passes when there are none."""
 
 import json
 from collections.abc import Callable, Iterator, Mapping

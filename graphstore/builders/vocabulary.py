@@ -1,4 +1,7 @@
-"""Lists the relations among concepts, with the kinds of node that each may join. The data files use these names."""
+"""This module lists the relations among concepts, with the kinds of node that each may join.
+
+The data files use these names.
+"""
 
 from graphstore.records import CONTRADICTS, Relation
 

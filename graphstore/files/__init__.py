@@ -1,1 +1,1 @@
-"""Users' graphs: reading the files that they have, and writing the ones that other tools read."""
+"""This package reads the graph files that users have, and writes the ones that other tools read."""

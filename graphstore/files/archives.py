@@ -1,4 +1,4 @@
-"""Unpacks a zip or tar archive into a temporary folder, so that it can be read as any other folder is."""
+"""This module unpacks a zip or tar archive into a temporary folder, so that it can be read as any other folder is."""
 
 import tarfile
 import zipfile

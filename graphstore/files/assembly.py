@@ -1,4 +1,4 @@
-"""Joins the nodes and edges that the readers find into one graph. Text is never read as a number."""
+"""This module joins the nodes and edges that the readers find into one graph. Text is never read as a number."""
 
 import re
 import unicodedata

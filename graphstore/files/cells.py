@@ -1,4 +1,4 @@
-"""Turns the cells of one row into a node, or into what is said of an edge."""
+"""This module turns the cells of one row into a node, or into what is said of an edge."""
 
 import ast
 import re
@@ -19,7 +19,10 @@ VAGUE_KINDS = re.compile(r"__\w+__|(biolink:)?(NamedThing|Entity|Resource|Node|b
 
 
 class Cells:
-    """Holds the filled cells of a row, and gives each to at most one role. What is left becomes attributes."""
+    """This class holds the filled cells of a row, and gives each to at most one role.
+
+    What is left becomes attributes.
+    """
 
     def __init__(self, roles: Roles, positions: Sequence[int], values: Sequence[str], uses: dict[int, str]) -> None:
         """`uses` learns what each column was used as."""

@@ -1,4 +1,4 @@
-"""Works out from a table's column names which of them give nodes, and which give edges."""
+"""This module works out from a table's column names which of them give nodes, and which give edges."""
 
 import re
 from collections.abc import Iterable, Mapping, Sequence

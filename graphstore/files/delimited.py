@@ -1,4 +1,4 @@
-"""Reads the rows of a TSV or CSV file as people save it, with any common delimiter, comments, gaps and padding."""
+"""This module reads a TSV or CSV file as people save it, with any common delimiter, comments, gaps and padding."""
 
 import csv
 import re

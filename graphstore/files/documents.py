@@ -1,4 +1,4 @@
-"""Reads a file that is not a table, with the reader for its format."""
+"""This module reads a file that is not a table, with the reader for its format."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

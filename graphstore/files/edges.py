@@ -1,4 +1,4 @@
-"""Holds the edges of an import as arrays, so that twenty million of them fit in memory, and drops the repeats."""
+"""This module holds an import's edges as arrays, so that twenty million fit in memory, and drops the repeats."""
 
 from array import array
 from collections import defaultdict

@@ -1,4 +1,4 @@
-"""Writes a graph for other tools, and reads such a file back whole.
+"""This module writes a graph for other tools, and reads such a file back whole.
 
 GraphML and node-link JSON hold everything, so importing one gives the same hash. The bytes depend on the content alone.
 """

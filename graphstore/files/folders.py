@@ -1,4 +1,4 @@
-"""Chooses the files of a folder that hold its graph. The caller names every other one as left out."""
+"""This module chooses the files of a folder that hold its graph. The caller names every other one as left out."""
 
 import re
 from fnmatch import fnmatch

@@ -1,4 +1,7 @@
-"""Finds a table's header, or says what its columns are when it has none. It stops where a table reads in two ways."""
+"""This module finds a table's header, or says what its columns are when it has none.
+
+It stops where a table reads in two ways.
+"""
 
 import re
 from collections.abc import Iterable, Sequence

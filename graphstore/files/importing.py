@@ -1,4 +1,7 @@
-"""Goes from what a user names to a graph. Nothing is stored here, so a failed import changes nothing."""
+"""This module reads the files that a user names into a graph.
+
+Nothing is stored here, so a failed import changes nothing.
+"""
 
 import re
 from collections.abc import Sequence

@@ -1,4 +1,7 @@
-"""Words for reading an imported relation backwards. Questions use them, so no two directions may share one."""
+"""This module finds words for reading an imported relation backwards.
+
+Questions use them, so no two directions may share one.
+"""
 
 import re
 from collections.abc import Mapping

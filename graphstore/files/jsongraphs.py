@@ -1,4 +1,4 @@
-"""Finds the nodes and edges in a JSON document, as networkx, D3, Cytoscape, Neo4j, KGX and LlamaIndex write it."""
+"""This module finds nodes and edges in JSON, as networkx, D3, Cytoscape, Neo4j, KGX and LlamaIndex write it."""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""Parses JSON and JSON Lines, whichever a file holds. A decimal number stays the text that the file has."""
+"""This module parses JSON and JSON Lines, whichever a file holds. A decimal number stays the text that the file has."""
 
 import json
 import re
@@ -13,7 +13,7 @@ from graphstore.files.text import opened, read_text
 
 
 class Number(str):
-    """A decimal number as the file writes it, so that 1.50 is not turned into 1.5."""
+    """This is a decimal number as the file writes it, so that 1.50 is not turned into 1.5."""
 
 
 DECODER = json.JSONDecoder(parse_float=Number)

@@ -1,4 +1,4 @@
-"""Reads the files that give names to ids, such as KG-BERT's entity2text.txt and OpenKE's entity2id.txt."""
+"""This module reads the files that give names to ids, such as KG-BERT's entity2text.txt and OpenKE's entity2id.txt."""
 
 from collections.abc import Mapping
 from dataclasses import replace

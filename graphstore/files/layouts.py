@@ -1,4 +1,6 @@
-"""What other tools call their columns and attributes. To read another tool's table, add a name or a `Layout` here.
+"""This module lists what other tools call their columns and attributes.
+
+To read another tool's table, add a name or a `Layout` here.
 
 Names are written as `plain` spells them, and each list has the most certain one first.
 """
@@ -58,7 +60,7 @@ WORDS = re.compile(r"[^\W\d]{2}([^\W\d]| )+")  # A key like this is a relation, 
 
 
 class Layout(NamedTuple):
-    """A tool's table whose columns do not mean what their names usually do."""
+    """This describes a tool's table whose columns do not mean what their names usually do."""
 
     tool: str = ""
     marks: str = ""  # A table that has all of these columns has this layout.

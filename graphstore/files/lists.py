@@ -1,4 +1,4 @@
-"""Reads a table of edges, of nodes or of both into the assembly, and reports what it made of each column.
+"""This module reads a table of edges, of nodes or of both into the assembly, and reports what it made of each column.
 
 Rows are read in batches, a column at a time. Python code runs once for each distinct node and statement, and not once
 for each row, which is what lets ten million rows through.

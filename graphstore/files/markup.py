@@ -1,4 +1,7 @@
-"""Reads GraphML and GEXF, in any namespace or none. Values stay text, and edges keep the direction that is written."""
+"""This module reads GraphML and GEXF, in any namespace or none.
+
+Values stay text, and edges keep the direction that is written.
+"""
 
 from contextlib import suppress
 from pathlib import Path

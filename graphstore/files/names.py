@@ -1,4 +1,7 @@
-"""Turns the spellings that files use into names that a person would write. Keys never change, so nothing merges."""
+"""This module turns the spellings that files use into names that a person would write.
+
+Keys never change, so nothing merges.
+"""
 
 import re
 from collections import Counter
@@ -33,7 +36,7 @@ SHORT_WORDS = {"is", "has", "isa", "in", "of", "at", "on", "to", "use", "own", "
 
 
 class Namer:
-    """Names the nodes of one graph. It sees all of their spellings first, to learn the namespaces."""
+    """This class names the nodes of one graph. It sees all of their spellings first, to learn the namespaces."""
 
     def __init__(self, spellings: Collection[str]) -> None:
         self.typed = _mostly(TYPED_ID, spellings) is not None

@@ -1,4 +1,4 @@
-"""Graphs whose nodes and edges are records: networkx's own, and its GML and edge list files. SIF is read here too.
+"""This module reads networkx's own graphs, and GML, edge list and SIF files.
 
 Every such graph becomes a table of nodes and a table of edges, so that its attributes mean what columns do.
 """

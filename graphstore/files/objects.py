@@ -1,4 +1,4 @@
-"""Reads a graph that is already in Python: a networkx graph, or a data frame of edges or of nodes."""
+"""This module reads a graph that is already in Python: a networkx graph, or a data frame of edges or of nodes."""
 
 from collections.abc import Iterator
 from itertools import count

@@ -1,4 +1,7 @@
-"""Reads OBO ontologies: terms with their definitions, synonyms and relations. An `import:` line is never followed."""
+"""This module reads OBO ontologies: terms with their definitions, synonyms and relations.
+
+An `import:` line is never followed.
+"""
 
 import re
 from collections import defaultdict

@@ -1,4 +1,4 @@
-"""What a user can say about the files being read, and how large those files may be."""
+"""This module defines what a user can say about the files being read, and how large those files may be."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields
@@ -48,7 +48,7 @@ def as_keyword(option: str, value: str | bool) -> str:
 
 @dataclass(frozen=True)
 class Dialect:
-    """How a table file is written. Whatever is left out is read from the file."""
+    """This says how a table file is written. Whatever is left out is read from the file."""
 
     format: str | None = None
     encoding: str | None = None
@@ -61,7 +61,7 @@ class Dialect:
 
 @dataclass(frozen=True)
 class Options(Dialect):
-    """The other options of `kg graph import`, under the same names."""
+    """These are the other options of `kg graph import`, under the same names."""
 
     header: bool | None = None
     columns: tuple[str, ...] = ()

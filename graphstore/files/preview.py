@@ -1,4 +1,4 @@
-"""Shows how an import was understood, so that a wrong reading is seen at once."""
+"""This module shows how an import was understood, so that a wrong reading is seen at once."""
 
 from collections.abc import Mapping
 

@@ -1,4 +1,4 @@
-"""Reads RDF and OWL. rdflib parses bytes that we hand it, so that it fetches nothing.
+"""This module reads RDF and OWL. rdflib parses bytes that we hand it, so that it fetches nothing.
 
 Resources become nodes, and literals their names, descriptions, aliases and attributes. "A is a subclass of things with
 some p to B" becomes the edge A p B. OWL's other anonymous constructs have no such reading, and are left out.
@@ -60,7 +60,7 @@ def _refuse_remote_contexts(path: Path, value: Any) -> None:
 
 
 class _Collector(Store):
-    """Keeps the triples that a parser finds, without the indexes that take most of rdflib's time and memory."""
+    """This class keeps a parser's triples, without the indexes that take most of rdflib's time and memory."""
 
     context_aware = graph_aware = True
 

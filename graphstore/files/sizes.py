@@ -1,4 +1,4 @@
-"""Refuses an input that is too large, before any of it is parsed. Bytes are counted after decompression."""
+"""This module refuses an input that is too large, before any of it is parsed. Bytes are counted after decompression."""
 
 import zipfile
 from collections.abc import Mapping

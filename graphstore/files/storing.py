@@ -1,4 +1,4 @@
-"""Stores an imported graph and reports on it, in the same way for the command and for Python."""
+"""This module stores an imported graph and reports on it, in the same way for the command and for Python."""
 
 from typing import Any
 

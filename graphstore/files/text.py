@@ -1,4 +1,4 @@
-"""Opens a user's file, which may be compressed, as bytes or as text."""
+"""This module opens a user's file, which may be compressed, as bytes or as text."""
 
 import io
 import json

@@ -1,1 +1,1 @@
-"""Walking a graph: following a path, searching for one, and rewiring the edges so that paths break."""
+"""This package follows paths, searches for them, and rewires edges so that they break."""

@@ -1,4 +1,4 @@
-"""A graph's edges and their inverses, indexed for walking.
+"""This module indexes a graph's edges and their inverses for walking.
 
 A directed relation is a number below twice the count of relations: r forwards, and r + count backwards.
 """
@@ -20,7 +20,7 @@ Step = tuple[int, int, int]  # a head, a directed relation and a tail
 
 
 class Route(NamedTuple):
-    """A path of directed relations from some nodes."""
+    """A route is a path of directed relations from some nodes."""
 
     starts: Sequence[int]
     relations: Sequence[int]

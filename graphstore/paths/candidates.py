@@ -1,4 +1,4 @@
-"""From the paths of each of a question's topics to candidate answers: the nodes that all its constraints allow."""
+"""This module intersects the paths from a question's topics, to find the nodes that all its constraints allow."""
 
 import heapq
 from collections.abc import Callable, Sequence

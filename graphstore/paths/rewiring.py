@@ -1,4 +1,4 @@
-"""The structural null: who is joined to whom changes, and nothing else does.
+"""This module makes the structural null, in which who is joined to whom changes and nothing else does.
 
 Two edges of one relation swap their tails. So every node keeps its number of edges of each relation in each direction,
 and a swap that would make a self-loop or repeat an edge is not made.

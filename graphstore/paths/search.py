@@ -1,4 +1,4 @@
-"""Beam search over relation paths, for many questions at once.
+"""This module runs a beam search over relation paths, for many questions at once.
 
 A state is a sequence of directed relations from a topic, with every node that it leads to. Each hop extends the most
 probable states by the relations that really leave their nodes, so the cost follows the edges that are visited and not
@@ -34,7 +34,7 @@ DETOUR = 2.5  # nats that each further hop to an answer costs a state, in traini
 
 
 class PathScores(NamedTuple):
-    """Log-probabilities that do not depend on the graph. W topics, H hops at most, R directed relations."""
+    """These log-probabilities do not depend on the graph. There are W topics, H hops and R directed relations."""
 
     lengths: Scores  # [W, H + 1] of the number of hops; 0 means that the topic does not constrain the answer
     relations: Scores  # [W, H, H, R] of the relation at each hop (third axis), given the number of hops (second)

@@ -1,4 +1,4 @@
-"""Retrieval with its reasons: which edges brought each node its activation, hop by hop."""
+"""This module explains a retrieval by the edges that brought each node its activation, hop by hop."""
 
 from typing import NamedTuple
 
@@ -62,7 +62,7 @@ def activate(explorer: Explorer, text: str, lens: str | None = None, limit: int 
 
 
 def why(explorer: Explorer, lit: Lit) -> str:
-    """The reasons in a line of plain text."""
+    """Give the reasons in a line of plain text."""
     if not lit.reasons:
         return "named in the text"
     nodes, parts = explorer.graph.nodes, []

@@ -1,4 +1,7 @@
-"""What differs between two snapshots. Nodes are matched by key, and edges by their ends and their relation's name."""
+"""This module finds what differs between two snapshots.
+
+Nodes are matched by key, and edges by their ends and their relation's name.
+"""
 
 from collections import Counter
 from collections.abc import Mapping

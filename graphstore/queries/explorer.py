@@ -1,4 +1,4 @@
-"""Finding nodes and walking from them. Nodes are passed by their index in the graph."""
+"""This module finds nodes and walks from them. Nodes are passed by their index in the graph."""
 
 from functools import cached_property
 from heapq import nsmallest
@@ -21,7 +21,7 @@ class Match(NamedTuple):
 
 
 class Link(NamedTuple):
-    """An edge as read from one of its ends: START wording END."""
+    """A link is an edge as it reads from one of its ends: START wording END."""
 
     start: int
     wording: str  # the relation's name, or its inverse when the edge points the other way
@@ -32,7 +32,7 @@ class Link(NamedTuple):
 
 
 class Explorer:
-    """Holds one graph's indexes, each made when it is first needed."""
+    """This class holds one graph's indexes, each made when it is first needed."""
 
     def __init__(self, graph: Graph) -> None:
         self.graph = graph
@@ -54,7 +54,7 @@ class Explorer:
         return [folded("\n".join([n.name, *n.aliases, n.key, n.description])) for n in self.graph.nodes]
 
     def search(self, text: str, limit: int = 20) -> list[Match]:
-        """Nodes that hold every word of the text, in any letter case: the closest first, then the best connected."""
+        """Return the nodes that hold every word of the text: the closest first, then the best connected."""
         words = folded(text).split()
         found = list(range(len(self.graph.nodes)))
         for word in words:
@@ -70,7 +70,7 @@ class Explorer:
         return (*tests, True).index(True)
 
     def find(self, text: str) -> int:
-        """The one node with this key, name or alias."""
+        """Return the one node with this key, name or alias."""
         if text in self.graph.index:
             return self.graph.index[text]
         found = self.linker.named(text)
@@ -84,26 +84,29 @@ class Explorer:
         raise InputError(f"No node is called {text!r}. {offer}")
 
     def link(self, edge: list[int], forward: bool) -> Link:
-        """A row of `graph.edges`, read from its head or else from its tail."""
+        """Read a row of `graph.edges` from its head, or else from its tail."""
         head, relation, tail, claim = edge
         name, inverse, *_ = self.graph.relations[relation]
         start, wording, end = (head, name, tail) if forward else (tail, inverse, head)
         return Link(start, wording, end, forward, relation, self.graph.claims[claim])
 
     def step(self, row: int) -> Link:
-        """A row of `retriever.edges`."""
+        """Read a row of `retriever.edges` as a link."""
         forward = bool(self.retriever.edges[row, 1] < len(self.graph.relations))
         return self.link(self.graph.facts[self.retriever.fact[row]].tolist(), forward)
 
     def neighbours(self, node: int) -> list[Link]:
-        """Every edge at a node, refuted ones too: those that leave it, then those that reach it, by relation."""
+        """Return every edge at a node, refuted ones too: those that leave it, then those that reach it, by relation."""
         edges = self.graph.edges
         leaving, reaching = edges[edges[:, 0] == node], edges[(edges[:, 2] == node) & (edges[:, 0] != node)]
         reaching = reaching[np.argsort(reaching[:, 1], kind="stable")]
         return [self.link(e, True) for e in leaving.tolist()] + [self.link(e, False) for e in reaching.tolist()]
 
     def debates(self, node: int) -> list[Link]:
-        """The edges at a node that are debated or refuted. The node's own `sides` hold any debate about itself."""
+        """Return the edges at a node that are debated or refuted.
+
+        The node's own `sides` hold any debate about itself.
+        """
         return [link for link in self.neighbours(node) if link.claim.status != ESTABLISHED or link.claim.sides]
 
     @cached_property
@@ -111,11 +114,11 @@ class Explorer:
         return {source.key: source for source in self.graph.sources}
 
     def cited(self, keys: tuple[str, ...]) -> list[Source]:
-        """The records behind the `sources` of a node, a claim or a side."""
+        """Return the records behind the `sources` of a node, a claim or a side."""
         return [self._sources.get(key) or Source(key) for key in keys]
 
     def cited_at(self, node: int) -> list[Source]:
-        """The sources of a node, of its edges and of every side of their debates."""
+        """Return the sources of a node, of its edges and of every side of their debates."""
         records: list[Node | Claim] = [self.graph.nodes[node], *(link.claim for link in self.neighbours(node))]
         keys = [key for record in records for key in record.sources]
         keys += [key for record in records for side in record.sides for key in side.sources]
@@ -123,7 +126,7 @@ class Explorer:
 
     @cached_property
     def regions(self) -> dict[str, dict[str, list[int]]]:
-        """Region → cluster → nodes, best connected first. A node with no region goes by its kind."""
+        """Return the nodes by region and cluster, the best connected first. A node with no region goes by its kind."""
         found: dict[str, dict[str, list[int]]] = {}
         for index in np.argsort(-self.degrees, kind="stable").tolist():
             node = self.graph.nodes[index]
@@ -131,7 +134,7 @@ class Explorer:
         return {region: dict(sorted(found[region].items())) for region in sorted(found)}
 
     def path(self, start: int, end: int, *, directed: bool = False) -> list[Link] | None:
-        """A shortest path along edges that are not refuted, or None. Unless `directed`, it may go against them."""
+        """Return a shortest path along unrefuted edges, or None. Unless `directed`, it may go against them."""
         import networkx as nx
 
         edges, starts = self.retriever.edges, self.retriever.starts

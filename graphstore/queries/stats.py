@@ -1,4 +1,4 @@
-"""A graph's counts."""
+"""This module counts a graph's nodes, edges and other parts."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -11,7 +11,7 @@ from graphstore.records import DEBATED, REFUTED
 
 
 def stats(graph: Graph) -> dict[str, Any]:
-    """As `kg graph stats --json`. Edges include refuted ones, and not the derived inverses."""
+    """Return what `kg graph stats --json` prints. Edges include refuted ones, and not the derived inverses."""
     by_claim = np.bincount(graph.edges[:, 3], minlength=len(graph.claims)).tolist()
     by_relation = np.bincount(graph.edges[:, 1], minlength=len(graph.relations)).tolist()
     statuses = _totals(zip((claim.status for claim in graph.claims), by_claim, strict=True))

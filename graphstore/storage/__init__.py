@@ -1,1 +1,1 @@
-"""The SQLite file: opening and writing it, its locks, the disk under it, and the graphs that it holds."""
+"""This package opens, locks and writes the SQLite file, and stores graphs in it."""

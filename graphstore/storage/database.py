@@ -1,4 +1,4 @@
-"""Finding, opening and writing the SQLite file.
+"""This module finds, opens and writes the SQLite file.
 
 - Every write transaction, huey's and migrations included, holds one file lock. That rules out
   "database is locked", races on first open, and two connections checkpointing the WAL at once.
@@ -36,7 +36,7 @@ class MovedError(InputError):
 
 
 class Format(NamedTuple):
-    """The tables that a file holds: those of each owning package, as they are at this version."""
+    """A format names the tables that a file holds: those of each owning package, as they are at this version."""
 
     version: int
     owners: tuple[str, ...]
@@ -111,7 +111,7 @@ class Database:
 
     @property
     def connection(self) -> sqlite3.Connection:
-        """The connection. After `close`, it is a new one to whichever file is at the path by then."""
+        """Return the connection. After `close`, it is a new one to whichever file is at the path by then."""
         return self._connection or self._open(create=False)
 
     def _open(self, *, create: bool) -> sqlite3.Connection:

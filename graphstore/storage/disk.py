@@ -1,4 +1,4 @@
-"""Writing to disks that may be full."""
+"""This module writes to disks that may be full."""
 
 import errno
 import os

@@ -1,4 +1,4 @@
-"""File locks. The kernel drops them when their process dies, so they also tell who is alive."""
+"""This module provides file locks. The kernel drops them when their process dies, so they also tell who is alive."""
 
 import fcntl
 import os

@@ -1,4 +1,4 @@
-"""Backing up, checking and querying the file. All three are safe while a worker writes to it."""
+"""This module backs up, checks and queries the file. All three are safe while a worker writes to it."""
 
 import sqlite3
 from contextlib import closing

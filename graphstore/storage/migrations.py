@@ -1,4 +1,4 @@
-"""Bringing a file up to a format, one version at a time.
+"""This module upgrades a file to a format, one version at a time.
 
 Each package that owns tables keeps a script for each version that changes them, as `schema/VERSION.sql`.
 A released script is never edited.

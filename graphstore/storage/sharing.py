@@ -1,4 +1,4 @@
-"""Making files that a second user can also write, in a folder that is shared with them.
+"""This module makes files that a second user can also write, in a folder that is shared with them.
 
 Whoever can write a folder can already replace any file in it, so letting them write the file gives nothing away.
 That is not so in a sticky folder such as /tmp, where files keep the permissions that the umask gives them.

@@ -1,4 +1,4 @@
-"""Stores graphs in the database. A snapshot is named by the hash of its content and never changes.
+"""This module stores graphs in the database. A snapshot is named by the hash of its content and never changes.
 
 A snapshot is staged in short transactions and published by the last, so a large one neither holds up a worker
 nor is ever seen half-written.

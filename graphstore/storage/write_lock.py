@@ -1,4 +1,4 @@
-"""The lock that every write to a database holds, and the stamp that each write leaves in the lock's file.
+"""This module has the lock that every write to a database holds, and the stamp that each leaves in its file.
 
 The stamp says how kg last left the database. Reading it opens no connection, and it answers two questions:
 

@@ -1,4 +1,4 @@
-"""The hash chain. Each link holds a digest of one record's rows, and the hash of the link before it.
+"""This module keeps the hash chain. Each link holds a digest of one record's rows, and the hash of the link before it.
 
 Two things let one experiment's part of the chain be shared. A link's hash is made from its *seal*, which is a hash of
 its fields, so the links of other experiments can be given as seals alone. And a spec's digest leaves out the folders

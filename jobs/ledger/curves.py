@@ -1,4 +1,4 @@
-"""Metrics by step: losses, gates and gradient norms.
+"""This module stores metrics by step: losses, gates and gradient norms.
 
 `metrics` has a row for each point, and is the truth. Reading a million rows takes most of a second, so every complete
 block of steps is also kept packed in `metric_blocks`, written and dropped in the same transaction as its rows.
@@ -59,7 +59,10 @@ def names(db: Database, run: int) -> list[str]:
 
 
 def last_steps(db: Database, run: int) -> dict[str, int]:
-    """How far each of a run's curves has come. It hops from name to name, where GROUP BY would visit every point."""
+    """Return how far each of a run's curves has come.
+
+    It hops from name to name, where GROUP BY would visit every point.
+    """
     rows = db.rows(
         "WITH RECURSIVE found(name) AS (SELECT min(name) FROM metrics WHERE run = :run UNION ALL"
         " SELECT (SELECT min(name) FROM metrics WHERE run = :run AND name > found.name) FROM found WHERE name NOT NULL)"
@@ -71,7 +74,7 @@ def last_steps(db: Database, run: int) -> dict[str, int]:
 
 
 def first_not_finite(db: Database, run: int) -> tuple[str, int, float] | None:
-    """The name, step and value at which a run broke. Gradient norms do not count: fp16 skips such steps."""
+    """Return the name, step and value at which a run broke. Gradient norms do not count: fp16 skips such steps."""
     row = db.row(
         "SELECT name, step, value FROM metrics INDEXED BY metrics_not_finite"
         " WHERE run = ? AND (value >= 9e999 OR value <= -9e999) AND name != 'grad_norm'"
@@ -86,7 +89,7 @@ def read(db: Database, run: int, name: str, after: int = 0) -> list[tuple[int, f
 
 
 def arrays(db: Database, run: int, name: str, after: int = 0) -> Curve:
-    """The same points as `read`, for drawing."""
+    """Return the same points as `read`, for drawing."""
     import numpy as np
 
     steps, values = [], []

@@ -1,4 +1,4 @@
-"""Freezing a spec together with its snapshot, model revisions and questions. This loads torch."""
+"""This module freezes a spec together with its snapshot, model revisions and questions. It loads torch."""
 
 import json
 from typing import Any

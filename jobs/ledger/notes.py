@@ -1,4 +1,4 @@
-"""What people say about an experiment afterwards: notes, tags, and whether it is archived. None of it is frozen."""
+"""This module stores an experiment's notes and tags, and whether it is archived. None of it is frozen."""
 
 from collections import defaultdict
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""The absolute paths in a frozen spec, which name its author and their machine, and so are left out of a shared file.
+"""This module finds the absolute paths in a frozen spec, which name its author and so are left out of a shared file.
 
 What a path pointed at is frozen apart from it: questions and a model's folder by their hashes, and code by its text.
 A model's folder is needed again to ask a run, so each user has a list of the folders that they have, by those hashes.

@@ -1,4 +1,4 @@
-"""What was known of an experiment's test entities when it was registered, and which hypotheses that makes post hoc.
+"""This module finds the earlier experiments that scored the same test entities, and so make a hypothesis post hoc.
 
 A hypothesis is post hoc when earlier experiments had scored arms like both of its own, on much the same questions and
 graph. Stating it again, unchanged, in a successor is a corrected second look instead.

@@ -1,4 +1,4 @@
-"""Frozen questions in the database. Experiments that ask the same ones share a set."""
+"""This module stores frozen questions. Experiments that ask the same ones share a set."""
 
 import json
 from collections.abc import Sequence
@@ -12,7 +12,7 @@ QUESTIONS_AT_ONCE = 5000  # in a transaction
 
 
 def save(db: Database, questions: QuestionSet) -> str:
-    """Returns the set's hash."""
+    """Store the questions, and return the set's hash."""
     rows = [
         (split, item, _body(question))
         for split, each in sorted(questions.splits.items())

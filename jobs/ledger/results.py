@@ -1,4 +1,4 @@
-"""A run's result, recorded once, and the tripwires and verdicts that it completes."""
+"""This module records a run's result once, with the tripwires and verdicts that it completes."""
 
 import json
 import math
@@ -88,7 +88,7 @@ def _predictions(db: Database, system: System, run: int, probe: str) -> Predicti
 
 
 class Conclusions:
-    """What an experiment's stored scores say so far, worked out afresh."""
+    """This computes again the tripwires and verdicts that an experiment's stored scores give so far."""
 
     def __init__(self, db: Database, experiment: Experiment) -> None:
         self.experiment, self.spec = experiment, Spec.from_stored(experiment.spec)

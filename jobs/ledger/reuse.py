@@ -19,7 +19,7 @@ REUSABLE = "done.experiment NOT IN (SELECT experiment FROM imports) AND done.id 
 
 
 def inputs(spec: Spec, snapshot: str, question_set: str, split: str) -> dict[tuple[str, int], str]:
-    """For each arm and seed, a hash of all that decides the run's result, but for kg's own code."""
+    """Return, for each arm and seed, a hash of all that decides the run's result, but for kg's own code."""
     general, metrics = (
         without_places(spec.model_dump(exclude=NOT_INPUTS)),
         sorted(p.identity for p in spec.own_metrics()),
@@ -54,7 +54,7 @@ def of_same_code(db: Database, experiment_id: str) -> set[str]:
 
 
 def of_predecessor(db: Database, experiment_id: str, predecessor: str) -> None:
-    """An extension keeps its predecessor's runs whatever the code, or it would be a way to roll them again."""
+    """An extension keeps its predecessor's runs whatever the code, or it would be a way to try them again."""
     pairs = db.rows(
         "SELECT waiting.id, coalesce(done.reused_from, done.id) FROM runs AS waiting JOIN runs AS done"
         " USING (arm, seed) WHERE waiting.experiment = ? AND done.experiment = ? AND done.outcome IS NOT NULL",

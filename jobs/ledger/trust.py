@@ -1,4 +1,4 @@
-"""Finding what needs consent, by its hash or by an experiment that has it."""
+"""This module finds what needs consent, by its hash or by an experiment that has it."""
 
 from collections.abc import Callable
 

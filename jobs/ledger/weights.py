@@ -1,4 +1,4 @@
-"""Keeping trained weights, and finding them again after the database has been moved, copied or restored.
+"""This module stores trained weights, and finds them again after the database is moved, copied or restored.
 
 A pack's last checkpoint holds its runs' weights. One of up to `LARGEST_KEPT_BYTES` is kept in the database itself.
 A larger one lies in the checkpoints folder beside the database, where no job ever deletes it. A checkpoint's name ends

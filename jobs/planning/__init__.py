@@ -1,1 +1,1 @@
-"""Before freezing: writing a spec, checking it, and piloting it on the dev split."""
+"""This package writes a spec, checks it, and pilots it on the dev split, all before it is frozen."""

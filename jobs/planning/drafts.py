@@ -1,4 +1,4 @@
-"""A new spec to edit, with each key explained by the docstring of the field that it sets."""
+"""This module writes a new spec to edit, with each key explained by the docstring of the field that it sets."""
 
 import os
 import re
@@ -78,7 +78,7 @@ def new(
     task: Written | None = None,
     folder: Path = Path(),
 ) -> str:
-    """The text of a spec: blank, or a copy of a built-in, a registered experiment or a file, fitted to its graph.
+    """Return the text of a new spec, or of a copy of a built-in, an experiment or a file, fitted to its graph.
 
     `folder` is where the spec will be kept. The copy names the user's own files from there, and holds no code.
     """
@@ -155,7 +155,7 @@ _PRIMARY = FieldInfo(default=True, description=Hypothesis.model_fields["primary"
 
 
 def _keys(table: Written, fields: Mapping[str, FieldInfo]) -> Iterator[str]:
-    """What the table sets, then the defaults that it leaves."""
+    """Yield what the table sets, then the defaults that it leaves."""
     for key in [*(key for key in fields if key in table), *(key for key in table if key not in fields)]:
         yield _explained(f"{_key(key)} = {_value(table[key])}", fields.get(key))
     for key, field in fields.items():
@@ -177,7 +177,7 @@ def _key(name: str) -> str:
 
 
 def _value(value: Any) -> str:
-    """On one line, which tomli-w does not do for lists and tables."""
+    """Write a value on one line, which tomli-w does not do for lists and tables."""
     if isinstance(value, list):
         return f"[{', '.join(map(_value, value))}]"
     if isinstance(value, dict):

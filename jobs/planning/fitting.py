@@ -1,4 +1,4 @@
-"""Fitting a new spec to its task and its graph, so that `kg exp check` accepts it as it is written."""
+"""This module fits a new spec to its task and its graph, so that `kg exp check` accepts it as it is written."""
 
 import re
 from collections.abc import Callable, Collection

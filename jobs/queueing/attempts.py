@@ -1,4 +1,7 @@
-"""One attempt at a job. It spreads the work over free devices, records what they report, and recovers or ends."""
+"""This module runs one attempt at a job.
+
+It spreads the work over free devices, records what they report, and recovers or ends.
+"""
 
 import time
 from collections.abc import Callable

@@ -1,4 +1,4 @@
-"""What waits for the worker, read again only when the file has changed, so that an idle worker keeps it closed."""
+"""This module tracks the jobs that wait. It reads only a changed file, so that an idle worker keeps it closed."""
 
 import time
 from contextlib import suppress

@@ -1,4 +1,4 @@
-"""Moving a job from `queued` to `running` and on to its end. Only the job's one live attempt can write."""
+"""This module moves a job from `queued` to `running` and on to its end. Only the job's one live attempt can write."""
 
 import time
 from collections.abc import Iterator
@@ -21,7 +21,7 @@ class LostClaimError(Exception):
 
 
 class Claim:
-    """The right to work on a job. Others see it as running for as long as `lock` is open."""
+    """A claim is the right to work on a job. Others see it as running for as long as `lock` is open."""
 
     def __init__(self, db: Database, job: queue.Job, number: int, lock: BinaryIO) -> None:
         self.db, self.job, self.number, self.lock = db, job, number, lock
@@ -69,7 +69,10 @@ class Claim:
             )
 
     def fail(self, failure: Failed, *, for_good: bool = False) -> None:
-        """Spend the attempt. The job is tried again unless it has had as many as the failure's cause allows."""
+        """Count the attempt as failed.
+
+        The job is tried again unless it has had as many as the failure's cause allows.
+        """
         with self.write():
             most = 0 if for_good else {Cause.BAD_INPUT: 0, Cause.KILLED: MOST_KILLS}.get(failure.cause, MOST_FAILURES)
             # A path that is not valid in the locale's encoding has surrogates, which SQLite cannot store.

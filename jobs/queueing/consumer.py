@@ -1,4 +1,7 @@
-"""The worker process: `python -m jobs.queueing.consumer DB [CLUSTER]`. It takes the lock, then dispatches jobs."""
+"""This is the worker process: `python -m jobs.queueing.consumer DB [CLUSTER]`.
+
+It takes the lock, then dispatches jobs.
+"""
 
 import logging
 import os

@@ -1,4 +1,4 @@
-"""Finding this machine's devices, and their memory and load, without loading torch."""
+"""This module finds this machine's devices, and their memory and load, without loading torch."""
 
 from pathlib import Path
 from typing import NamedTuple

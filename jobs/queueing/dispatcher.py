@@ -1,4 +1,4 @@
-"""The huey consumers that run jobs: one for the jobs that need a device, and one for those that do not.
+"""Two huey consumers run the jobs: one those that need a device, and the other those that do not.
 
 A consumer's thread takes the next message only when it has a place to run it, and claims the job in the same
 transaction. huey deletes a message before it runs it, so after a kill the `jobs` table is what says that the job was
@@ -106,7 +106,7 @@ class Dispatcher:
 
 
 class _Start(NamedTuple):
-    """What a thread holds between taking a message and running it."""
+    """This is what a thread holds between taking a message and running it."""
 
     claim: claims.Claim
     trainer: Trainer
@@ -114,7 +114,7 @@ class _Start(NamedTuple):
 
 
 class _Lane(messages.JobQueue):
-    """One of huey's queues, with the pool of places where its jobs run."""
+    """This is one of huey's queues, with the pool of places where its jobs run."""
 
     def __init__(self, name: str, dispatcher: Dispatcher, pool: Pool) -> None:
         super().__init__(name)

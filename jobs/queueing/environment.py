@@ -1,4 +1,4 @@
-"""Getting a key from the shell that submits a job to the worker that runs it, without writing it anywhere.
+"""This module gets a key from the shell that submits a job to its worker, without writing it anywhere.
 
 A trainer inherits its worker's environment, which is that of whichever shell started the worker, perhaps weeks ago.
 """

@@ -1,4 +1,4 @@
-"""Running a job in this process, so that `breakpoint()` and debuggers work. It records what a worker would."""
+"""This module runs a job in this process, so that `breakpoint()` and debuggers work. It records what a worker would."""
 
 from contextlib import suppress
 

@@ -1,4 +1,4 @@
-"""A job's log, which says what the worker did with the job and holds whatever its trainers printed."""
+"""A job's log says what the worker did with the job, and holds whatever its trainers printed."""
 
 import os
 import re

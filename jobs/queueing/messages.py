@@ -1,4 +1,6 @@
-"""huey's queues, in the experiments' own file. They decide which job goes next, and when a postponed one is due.
+"""This module keeps huey's queues in the experiments' own file.
+
+They decide which job goes next, and when a postponed one is due.
 
 Each queued job has one message, which holds its id as JSON. huey works through our connection, so a job's row and its
 message change in one transaction, and a kill cannot part them.

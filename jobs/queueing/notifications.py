@@ -1,4 +1,4 @@
-"""Running a user's command when a job ends, for `kg jobs submit --notify`.
+"""This module runs a user's command when a job ends, for `kg jobs submit --notify`.
 
 The command never enters the database, which other people may write. It is kept in a private file in its giver's home,
 and the database holds only the file's random name. A small detached process for each user and database waits for the

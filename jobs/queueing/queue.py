@@ -1,4 +1,4 @@
-"""Submitting, listing and changing jobs. A job stands for the runs that one experiment still lacks."""
+"""This module submits, lists and changes jobs. A job stands for the runs that one experiment still lacks."""
 
 import json
 import time

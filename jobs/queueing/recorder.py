@@ -1,4 +1,4 @@
-"""Writing what trainers report into the database. Nothing else writes it."""
+"""This module writes what trainers report into the database. Nothing else writes it."""
 
 import json
 import time
@@ -21,7 +21,10 @@ NEARLY_DONE = 0.99  # Only a job that is done shows 100%.
 
 
 class Recorder:
-    """Records one attempt's events. With several trainers, each has a number, and the job's progress sums theirs up."""
+    """This class records one attempt's events.
+
+    With several trainers, each has a number, and the job's progress sums theirs up.
+    """
 
     def __init__(self, claim: Claim) -> None:
         self.claim, self.db = claim, claim.db

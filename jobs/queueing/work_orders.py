@@ -1,4 +1,4 @@
-"""Turning what an experiment still lacks into a work order.
+"""This module turns an experiment's unfinished runs into a work order.
 
 A pack is a group of runs that train together and share a checkpoint. Messages name its runs instead.
 """

@@ -1,4 +1,4 @@
-"""Starting, stopping and finding the database's one worker. It is alive exactly while it holds its lock.
+"""This module starts, stops and finds the database's one worker, which is alive exactly while it holds its lock.
 
 The lock file also says who the worker is and what holds it up. That record has a fixed size and is
 overwritten in place, so it can still be written when the disk is full.

@@ -1,1 +1,1 @@
-"""Removing pilots and graphs, and giving back the disk space that nothing needs."""
+"""This package removes pilots and graphs, and gives back the disk space that nothing needs."""

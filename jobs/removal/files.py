@@ -1,4 +1,4 @@
-"""Finding the checkpoints and logs beside a database that nothing needs.
+"""This module finds the checkpoints and logs beside a database that nothing needs.
 
 A renamed, copied or restored database goes on reading the folders of its earlier name, so a file here may be another's.
 Every database in this folder, and every one that this user has opened, is asked what it needs. One that has been moved

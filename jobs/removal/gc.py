@@ -1,4 +1,4 @@
-"""Giving back the disk space that nothing needs.
+"""This module gives back the disk space that nothing needs.
 
 Each thing is first withdrawn, in one transaction, and its rows are then deleted a few at a time. So a kill leaves it
 either whole or invisible, and the next collection finishes the work.

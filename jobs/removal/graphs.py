@@ -1,4 +1,4 @@
-"""Removing a graph's name, and its snapshot too unless something else uses that."""
+"""This module removes a graph's name, and its snapshot too unless something else uses that."""
 
 from graphstore.errors import InputError, suggestion
 from graphstore.storage import snapshots, staging

@@ -1,4 +1,4 @@
-"""Removing a pilot. A registered experiment can only be archived, so that a null result cannot vanish.
+"""This module removes a pilot. A registered experiment can only be archived, so that a null result cannot vanish.
 
 A pilot's scores, curves, tripwires, jobs and notes go. The fact of it stays: its spec moves to `removed_pilots`, and
 its runs keep their rows. So the chain still verifies, reports still count it, and what it saw can still make a

@@ -1,1 +1,1 @@
-"""Sending one experiment to a colleague as a file, and taking one in."""
+"""This package writes one experiment to a file for a colleague, and imports such a file."""

@@ -1,4 +1,4 @@
-"""Reading a shared file into a scratch database, and checking all of it there, before the user's own is touched."""
+"""This module reads a shared file into a scratch database and checks it there, before the user's own is touched."""
 
 import hashlib
 import json
@@ -32,7 +32,7 @@ _DATE = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ")
 
 
 class Checked(NamedTuple):
-    """A file that has passed. Its records are in `db`, under the sender's ids."""
+    """This is a file that has passed every check. Its records are in `db`, under the sender's ids."""
 
     path: Path
     archive: zipfile.ZipFile

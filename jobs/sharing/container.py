@@ -1,4 +1,4 @@
-"""The shared file: a zip archive of JSON and safetensors files, so that reading it runs and unpickles nothing.
+"""A shared file is a zip archive of JSON and safetensors files, so that reading it runs and unpickles nothing.
 
 Each table is a file of JSON Lines, whose first line names the columns and whose other lines each hold a list of rows.
 The archive's comment, which is its last bytes, is the SHA-256 of all that comes before.

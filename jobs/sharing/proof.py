@@ -1,4 +1,4 @@
-"""The proof in a shared file: the sender's chain, from the first of the experiment's links to the head.
+"""The proof in a shared file is the sender's chain, from the first of the experiment's links to the head.
 
 Anyone can write a file that agrees with itself. What they cannot write is one that leads to a head which the sender has
 published, so that is what a colleague can hold it to.

@@ -1,4 +1,4 @@
-"""Adding the experiment of a checked file to a database.
+"""This module adds the experiment of a checked file to a database.
 
 Its graph, questions and weights are staged first, and count for nothing until one transaction adds its record. The
 record gets links of its own on this database's chain, and one more that says that it was imported.

@@ -1,4 +1,4 @@
-"""Writing one finished experiment to a file, with all that is needed to verify it and to ask its runs, and no more."""
+"""This module writes one finished experiment to a file, with just what is needed to verify it and ask its runs."""
 
 import shutil
 import tempfile

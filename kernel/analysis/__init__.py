@@ -1,1 +1,1 @@
-"""From scores to conclusions. Nothing here loads torch."""
+"""This package turns scores into tripwires and verdicts. Nothing here loads torch."""

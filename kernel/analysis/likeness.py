@@ -1,4 +1,4 @@
-"""Whether two arms, or two hypotheses, are the same but for details that would not change what one expects of them."""
+"""This module says whether two arms, or two hypotheses, differ only in details that would not change the result."""
 
 import ast
 from contextlib import suppress

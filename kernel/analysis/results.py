@@ -1,4 +1,4 @@
-"""Finished runs, as the analysis reads them."""
+"""This module describes finished runs, as the analysis reads them."""
 
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
@@ -7,7 +7,7 @@ from kernel.predictions import Predictions
 
 
 class Result(NamedTuple):
-    """One run of an arm or a probe."""
+    """This is one run of an arm or a probe."""
 
     seed: int
     metrics: dict[str, float]

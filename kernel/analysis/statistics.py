@@ -1,4 +1,4 @@
-"""The interval for a difference between two arms, which counts both seeds and topic entities.
+"""This module computes the interval for a difference between two arms, which counts both seeds and topic entities.
 
 Questions about one entity are not independent, so the entity is the unit. With `d` the seeds × entities
 matrix of differences, S × N, and its two-way mean squares, the half-width is
@@ -21,7 +21,7 @@ LARGEST_SHARE = 0.04  # that one entity has in a comparison, or twice an equal s
 
 
 class Variation(NamedTuple):
-    """The variance of a difference on one entity at one seed, by where it comes from."""
+    """This is the variance of a difference on one entity at one seed, by where it comes from."""
 
     seeds: float
     entities: float

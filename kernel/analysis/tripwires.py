@@ -1,4 +1,4 @@
-"""Automatic checks for known ways of fooling oneself.
+"""Tripwires are automatic checks for known ways of fooling oneself.
 
 Each one speaks as soon as the runs that it reads have finished, and no later run changes what it says.
 """

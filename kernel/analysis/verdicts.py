@@ -1,4 +1,4 @@
-"""From per-question scores to a verdict on one hypothesis."""
+"""This module turns per-question scores into a verdict on one hypothesis."""
 
 import math
 from collections.abc import Sequence
@@ -34,7 +34,7 @@ class Verdict(NamedTuple):
 
 
 def alpha_of(spec: Spec, name: str, look: int = 1) -> float:
-    """Primary hypotheses share the error rate, and each further look halves it."""
+    """Primary hypotheses share the error rate, and each further test of the same experiment (`look`) halves it."""
     sharing = sum(h.primary for h in spec.hypotheses.values()) if spec.hypotheses[name].primary else 1
     return math.ldexp(ALPHA / sharing, 1 - look)
 
@@ -68,7 +68,7 @@ def decide(
     """
     hypothesis, alpha = spec.hypotheses[name], alpha_of(spec, name, look)
     verdict = _tested(spec, hypothesis, results, questions, fired, alpha)
-    again = f"On look {look}, with bounds widened to {alpha:.2%}, " if look > 1 and hypothesis.versus else ""
+    again = f"Tested {look} times, and so at an error rate of {alpha:.2%}, " if look > 1 and hypothesis.versus else ""
     caveats, sentences = [], [f"{again}{verdict.sentence}."]
     if seen_in:
         caveats.append(POST_HOC)
@@ -172,7 +172,7 @@ def word_for(hypothesis: Hypothesis, found: statistics.Interval, method: int = M
 
 
 def _advice(hypothesis: Hypothesis, found: statistics.Interval, questions: int) -> str:
-    """Say what it would take for the interval to clear the nearest line, on the next look."""
+    """Say what it would take for the interval to clear the nearest line, in the next test."""
     margin, difference = hypothesis.margin, found.difference
     room = {
         "greater": abs(difference - margin),

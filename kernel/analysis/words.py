@@ -1,4 +1,4 @@
-"""The words of a verdict, and how it is headed. This module is quick to import."""
+"""This module has the words of a verdict and its headline. It is quick to import."""
 
 from typing import Literal
 

@@ -20,7 +20,7 @@ MECHANISMS: dict[str, type[Mechanism]] = {
 
 
 def mechanism_of(arm: Arm) -> type[Mechanism] | None:
-    """None for an arm that injects nothing."""
+    """Return the arm's mechanism, or None if it injects nothing."""
     return mechanism_named(arm.part("mechanism"))
 
 

@@ -1,4 +1,4 @@
-"""A low-rank adapter whose bottleneck the graph turns up and down: h' = h + α·Up(Down(h) ⊙ (1 + C·G(context)))."""
+"""The graph scales this low-rank adapter's bottleneck: h' = h + α·Up(Down(h) ⊙ (1 + C·G(context)))."""
 
 from typing import ClassVar
 
@@ -18,9 +18,9 @@ class Adapter(Mechanism):
 
     class Options(Pooled.Options):
         rank: int = Field(default=16, ge=1, le=1024)
-        """Of the bottleneck at each injected layer."""
+        """The rank of the bottleneck at each injected layer."""
         graph: bool = True
-        """Without it, this is a plain adapter of the same rank."""
+        """Whether the graph scales the adapter. If not, it is a plain adapter of the same rank."""
 
     @classmethod
     def traits(cls, options: Options) -> ArmTraits:

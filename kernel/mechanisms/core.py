@@ -1,4 +1,4 @@
-"""The core: a search finds the answer in the graph, and the frozen model says its name.
+"""In the core, a search finds the answer in the graph, and the frozen model says its name.
 
     signal = amplitude · code[the next token of the best-scored node whose name agrees with the tokens so far]
 

@@ -1,4 +1,4 @@
-"""What a mechanism is given, and what it must give back.
+"""This module defines what a mechanism is given, and what it must give back.
 
 A mechanism is a plain `nn.Module`, written for one run. The engine stacks the runs of a pack with
 `torch.vmap` and replays the step as a CUDA graph, so it must not branch on a tensor's values, read
@@ -20,7 +20,7 @@ from kernel.specs.spec import ArmTraits
 
 
 class Setting(NamedTuple):
-    """What is fixed for a whole experiment."""
+    """This holds what is fixed for a whole experiment."""
 
     model_width: int
     nodes: int
@@ -31,7 +31,7 @@ class Setting(NamedTuple):
 
 
 class Context(NamedTuple):
-    """The question's text and the retrieved subgraph. Never the answer, the options or the path."""
+    """This holds the question and the retrieved subgraph, and never the answer, the options or the path."""
 
     question: Tensor  # [B, P, D] hidden states entering the first injected or unfrozen layer
     question_mask: Tensor  # [B, P]
@@ -43,7 +43,7 @@ class Context(NamedTuple):
 
 
 class AnswerPrefix(NamedTuple):
-    """The answer as far as it has been read, at each position that predicts one of its tokens."""
+    """This holds the answer as far as it has been read, at each position that predicts one of its tokens."""
 
     read: Tensor  # [B, A, K] the tokens so far, then -1
     names: Tensor  # [B, N, K] each node's name as an answer, then -1
@@ -59,27 +59,27 @@ MechanismOutput = dict[str, Tensor]
 
 class Mechanism(nn.Module):
     scores_nodes: ClassVar[bool] = False
-    """Whether `forward` gives "node_scores" [B, N]: logits that a node is an answer."""
+    """This says whether `forward` gives "node_scores" [B, N]: logits that a node is an answer."""
     takes_answers: ClassVar[bool] = False
-    """Whether those scores come from a retriever that proposes answers. Otherwise they are supervised."""
+    """This says whether those scores come from a retriever that proposes answers. Otherwise they are supervised."""
     projects: ClassVar[bool] = True
-    """Whether the signal goes through a learned projection. Without one, it must have the model's width."""
+    """This says whether the signal goes through a learned projection. Without one, it must have the model's width."""
     reads_features: ClassVar[bool] = False
     adapts: ClassVar[bool] = False
-    """Whether the signal scales a low-rank reading of each hidden state, rather than being added itself."""
+    """This says whether the signal scales a low-rank reading of each hidden state, rather than being added itself."""
     retriever: ClassVar[str] = DEFAULT_RETRIEVER
-    """The retriever that its arms have unless they name another."""
+    """This is the retriever that its arms have unless they name another."""
     arm_defaults: ClassVar[dict[str, Any]] = {}
     train_defaults: ClassVar[dict[str, Any]] = {}
-    """Its own defaults for keys of [train] that neither the spec nor the arm sets."""
+    """These are its own defaults for keys of [train] that neither the spec nor the arm sets."""
     rates: ClassVar[dict[str, float]] = {}
-    """Multiples of the learning rate, by the start of a parameter's name."""
+    """These are multiples of the learning rate, by the start of a parameter's name."""
 
     class Options(Settings):
         pass
 
     width: int
-    """Of the signal that `readout` returns."""
+    """This is the width of the signal that `readout` returns."""
 
     def __init__(self, options: Settings, setting: Setting) -> None:
         super().__init__()
@@ -103,12 +103,12 @@ class Mechanism(nn.Module):
         raise NotImplementedError
 
     def readout(self, output: MechanismOutput, answer: AnswerPrefix) -> Tensor:
-        """The signal at each answer position, [B, A, width]. The prompt's positions get the first's."""
+        """Return the signal at each answer position, [B, A, width]. The prompt's positions get the first's."""
         return output["vector"][:, None].expand(-1, answer.read.shape[1], -1)
 
 
 class Messages:
-    """Passing messages along a context's edges and their inverses, 2E in all.
+    """This passes messages along a context's edges and their inverses, which are 2E in all.
 
     On CUDA each lookup is a product with a one-hot matrix, since a scatter there is either slow or unordered.
     """
@@ -124,15 +124,15 @@ class Messages:
         )
 
     def from_senders(self, states: Tensor) -> Tensor:
-        """[B, N, W] to [B, 2E, W]."""
+        """Give each edge its sender's state, turning [B, N, W] into [B, 2E, W]."""
         return _look_up(states, self.sender)
 
     def by_relation(self, vectors: Tensor) -> Tensor:
-        """[B, R, W] to [B, 2E, W]."""
+        """Give each edge its relation's vector, turning [B, R, W] into [B, 2E, W]."""
         return _look_up(vectors, self.relation)
 
     def deliver(self, messages: Tensor) -> Tensor:
-        """[B, 2E, W] to each node's sum, [B, N, W]."""
+        """Sum the messages that reach each node, turning [B, 2E, W] into [B, N, W]."""
         if messages.is_cuda:
             return self.receiver.mT @ messages
         sums = messages.new_zeros(len(messages), self.nodes, messages.shape[2])
@@ -144,5 +144,5 @@ def _look_up(table: Tensor, rows: Tensor) -> Tensor:
 
 
 def one_hot(indices: Tensor, classes: int) -> Tensor:
-    """As floats, with a row of zeros for -1."""
+    """Return one-hot rows of floats, with a row of zeros for -1."""
     return (indices[..., None] == torch.arange(classes, device=indices.device)).float()

@@ -1,4 +1,4 @@
-"""A user's own mechanism: a plain `nn.Module`, from the copy of its code that was frozen at registration."""
+"""This module loads a user's own mechanism, a plain `nn.Module`, from the code that was frozen at registration."""
 
 import inspect
 from functools import cache

@@ -1,4 +1,4 @@
-"""Reading the question: attention over its hidden states."""
+"""This module reads the question by attention over its hidden states."""
 
 from torch import Tensor, nn
 from torch.nn import functional as F
@@ -15,7 +15,7 @@ class Queries(nn.Module):
         self.output = nn.Linear(HEADS * model_width, width)
 
     def forward(self, context: Context) -> Tensor:
-        """[B, count, width]. Each query looks where it likes, and all read what they see in the same way."""
+        """Return [B, count, width]. Each query has its own attention, and all share the output layer."""
         # The first token is left out: it is the model's attention sink, and its norm is huge.
         question, present = context.question[:, 1:], context.question_mask[:, 1:, None]
         question = F.layer_norm(question, question.shape[-1:])

@@ -1,4 +1,4 @@
-"""Learned tokens before the question: the same for every question, or made from the graph as in G-Retriever."""
+"""A soft prompt is learned tokens before the question, which are constant or made from the graph as in G-Retriever."""
 
 from typing import Any, ClassVar
 
@@ -18,9 +18,9 @@ class SoftPrompt(Mechanism):
 
     class Options(Pooled.Options):
         tokens: int = Field(default=4, ge=1, le=256)
-        """How many go before the question."""
+        """The number of tokens before the question."""
         graph: bool = True
-        """Whether they are made from the retrieved subgraph, or constant."""
+        """Whether the tokens are made from the retrieved subgraph, or are constant."""
 
     @classmethod
     def traits(cls, options: Options) -> ArmTraits:

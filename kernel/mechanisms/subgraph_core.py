@@ -1,4 +1,4 @@
-"""A small path-follower that works inside a retrieved subgraph. The frozen model says the node that it finds.
+"""This small path-follower works inside a retrieved subgraph. The frozen model says the node that it finds.
 
     p_k     = softmax(query_k(question)): which relation hop k follows, or whether it stays put
     s_0     = 1 at the linked nodes, 0 elsewhere
@@ -35,9 +35,9 @@ class SubgraphCore(Mechanism):
         hops: int = Field(default=2, ge=1, le=8)
         """The longest path that it can follow."""
         warmup_steps: int = Field(default=400, ge=0, le=10_000_000)
-        """Steps that train the core alone on the training answers, with no pass through the model."""
+        """The number of steps that train it alone on the training answers, with no pass through the model."""
         warmup_batch_size: int = Field(default=32, ge=1, le=4096)
-        """Questions per warm-up step."""
+        """The number of questions in each warm-up step."""
 
     @classmethod
     def traits(cls, options: Options) -> ArmTraits:

@@ -1,1 +1,1 @@
-"""Specs: as written, checked, and frozen."""
+"""This package reads specs as they are written, and describes them as they are frozen."""

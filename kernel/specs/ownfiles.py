@@ -1,4 +1,4 @@
-"""The user's own Python files that a spec names, which become part of it under the key `code`.
+"""This module handles the user's own Python files that a spec names, which become part of it under `code`.
 
 This module is quick to import, and works on plain tables: a spec as it is written, or as the database holds it.
 """

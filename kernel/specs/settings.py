@@ -1,4 +1,4 @@
-"""The base of every table in a spec, and the wording of what is wrong with one."""
+"""This module has the base of every table in a spec, and the wording of what is wrong with one."""
 
 from collections.abc import Collection, Iterable
 from typing import Any, TypeVar

@@ -1,4 +1,4 @@
-"""An experiment's spec with every default filled in: the form that is frozen, and that the engine reads.
+"""These models describe a spec with every default filled in, which is the form that is frozen and run.
 
 Nothing here loads torch. `kernel.resolution` gets from the TOML that a user wrote to this.
 """
@@ -28,14 +28,14 @@ class Backbone(Settings):
     model: str = "HuggingFaceTB/SmolLM2-135M"
     """A hub name, a local folder, or "fresh-tiny"."""
     revision: str = "main"
-    """Pinned at registration to a commit, or to the hash of a folder's files."""
+    """Registration pins this to a commit, or to the hash of a folder's files."""
     precision: Literal["auto"] | Precision = "auto"
-    """Of the frozen weights. "auto" is bf16 where the hardware has it, else fp16 on a GPU, else fp32.
+    """The precision of the frozen weights. "auto" is bf16 where the hardware has it, else fp16 on a GPU, else fp32.
 
     It is fp32 too for a model that overflows in half precision, or for a small one whose logits are too coarse in it.
     """
     quantization: Literal["none", "8bit", "4bit"] = "none"
-    """Of the layers' matrices, through bitsandbytes. In 4 bits, a 7B model takes about 5 GB."""
+    """Whether bitsandbytes quantizes the layers' matrices. In 4 bits, a 7B model takes about 5 GB."""
     chat: bool = True
     """Whether prompts go through the model's chat template, if it has one."""
 
@@ -44,18 +44,18 @@ class Features(Settings):
     model: str = "sentence-transformers/all-MiniLM-L6-v2"
     """A sentence-transformers name or folder, or "hashed" (the default beside "fresh-tiny")."""
     revision: str = "main"
-    """Pinned at registration."""
+    """Registration pins this to a commit, or to the hash of a folder's files."""
     query_prefix: str = ""
-    """What the embedder wants before a question. By default, registration fills in the model's own."""
+    """The text that the embedder expects before a question. By default, registration fills in the model's own."""
     passage_prefix: str = ""
-    """And before a node or a fact."""
+    """The text that the embedder expects before a node or a fact."""
 
 
 class Train(Settings):
     steps: int = Field(default=200, ge=0, le=10_000_000)
-    """Optimiser steps through the model. The core takes 30 unless this is set."""
+    """The number of optimiser steps through the model. The core takes 30 unless this is set."""
     batch_size: int = Field(default=16, ge=1, le=4096)
-    """Questions per step."""
+    """The number of questions in each step."""
     learning_rate: float = Field(default=1e-3, gt=0)
     """AdamW's base rate. Gates learn 20 times faster, and each mechanism scales its own parts."""
     unfrozen_rate: float = Field(default=0.1, gt=0)
@@ -70,7 +70,7 @@ class Train(Settings):
 
 class Text(Settings):
     style: Literal["structured", "flat", "irrelevant"] = "flat"
-    """Triples, the same facts as sentences, or as many sentences about other nodes."""
+    """Facts are given as triples ("structured") or sentences ("flat"), or are about other nodes ("irrelevant")."""
     evidence: Literal["induced", "bridge", "steiner"] = "bridge"
     """Which edges around the linked nodes and the candidates are kept."""
     candidates: int = Field(default=31, ge=1, le=256)
@@ -83,7 +83,7 @@ class Text(Settings):
 
 class Lora(Settings):
     rank: int = Field(default=8, ge=1, le=1024)
-    """Of each update."""
+    """The rank of each update."""
     alpha: int = Field(default=16, ge=1)
     """An update is scaled by alpha / rank."""
     layers: list[Layer] = Field(default_factory=list)
@@ -93,7 +93,10 @@ class Lora(Settings):
 
 
 class ArmTraits(Settings):
-    """What an arm's parts declare about it. Registration records this, so that later readers load none of them."""
+    """This is what an arm's parts declare about it.
+
+    Registration records this, so that later readers load none of them.
+    """
 
     uses_model: bool = False  # whether it runs the spec's language model, or its own
     uses_features: bool = False  # whether it runs the spec's sentence embedder
@@ -112,7 +115,7 @@ class ArmTraits(Settings):
 
 
 class MetricTraits(Settings):
-    """What a user's own metric declares about itself, recorded in the same way. An open end of its range is None."""
+    """This is what a user's own metric declares about itself. An open end of its range is None."""
 
     higher_is_better: bool
     least: float | None
@@ -125,7 +128,7 @@ class FrozenCode(Settings):
 
 
 class TaskTraits(Settings):
-    """What a task declares about itself, recorded in the same way."""
+    """This is what a task declares about itself, which registration records."""
 
     questions: str = ""  # in words, such as "two-hop questions from the graph canonical"
     caveat: str = ""  # what a reader of its scores must know
@@ -134,15 +137,15 @@ class TaskTraits(Settings):
 
 class Arm(Settings):
     system: str = ""
-    """What answers the questions. The default suits the task. Also "served", or your own as "FILE.py:FUNCTION"."""
+    """What answers the questions, such as "served". The default suits the task. Your own is "FILE.py:FUNCTION"."""
     mechanism: str
-    """none, core, subgraph-core, pooled, soft-prompt, text, adapter, lora, oracle, or your own as "FILE.py:CLASS"."""
+    """It is none, core, subgraph-core, pooled, soft-prompt, text, adapter, lora, oracle, or "FILE.py:CLASS"."""
     control: str = "none"
     """How the graph is corrupted first: one of those below, or your own as "FILE.py:FUNCTION"."""
     retriever: str = ""
     """What finds each question's evidence. The default is the mechanism's choice. Your own is "FILE.py:FUNCTION"."""
     channel: str = ""
-    """For an oracle: the arm whose channel is fed the gold answer."""
+    """An oracle feeds the right answer through the mechanism of the arm that this names."""
     layers: list[Layer] = Field(default_factory=list)
     """Inject before these layers, counted from 0. The default is the middle one."""
     positions: Literal["all", "answer"] = "answer"
@@ -150,33 +153,33 @@ class Arm(Settings):
     gate: Literal["learned"] | float = "learned"
     """Gates start at zero and learn, or are pinned at this number."""
     gate_ramp: int = Field(default=0, ge=0)
-    """Steps over which a pinned gate opens from zero."""
+    """The number of steps over which a pinned gate opens from zero."""
     unfreeze: list[Layer] = Field(default_factory=list)
-    """Layers that train too, on fp32 weights."""
+    """These layers train too, on fp32 weights."""
     whole_model: bool = False
     """Train every weight of the model, its embeddings and head too."""
     model: str = ""
-    """Another backbone than [backbone]'s, for this arm."""
+    """This arm uses this model in place of [backbone]'s."""
     revision: str = "main"
-    """Of that model."""
+    """The revision of this arm's own model."""
     text: Text | None = None
-    """Evidence as text before the question. With mechanism = "text" its keys stand directly in the arm."""
+    """This puts evidence as text before the question. With mechanism = "text" its keys stand directly in the arm."""
     lora: Lora | None = None
-    """Low-rank updates of the model's matrices. With mechanism = "lora" its keys stand directly in the arm."""
+    """This adds low-rank updates to the model. With mechanism = "lora" its keys stand directly in the arm."""
     examples: int | None = Field(default=None, ge=0, le=64)
-    """Worked examples before each question. By default an arm that trains no model gets 4, if answers are free."""
+    """The number of worked examples. By default an arm that trains no model gets 4, if answers are free."""
     template: str = ""
     """Your own prompt, with {question} and, for text evidence, {evidence} in it. It ends where the answer starts."""
     chat: bool | None = None
-    """In place of backbone.chat, for this arm."""
+    """This replaces backbone.chat for this arm."""
     source: str = ""
     """The code of your own mechanism, where there is no file for it. Registration moves it to `code`."""
     packs: bool = True
     """Whether runs may be stacked with torch.vmap and replayed. Your own mechanism's are not, unless you say so."""
     probes: list[str] = Field(default_factory=list)
-    """Ways to score a trained run again. "off", "alone", an oracle's "swapped" and any in a hypothesis are added."""
+    """These score a trained run again. "off", "alone", an oracle's "swapped" and any in a hypothesis are added."""
     train: Train = Train()
-    """Overrides of [train]. They may also stand directly in the arm."""
+    """These override the keys of [train]. They may also stand directly in the arm."""
     options: dict[str, Any] = Field(default_factory=dict)
     """The mechanism's own settings. They may also stand directly in the arm."""
     retrieval: dict[str, Any] = Field(default_factory=dict)
@@ -196,25 +199,25 @@ class Arm(Settings):
 
     @property
     def tuned_layers(self) -> list[int]:
-        """The layers in which a run has weights of its own."""
+        """Return the layers in which a run has weights of its own."""
         return sorted({*self.unfreeze, *(self.lora.layers if self.lora else ())})
 
 
 class Hypothesis(Settings):
     claim: str = ""
-    """In words."""
+    """The hypothesis in your own words, which is shown with its verdict."""
     arm: str
     """An arm, or a probe such as "core:off"."""
     versus: str = ""
     """The arm or probe to compare with."""
     test: Literal["greater", "not-worse", "equivalent", "at-most"] = "greater"
-    """"at-most" is against `bound`, and the others against `versus`."""
+    """"at-most" compares the arm with `bound`, and the other tests compare it with `versus`."""
     metric: str = "accuracy"
     """What the arms are compared by: one of those below, or your own as "FILE.py:FUNCTION"."""
     margin: float = Field(default=0.05, gt=0)
     """The smallest difference that matters. "greater" is supported when the whole interval is above it."""
     bound: float | None = None
-    """For "at-most": no seed may exceed it."""
+    """With the test "at-most", no seed may exceed this."""
     primary: bool = False
     """Primary hypotheses share the 5% error rate. By default only the first is."""
 
@@ -229,13 +232,13 @@ class Hypothesis(Settings):
 
 class Spec(Settings):
     id: Name
-    """Names the experiment for good."""
+    """This names the experiment for good."""
     title: str = ""
     """One line for lists and reports."""
     supersedes: str = ""
     """The id of an experiment that this one corrects or extends. That one stays as it is."""
     seeds: list[Annotated[int, Field(ge=0, lt=2**31)]] = Field(default=[0, 1, 2], min_length=1, max_length=1000)
-    """Every arm runs at each. Hypotheses need at least three."""
+    """Every arm runs at each of these seeds. Hypotheses need at least three."""
     graph: str = "canonical"
     """The graph whose newest snapshot is frozen at registration."""
     backbone: Backbone = Backbone()
@@ -283,6 +286,6 @@ class Spec(Settings):
         return self.backbone.model_copy(update=model | ({} if own.chat is None else {"chat": own.chat}))
 
     def channel_of(self, arm: str) -> Arm:
-        """The arm's settings, or for an oracle the same with its channel's mechanism."""
+        """Return the arm's settings, or for an oracle the same with its channel's mechanism."""
         own = self.arms[arm]
         return own.model_copy(update={"mechanism": self.arms[own.channel].mechanism}) if own.channel else own

@@ -1,4 +1,4 @@
-"""Specs as written: a user's TOML file or a built-in one, with a profile applied."""
+"""This module reads a spec as it is written, from a user's TOML file or a built-in one, and applies a profile."""
 
 import tomllib
 from contextlib import suppress
@@ -19,7 +19,7 @@ def builtin() -> dict[str, Path]:
 
 
 class DataFolder(NamedTuple):
-    """What a spec's [data] table says: it runs on a published set, in a folder that the user names."""
+    """A spec's [data] table says that it runs on a published set, in a folder that the user names."""
 
     about: str  # what the folder must hold, and who publishes it
     graph: str  # the file in it that the spec's graph is imported from
@@ -107,5 +107,5 @@ def as_toml(spec: Written) -> str:
 
 
 def _without_nulls(table: Written) -> Written:
-    """TOML has none."""
+    """Leave out the keys whose value is None, since TOML has no null."""
     return {k: _without_nulls(v) if isinstance(v, dict) else v for k, v in table.items() if v is not None}

@@ -1,4 +1,4 @@
-"""Reading a frozen spec that an earlier release stored. This module is quick to import.
+"""This module reads a frozen spec that an earlier release stored. It is quick to import.
 
 A stored spec never changes, so what later releases record about a spec is worked out here for those that lack it.
 The names below are those of the first release, and are no guide to today's parts.

@@ -1,1 +1,1 @@
-"""What the systems that train with torch share: the device, the training loop, checkpoints and progress."""
+"""The systems that train with torch share this package's device, training loop, checkpoints and progress."""

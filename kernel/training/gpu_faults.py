@@ -1,4 +1,7 @@
-"""Why torch cannot use a GPU that is there, and the cure. Jobs, `kg exp check` and `kg doctor` all say this."""
+"""This module says why torch cannot use a GPU that is there, and gives the cure.
+
+Jobs, `kg exp check` and `kg doctor` all say this.
+"""
 
 import os
 import shlex

@@ -1,4 +1,4 @@
-"""The device, its precision, and its memory."""
+"""This module chooses the device and its precision, and measures its memory."""
 
 import ctypes
 import gc
@@ -49,7 +49,7 @@ def cpu_has_bf16() -> bool:
 
 
 def prepare_process() -> None:
-    """Deterministic kernels, and an allocator that suits training."""
+    """Choose deterministic kernels, and an allocator that suits training."""
     _keep_freed_memory()
     os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
     torch.use_deterministic_algorithms(True)
@@ -92,7 +92,7 @@ def fitting(at_once: int, work: Callable[[int], T]) -> T:
 
 
 def matrix_rate(device: torch.device, dtype: torch.dtype, rows: int, inner: int, columns: int) -> float:
-    """Operations a second in a product of this shape, at the best of a few tries."""
+    """Return the operations a second in a matrix product of this shape, at the best of a few tries."""
     left, right = (torch.randn(count, inner, device=device, dtype=dtype) for count in (rows, columns))
     times = []
     for _ in range(8):

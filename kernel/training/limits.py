@@ -1,4 +1,4 @@
-"""The memory and cores that this process may use. It loads no torch.
+"""This module finds the memory and cores that this process may use. It loads no torch.
 
 Slurm, Docker and systemd grant less than the machine has, through control groups (cgroups), and kill a process that
 takes more. A group's limit also binds every group below it, so each group above this process is read too.

@@ -1,4 +1,7 @@
-"""The one training loop. It reports every step, scores a pilot on the way, saves checkpoints and stops when asked."""
+"""This is the one training loop.
+
+It reports every step, scores a pilot on the way, saves checkpoints and stops when asked.
+"""
 
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -16,7 +19,7 @@ SLOW_CHECKPOINT_SECONDS = 3  # checkpoints that take longer come as much less of
 
 
 class Job(NamedTuple):
-    """A work order, and the ways in which a system tells and hears how it is going."""
+    """This holds a work order, with the functions that report progress and say when to stop."""
 
     order: WorkOrder
     progress: ProgressEstimator
@@ -34,7 +37,7 @@ class Report(NamedTuple):
 
 
 class Stage(Protocol):
-    """A fixed number of optimiser steps, for one run or for several at once."""
+    """A stage is a fixed number of optimiser steps, for one run or for several at once."""
 
     steps: int
     done: int
@@ -83,7 +86,7 @@ def train(
 
 
 def schedule(lengths: Tensor, seed: int, steps: int, size: int) -> Tensor:
-    """The items of each step, [steps, size]: a function of the seed alone, so resuming needs only the step.
+    """Return each step's items, [steps, size]. They depend on the seed alone, so resuming needs only the step.
 
     An epoch sorts the items by length into `size` bands, and a batch takes one at random from each band.
     Every batch then has about the same number of tokens, and a fixed shape wastes next to nothing.

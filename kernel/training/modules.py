@@ -1,4 +1,4 @@
-"""A stage that trains one ordinary `nn.Module` with torch's AdamW."""
+"""This stage trains one ordinary `nn.Module` with torch's AdamW."""
 
 import time
 from collections import defaultdict

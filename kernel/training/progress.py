@@ -1,4 +1,4 @@
-"""How far a work order has come, and how long the rest will take."""
+"""This module estimates how far a work order has come, and how long the rest will take."""
 
 import time
 from collections import defaultdict
@@ -41,7 +41,7 @@ class ProgressEstimator:
         self.announce(before, self.pack)
 
     def counter(self, kind: str, cost: float) -> Callable[[int], None]:
-        """A function to call with each count of units done, at `cost` operations a unit."""
+        """Return a function to call with each count of units done, at `cost` operations a unit."""
 
         def advance(units: int) -> None:
             now = time.monotonic()

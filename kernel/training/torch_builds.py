@@ -1,4 +1,4 @@
-"""Which build of torch suits an NVIDIA card and its driver.
+"""This module says which build of torch suits an NVIDIA card and its driver.
 
 `./run` runs this file before anything is installed, so it imports only the standard library. It then prints the name of
 the build to install, or nothing if the default one will do.

@@ -181,7 +181,7 @@ def test_primary_hypotheses_share_the_error_rate_and_a_second_look_halves_it():
     secondary = decide(GREATER.model_copy(update={"primary": False}), a, b, others=[GREATER, GREATER])
     assert [each.alpha for each in (alone, again, shared, secondary)] == [0.05, 0.025, 0.025, 0.05]
     assert again.low == shared.low < alone.low == secondary.low
-    assert again.sentence.startswith("On look 2")
+    assert again.sentence.startswith("Tested 2 times, and so at an error rate of")
 
 
 def test_the_advice_is_the_smallest_design_that_would_do():

@@ -1,4 +1,7 @@
-"""Builds the machine half. Each part reads a few well-known files, and says so when the machine lacks them."""
+"""This package builds the machine half.
+
+Each part reads a few well-known files, and says so when the machine lacks them.
+"""
 
 from pathlib import Path
 

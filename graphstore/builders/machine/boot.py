@@ -1,4 +1,4 @@
-"""Maps the kernel's modules, and the boot chain from the firmware to the first unit."""
+"""This module maps the kernel's modules, and the boot chain from the firmware to the first unit."""
 
 import re
 from itertools import pairwise

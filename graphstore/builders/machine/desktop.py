@@ -1,4 +1,7 @@
-"""Maps the desktop sessions and applications that packages install. A user's own launchers are never read."""
+"""This module maps the desktop sessions and applications that packages install.
+
+A user's own launchers are never read.
+"""
 
 import configparser
 

@@ -1,4 +1,4 @@
-"""Maps storage and network interfaces, under the kernel's own names.
+"""This module maps storage and network interfaces, under the kernel's own names.
 
 Labels, volume groups, UUIDs and remote shares are never read: a volume group is often named for its host.
 """

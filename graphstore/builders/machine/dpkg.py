@@ -1,4 +1,4 @@
-"""Maps the installed Debian packages: their relationships, source packages, sections, binaries and config files."""
+"""This module maps installed Debian packages, with their relationships, sources, sections, binaries and configs."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -57,7 +57,10 @@ def add_packages(survey: Survey) -> None:
 
 
 class _Installed:
-    """Holds the installed packages as nodes. One of a foreign architecture is NAME:ARCH, as dpkg calls it."""
+    """This class holds the installed packages as nodes.
+
+    One of a foreign architecture is NAME:ARCH, as dpkg calls it.
+    """
 
     def __init__(self, survey: Survey, cluster: Cluster) -> None:
         paragraphs = Packages.iter_paragraphs(survey.lines(STATUS), use_apt_pkg=False)

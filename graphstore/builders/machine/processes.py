@@ -1,4 +1,4 @@
-"""Maps the running daemons, by name.
+"""This module maps the running daemons, by name.
 
 Most processes come and go, and would change the hash of an unchanged machine. So one counts only if it is init or
 a child of init, has no terminal, and is named for the program of an enabled service or for a packaged binary in sbin.

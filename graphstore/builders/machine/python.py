@@ -1,4 +1,4 @@
-"""Maps the installed Python packages and their files, which stand in for Debian's on a machine without dpkg."""
+"""This module maps the installed Python packages and their files, in place of Debian's where there is no dpkg."""
 
 from importlib import metadata
 

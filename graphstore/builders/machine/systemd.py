@@ -1,4 +1,4 @@
-"""Maps systemd's packaged system units: what each needs, their order, and the programs that they start.
+"""This module maps systemd's packaged system units: what each needs, their order, and the programs that they start.
 
 It reads the unit files, so it works where systemd is not running. An instance counts as its template, since the
 part after the @ is often a user or a device. Of a command line only the program is kept.

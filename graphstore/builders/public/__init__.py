@@ -1,4 +1,4 @@
-"""Merges public data sets into the cognition half with their credit and licence."""
+"""This package merges public data sets into the cognition half with their credit and licence."""
 
 from collections.abc import Callable
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""Reads the Cognitive Atlas: concepts, the tasks that measure them, batteries and theories.
+"""This module reads the Cognitive Atlas: concepts, the tasks that measure them, batteries and theories.
 
 It is crowd-sourced, and a paper listed under an entry need not support any statement about it. So only the citations
 attached to an assertion become sources. Contrasts, conditions and indicators are details of a task, not nodes.

@@ -1,4 +1,7 @@
-"""Says where the public sets come from. A file is used only if it is the pinned one, so that its credit is true."""
+"""This module says where the public sets come from.
+
+A file is used only if it is the pinned one, so that its credit is true.
+"""
 
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath

@@ -1,4 +1,6 @@
-"""Reads FLoRA's studies and replications. Every outcome is kept as evidence, and none is folded into a verdict.
+"""This module reads FLoRA's studies and replications.
+
+Every outcome is kept as evidence, and none is folded into a verdict.
 
 A study is debated when any replication failed or had mixed results. FLoRA spans all fields, not only cognition.
 """

@@ -1,4 +1,7 @@
-"""Merges a vocabulary into the graph. A term joins the concept of the same name, and keeps the graph valid."""
+"""This module merges a vocabulary into the graph.
+
+A term joins the concept of the same name, and keeps the graph valid.
+"""
 
 import html
 import re

@@ -1,4 +1,4 @@
-"""Reads the OBO Foundry ontologies MF, MFOEM and NBO: their own classes, and the ones that those hang from.
+"""This module reads the OBO Foundry ontologies MF, MFOEM and NBO: their own classes, and the ones that those hang from.
 
 The rest of what they import (an upper ontology, and much of the Gene Ontology) is left out.
 """

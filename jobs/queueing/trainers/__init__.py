@@ -1,4 +1,4 @@
-"""Where work orders are carried out. A worker has one pool of devices, and starts a trainer on each that it takes."""
+"""Trainers carry out work orders. A worker has one pool of devices, and starts a trainer on each that it takes."""
 
 from pathlib import Path
 from typing import Protocol

@@ -1,4 +1,4 @@
-"""Trainers on an existing Dask cluster: one for each GPU, or for each Dask worker that has none.
+"""This module starts trainers on a Dask cluster: one for each GPU, or for each Dask worker that has none.
 
 Only this machine writes the database and keeps checkpoints. A task is pinned to its Dask worker, so Dask never
 runs it again elsewhere: when a machine is lost, the queue resumes its packs from their checkpoints. Every call
@@ -40,7 +40,7 @@ class Slot(NamedTuple):
 
     @property
     def key(self) -> str:
-        """What identifies the device. Dask workers on one machine may all see the same card."""
+        """Return what identifies the device. Dask workers on one machine may all see the same card."""
         return self.uuid or self.address
 
 

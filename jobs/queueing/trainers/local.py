@@ -1,4 +1,4 @@
-"""Trainers that run as processes on this machine."""
+"""This module starts trainers as processes on this machine."""
 
 import os
 import signal
@@ -46,7 +46,7 @@ class LocalPool:
 
 
 class DevicelessPool:
-    """Places for the jobs that need no device. Their trainers see no GPU, and hold no lock."""
+    """This pool runs the jobs that need no device. Their trainers see no GPU, and hold no lock."""
 
     name, most_jobs, spreads_jobs = "this machine", 4, False
 

@@ -1,4 +1,4 @@
-"""What runs on a Dask worker: the ordinary trainer process, with its checkpoints in a temporary folder.
+"""This module runs on a Dask worker, and starts the ordinary trainer with its checkpoints in a temporary folder.
 
 `train` is a Dask task that lasts as long as the trainer. The desktop calls `exchange` a few times a second, to
 collect what has happened and to say what it wants. If the calls stop, so does the trainer.

@@ -1,4 +1,4 @@
-"""Telling a hung trainer from one that is only silent.
+"""This module tells a hung trainer from one that is only silent.
 
 A trainer reports nothing while it downloads a model or compiles, so silence alone proves little:
 
@@ -39,7 +39,7 @@ def usage(pid: int, at: float) -> Usage:
 
 
 class Watchdog:
-    """Watches one silence, from the usage at its start."""
+    """This watches one period of silence, and compares the trainer's usage with that at its start."""
 
     def __init__(self, start: Usage) -> None:
         self.patience = float(os.environ.get("KG_HANG_SECONDS", PATIENCE_SECONDS))

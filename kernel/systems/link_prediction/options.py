@@ -1,4 +1,4 @@
-"""The keys of a link-prediction arm."""
+"""These are the keys of a link-prediction arm."""
 
 from typing import Literal
 
@@ -9,8 +9,8 @@ from kernel.specs.settings import Settings
 
 class LinkOptions(Settings):
     states: Literal["counts", "vectors"] = "counts"
-    """Soft counts of paths, or vectors with a learned update after each hop."""
+    """A node's state is soft counts of paths, or a vector with a learned update after each hop."""
     hops: int = Field(default=4, ge=1, le=12)
-    """Rounds of propagation."""
+    """The number of rounds of propagation."""
     width: int = Field(default=32, ge=2, le=512)
     """The width of a node's state."""

@@ -1,4 +1,4 @@
-"""The core's propagation over a whole graph, with a relation as its query.
+"""This module runs the subgraph core's propagation over a whole graph, with a relation as its query.
 
     s_k(v) = Σ over edges (u, r, v) of s_{k-1}(u) ⊙ R_k(query)[r]
 
@@ -19,7 +19,7 @@ from kernel.systems.link_prediction.options import LinkOptions
 
 
 class _Sums(NamedTuple):
-    """A sparse matrix of zeros and ones, as each row's columns."""
+    """This is a sparse matrix of zeros and ones, stored as each row's columns."""
 
     columns: Tensor
     starts: Tensor
@@ -67,7 +67,10 @@ class Edges:
         return self.deliver[0].times(self.gather[0].times(ones, kept), None)
 
     def hop(self, state: Tensor, vectors: Tensor, kept: Tensor | None) -> Tensor:
-        """From [N, B, W] and relation vectors [R, B, W] to [N, B, W]. `kept` is 0 for each edge to leave out."""
+        """Turn states [N, B, W] and relation vectors [R, B, W] into the next states.
+
+        `kept` is 0 for each edge to leave out.
+        """
         product: Any = _Product.apply
         arriving = product(state, *self.gather, kept).split(self.pair_counts)
         heard: Tensor = product(torch.cat([a * v for a, v in zip(arriving, vectors, strict=True)]), *self.deliver, None)
@@ -85,7 +88,7 @@ class Propagation(nn.Module):
         self.score = nn.Sequential(nn.Linear(2 * width, 2 * width), nn.ReLU(), nn.Linear(2 * width, 1))
 
     def forward(self, edges: Edges, heads: Tensor, relations: Tensor, kept: Tensor | None = None) -> Tensor:
-        """Every node's score as the answer to each query: [B, N]."""
+        """Return every node's score as the answer to each query: [B, N]."""
         query = self.queries(relations)  # [B, W]
         start = (torch.arange(edges.nodes, device=heads.device)[:, None] == heads)[..., None]
         state = first = start * (torch.ones_like(query) if self.counts else query)  # [N, B, W]

@@ -38,7 +38,7 @@ def run(order: WorkOrder, emit: Emit, stopping: Callable[[], bool] = lambda: Fal
 
 
 class _World:
-    """The entities that are ranked together, renumbered, with the training edges among them."""
+    """This holds the entities that are ranked together, renumbered, with the training edges among them."""
 
     def __init__(self, graph: Graph, device: torch.device, *, unseen: bool) -> None:
         inside = np.array([(node.region == UNSEEN) == unseen for node in graph.nodes])
@@ -54,7 +54,7 @@ class _World:
         return np.stack([self.number[triples[:, 0]], triples[:, 1], self.number[triples[:, 2]]], axis=1)
 
     def scores(self, model: Propagation, queries: Ints, kept: Tensor | None = None) -> Tensor:
-        """With the other true answers out of the running: those known in training, or else all."""
+        """Score every node, leaving out the other true answers: those known in training, or else all."""
         answers = self.known_answers if model.training else self.all_answers
         others = np.zeros((len(queries), len(self.nodes)), dtype=bool)
         for row, (head, relation, tail) in zip(others, queries.tolist(), strict=True):
@@ -73,7 +73,7 @@ def _answers(triples: Ints) -> dict[tuple[int, int], list[int]]:
 
 
 def ranks(scores: Tensor, answers: Tensor) -> Tensor:
-    """From 1, with ties at their mean rank."""
+    """Return each answer's rank, counted from 1, with ties at their mean rank."""
     right = scores.gather(1, answers[:, None])
     found = (scores > right).sum(1) + ((scores == right).sum(1) + 1) / 2
     return found.masked_fill(scores.isnan().any(1), torch.nan)
@@ -109,7 +109,7 @@ class _Run:
 
     @torch.no_grad()
     def _ranks(self) -> tuple[Tensor, Tensor]:
-        """Each held-out answer's rank, and the node that came first."""
+        """Return each held-out answer's rank, and the node that came first."""
         queries = self.asked.renumbered(np.array([(q.entity, *q.path, *q.option_nodes) for q in self.order.held_out]))
         parts = np.array_split(queries, -(-len(queries) // QUERIES_AT_ONCE))
         scores = torch.cat([self.asked.scores(self.model.eval(), part).cpu() for part in parts])

@@ -1,4 +1,4 @@
-"""A finished toy as files: an NPZ for each seed, and one JSON of curves, metrics and evidence records."""
+"""This module exports a finished toy as an NPZ for each seed, and one JSON of curves, metrics and evidence."""
 
 import io
 import json

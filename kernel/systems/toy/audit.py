@@ -1,4 +1,4 @@
-"""An audit of the toy's exported files. It shares no code with the toy, and works one number at a time.
+"""This module audits the toy's exported files. It shares no code with the toy, and works one number at a time.
 
 It replays the logits, labels, rankings, evidence, answers and metrics, and finds a question that the ranker
 got right and `induced` evidence then lost.
@@ -156,7 +156,7 @@ class _Audit:
 
 
 def audit(folder: Path) -> dict[str, Any]:
-    """Raises AuditError at the first thing that does not replay."""
+    """Replay an export, and raise AuditError at the first thing that does not agree."""
     checking = _Audit(folder)
     graphs = checking.graphs()
     arms = {name: arm for name, arm in checking.results["arms"].items() if arm["options"]["reader"] == "symbolic"}

@@ -1,4 +1,4 @@
-"""Random graphs with one two-hop query each."""
+"""This module draws random graphs with one two-hop query each."""
 
 from typing import NamedTuple
 
@@ -22,7 +22,7 @@ class Graphs(NamedTuple):
     labels: Bools  # [graphs, nodes] every endpoint, which may be the source itself, or none
 
     def edges(self, index: int) -> Ints:
-        """[e, 3] of (head, relation, tail)."""
+        """Return one graph's edges, as [e, 3] of (head, relation, tail)."""
         return np.argwhere(self.adjacency[index].transpose(1, 0, 2))
 
 
@@ -42,6 +42,6 @@ def check_unique(sets: list[Graphs]) -> None:
 
 
 def altered(graphs: Graphs, edges: str) -> Graphs:
-    """A diagnostic: the edges reversed or removed, and the labels as they were."""
+    """Return the graphs with their edges reversed or removed, and their labels as they were."""
     forms = {"intact": graphs.adjacency, "reversed": graphs.adjacency.mT, "removed": np.zeros_like(graphs.adjacency)}
     return graphs._replace(adjacency=forms[edges])

@@ -1,4 +1,4 @@
-"""Two rounds of relation-gated sum message passing, with gradients worked out by hand.
+"""The ranker is two rounds of relation-gated sum message passing, with gradients worked out by hand.
 
     h_0 = the source;   h_k(v) = Σ over edges (u, r, v) of sigmoid(g[k, query_k, r]) · h_{k-1}(u);   z = a · h_2 + b
 
@@ -64,7 +64,7 @@ def first_weights(seed: int) -> Floats:
 
 
 def train(seed: int, graphs: Graphs, dev: Graphs, steps: int, rate: float) -> Trained:
-    """Full-batch Adam. The dev split is only watched: nothing is chosen by it."""
+    """Train with full-batch Adam. The dev split is only watched: nothing is chosen by it."""
     weights, mean, square = first_weights(seed), np.zeros(WEIGHTS), np.zeros(WEIGHTS)
     losses, dev_losses = [], []
     for step in range(1, steps + 1):
@@ -78,7 +78,7 @@ def train(seed: int, graphs: Graphs, dev: Graphs, steps: int, rate: float) -> Tr
 
 
 def gradient_error(weights: Floats, graphs: Graphs, nudge: float = 1e-6) -> float:
-    """The largest gap between the ten analytic gradients and central differences."""
+    """Return the largest gap between the ten analytic gradients and central differences."""
     ups, downs = (
         np.array([loss_of(forward(weights + sign * nudge * axis, graphs).logits, graphs) for axis in np.eye(WEIGHTS)])
         for sign in (1, -1)

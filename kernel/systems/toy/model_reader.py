@@ -1,4 +1,4 @@
-"""A language model as the reader: for each candidate, is "yes" likelier than "no"?"""
+"""Here a language model is the reader. It says for each candidate whether "yes" is likelier than "no"."""
 
 import numpy as np
 
@@ -28,7 +28,7 @@ def worded(prompt: Prompt) -> str:
 
 
 def leanings(reader: LanguageModel, prompts: list[Prompt]) -> Floats:
-    """log P(yes) − log P(no), [graphs, nodes], and -inf for a node that is no candidate."""
+    """Return log P(yes) − log P(no) as [graphs, nodes], with -inf for a node that is no candidate."""
     # As options of one prompt, so that its evidence is read once. What the two endings share cancels.
     endings = [[f"{NAMES[node]}: {word}" for node in p.candidates for word in ("yes", "no")] for p in prompts]
     items: list[Item] = reader.items([questions.Prompt(worded(prompt)) for prompt in prompts], endings)
@@ -41,7 +41,10 @@ def leanings(reader: LanguageModel, prompts: list[Prompt]) -> Floats:
 
 
 def threshold(dev: Floats, labels: Bools) -> float:
-    """The leaning that is best on dev. Without it, a small model's liking for one word would decide everything."""
+    """Return the threshold that is best on dev.
+
+    Without it, a small model's liking for one word would decide everything.
+    """
     return float(
         max(np.unique(dev[np.isfinite(dev)]), key=lambda t: micro_f1(symbolic_reader.counts(dev >= t, labels).tolist()))
     )

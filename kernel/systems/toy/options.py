@@ -1,4 +1,4 @@
-"""The keys of an arm of the toy."""
+"""These are the keys of an arm of the toy."""
 
 from typing import Literal
 
@@ -15,4 +15,4 @@ class ToyOptions(Settings):
     k: int = Field(default=3, ge=1, le=12)
     """How many of the ranker's top nodes are candidates."""
     reader: Literal["symbolic", "model"] = "symbolic"
-    """Exact traversal of the evidence, or the backbone."""
+    """The reader is exact traversal of the evidence ("symbolic"), or the backbone ("model")."""

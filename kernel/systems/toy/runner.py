@@ -1,4 +1,4 @@
-"""The toy as a work order. A seed's arms share one trained ranker, which is too quick to need checkpoints."""
+"""This module runs the toy. A seed's arms share one trained ranker, which is too quick to need checkpoints."""
 
 from collections.abc import Callable
 from functools import cached_property

@@ -1,4 +1,4 @@
-"""From the ranker's logits to evidence, a symbolic reader's answers, and their metrics."""
+"""This module turns the ranker's logits into evidence, a symbolic reader's answers, and their metrics."""
 
 from typing import NamedTuple
 
@@ -10,7 +10,7 @@ from kernel.systems.toy.graphs import NODES, Bools, Graphs
 
 
 class Prompt(NamedTuple):
-    """All that a reader may be given. The gold answer is not in it."""
+    """This is all that a reader may be given. The gold answer is not in it."""
 
     source: int
     query: list[int]
@@ -29,7 +29,7 @@ def prompts(graphs: Graphs, logits: Floats, policy: str, k: int) -> list[Prompt]
 
 
 def traverse(prompt: Prompt) -> list[int]:
-    """The symbolic reader. It is no language model, and cannot give an answer that its evidence lacks."""
+    """Answer by exact traversal, which cannot give an answer that the evidence lacks."""
     reached = {prompt.source}
     for wanted in prompt.query:
         reached = {tail for head, relation, tail in prompt.triples if head in reached and relation == wanted}
@@ -41,7 +41,7 @@ def as_mask(node_lists: list[list[int]]) -> Bools:
 
 
 def counts(answers: Bools, labels: Bools) -> Floats:
-    """[graphs, 3] of true positives, false positives and false negatives."""
+    """Return the true positives, false positives and false negatives, as [graphs, 3]."""
     kinds = np.stack([answers & labels, answers & ~labels, ~answers & labels], -1)
     return np.asarray(kinds.sum(1), dtype=np.float64)
 
