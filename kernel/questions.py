@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 Split = Literal["train", "dev", "test"]
+DEFAULT_EXAMPLES = 4  # worked ones before a free question, for a model that is not trained on the format
 MOST_TRUE_NODES = 500  # that a generated question lists; more are found again by following its path
 UNKNOWN, UNKNOWN_KEY = "unknown", "value::"  # the answer to a question that the graph cannot answer, and its node
 UNANSWERABLE = "unanswerable"  # the tag of such a question

@@ -22,6 +22,7 @@ from graphstore.storage.database import Database
 from jobs.database import connect
 from jobs.queueing import logs
 from jobs.wording import printable
+from kernel.analysis import words
 
 if TYPE_CHECKING:
     from subprocess import Popen
@@ -115,14 +116,14 @@ def _own_requests(db: Database) -> list[Request]:
 
 def _facts(db: Database, job_id: int) -> dict[str, str]:
     [[experiment, state, error]] = db.rows("SELECT experiment, state, error FROM jobs WHERE id = ?", [job_id])
-    verdicts = db.rows("SELECT hypothesis, verdict FROM verdicts WHERE experiment = ? ORDER BY 1", [experiment])
+    verdicts = db.rows("SELECT hypothesis, verdict, caveat FROM verdicts WHERE experiment = ? ORDER BY 1", [experiment])
     cause = (error or "").partition("\n")[0] if state == "failed" else ""
     return {
         "KG_JOB": str(job_id),
         "KG_EXPERIMENT": experiment,
         "KG_STATE": state,
         "KG_CAUSE": printable(cause[:LONGEST_CAUSE]),
-        "KG_VERDICTS": json.dumps(dict(map(tuple, verdicts))),
+        "KG_VERDICTS": json.dumps({name: words.label(verdict, caveat) for name, verdict, caveat in verdicts}),
         "KG_DB": str(db.path),
     }
 

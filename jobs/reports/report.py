@@ -13,6 +13,7 @@ from jobs.reports.summary_types import Environment, ExperimentSummary
 from jobs.reports.tables import Table
 from jobs.wording import capitalised, counted, metric_title
 from kernel.metrics import MAIN, UNSEEN
+from kernel.questions import DEFAULT_EXAMPLES
 from kernel.specs import specfiles
 from kernel.specs.stored import StoredArm
 from kernel.specs.versions import without_traits
@@ -104,14 +105,23 @@ def _training(db: Database, summary: ExperimentSummary) -> Iterator[Block]:
     for name, arm in summary["spec"]["arms"].items():
         mean = summary["arms"][name]["mean"]
         parameters = f"{mean.get('parameters', 0):,.0f}" if mean else ""
-        layers = ", ".join(map(str, arm["layers"]))
-        rows.append(
-            [name, arm["mechanism"], arm["control"], layers, parameters, f"{_examples(arm):,}", _supervision(arm)]
-        )
+        layers, worked = ", ".join(map(str, arm["layers"])), _worked_examples(summary, name)
+        seen = f"{_examples(arm) + worked:,}"
+        rows.append([name, arm["mechanism"], arm["control"], layers, parameters, seen, _supervision(arm, worked)])
     yield Table(["arm", "mechanism", "control", "layers", "trainable parameters", "examples seen", "labels used"], rows)
     if panels := figures.read_panels(db, summary):
         caption = f"{' and '.join(panels).capitalize()} by step, over every seed."
         yield Picture(caption, figures.training_text(panels), partial(figures.training, panels, "svg"))
+
+
+def _worked_examples(summary: ExperimentSummary, name: str) -> int:
+    """Count the worked examples in an arm's prompts. Those that it gets by default give way to a short context."""
+    arm = summary["spec"]["arms"][name]
+    if arm["examples"] is not None:
+        return arm["examples"]
+    is_prompted = "prompt_tokens" in summary["arms"][name]["mean"] or arm["traits"]["endpoint"]
+    learns_the_format = arm["layers"] or arm["unfreeze"] or arm["lora"]
+    return DEFAULT_EXAMPLES if is_prompted and summary["questions"]["free"] and not learns_the_format else 0
 
 
 def _examples(arm: StoredArm) -> int:
@@ -120,14 +130,15 @@ def _examples(arm: StoredArm) -> int:
         arm["traits"]["trains"] and not arm["retriever"]
     )
     warmup = arm["traits"]["warmup_steps"] * arm["traits"]["warmup_batch_size"]
-    return through_model * arm["train"]["steps"] * arm["train"]["batch_size"] + warmup + (arm["examples"] or 0)
+    return through_model * arm["train"]["steps"] * arm["train"]["batch_size"] + warmup
 
 
-def _supervision(arm: StoredArm) -> str:
+def _supervision(arm: StoredArm, worked: int) -> str:
     traits = arm["traits"]
     parts = [traits["supervision"]] * traits["trains"]
     parts += [f"{traits['warmup_steps']:,} warm-up steps train a part of it alone"] * bool(traits["warmup_steps"])
-    parts += [f"{counted(arm['examples'] or 0, 'worked example')} in each prompt"] * bool(arm["examples"])
+    at_most = "up to " if arm["examples"] is None else ""
+    parts += [f"{at_most}{counted(worked, 'worked example')} in each prompt"] * bool(worked)
     parts += ["is given the right answer, in scoring too"] * bool(arm["channel"])
     return "; ".join(parts) or "none"
 

@@ -12,11 +12,11 @@ from graphstore.linking import folded
 from kernel.evidence.policies import POLICIES, Mask
 from kernel.evidence.store import EvidenceStore
 from kernel.evidence.views import Shown, View
-from kernel.questions import Prompt, Question, unframed
+from kernel.questions import DEFAULT_EXAMPLES, Prompt, Question, unframed
 from kernel.specs.spec import Arm, Text
 
 IRRELEVANT_TRIES = 20
-DEFAULT_EXAMPLES, MOST_EXAMPLE_ANSWERS = 4, 4
+MOST_EXAMPLE_ANSWERS = 4
 
 
 class Prompting(NamedTuple):

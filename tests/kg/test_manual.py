@@ -38,7 +38,7 @@ def means(db, kg):
     return run
 
 
-def test_the_example_arms_run_on_the_example_task(means):
+def test_the_example_arms_run_on_the_example_task(means, kg):
     written = {}
     for page in ("experiments.md", "mechanisms.md", "models.md"):
         written = merged(written, tomllib.loads(blocks(page, "toml")[0]))
@@ -48,6 +48,8 @@ def test_the_example_arms_run_on_the_example_task(means):
     found = means(merged(written, small | sizes))
     assert found["bare"]["prompt_tokens"] < found["base"]["prompt_tokens"] < found["rag"]["prompt_tokens"]
     assert found["rag-lora"]["parameters"] == found["lora"]["parameters"] > 0
+    told = re.findall(r"^\| (\S+) .* up to 4 worked examples", kg("exp", "report", "structure").out, re.MULTILINE)
+    assert told == ["base", "rag", "paths", "facts"]
 
 
 def test_the_six_parts_of_the_architecture_page_work_together(means, monkeypatch):

@@ -7,6 +7,7 @@ import pytest
 from graphstore.storage import snapshots
 from jobs.ledger import freezing, verification
 from jobs.planning import checks, pilots
+from jobs.queueing import notifications, queue
 from jobs.reports import summaries
 from tests import scripted
 from tests.samples import sample_graph, sample_spec
@@ -87,6 +88,11 @@ def test_an_extension_is_a_second_look_and_keeps_its_predecessors_mark(db):
     assert verification.verify(db)["ok"]
     with pytest.raises(sqlite3.IntegrityError):
         db.connection.execute("UPDATE experiments SET precedents = NULL")
+
+
+def test_a_notification_does_not_pass_a_post_hoc_verdict_off_as_supported(db):
+    job = queue.submit(db, scripted.register(db, id="later").id)
+    assert notifications._facts(db, job.id)["KG_VERDICTS"] == '{"H1": "supported, but post hoc"}'
 
 
 def test_a_pilot_or_an_experiment_without_results_makes_nothing_post_hoc(db):
