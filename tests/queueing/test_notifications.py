@@ -24,6 +24,7 @@ def told(db, tmp_path):
 def test_the_command_gets_the_facts_once_and_is_not_in_the_database(db, kg, serve, register, told, monkeypatch):
     serve()
     monkeypatch.delenv("KG_DB")
+    monkeypatch.delenv("KG_CACHE")
     assert kg("jobs", "submit", register("a"), "a", "--notify", COMMAND, "--wait").code == 0
     [facts] = told()
     [verdict] = db.column("SELECT verdict FROM verdicts")

@@ -184,7 +184,7 @@ def test_no_report_export_or_table_names_a_folder_of_this_machine(db, kg, tmp_pa
     assert kg("exp", "register", folder / "spec.toml").code == 0
     scripted.finish(db, "tiny", only=["own"])
     with (claim := claims.take(db, queue.add(db, "tiny")[0].id)).lock:
-        claim.fail(Failed(f"Cannot read {folder}/small/model.safetensors", ""))
+        claim.fail(Failed(f"Cannot read {folder}/small/model.safetensors", ""), for_good=True)
     kg("exp", "export", "tiny", "-o", "out")
     for name in ("report.md", "report.html"):
         kg("exp", "report", "tiny", "-o", f"out/{name}")
