@@ -19,7 +19,13 @@ from graphstore.paths.adjacency import Adjacency, among
 
 MARKED = re.compile(r'"([^"]+)"|“([^”]+)”|\[([^\[\]]+)\]')
 # A word keeps its inner punctuation, so that "libstdc++6", "C#" and "/etc/apt.conf" stay whole.
-WORD = re.compile(r"[\w/+](?:[\w/+.:@~-]*[\w/+#]|#)?")
+# Chinese and Japanese put no spaces between words, so each of their characters counts as one.
+ACCENTS, UNSPACED = r"\u0300-\u036f", r"\u3040-\u30ff\u3400-\u9fff"
+LETTER = rf"(?:[^\W{UNSPACED}]|[/+{ACCENTS}])"
+WORD = re.compile(rf"[{UNSPACED}]|{LETTER}(?:(?:{LETTER}|[.:@~-])*(?:{LETTER}|#))?")
+DASH = re.compile(r"-{2,}|\.{2,}")  # These part words, although a single one is part of a word.
+# A capital sets "Fenwick-based" apart from "apt-utils", which names something else than "apt".
+COMPOUND = re.compile(r"(?<![\w/+.:@~-])[A-Z]\w*+(?:[-/][^\W\d]++)++(?![\w/+#]|[.:@~-]\w)")
 FUNCTION_WORDS = frozenset(
     """a about after all also an and another any are as at be been before both but by can could did do does for from
     had has have he her him his how i if in into is it its many me much my no not of on one or other our s same she so
@@ -38,7 +44,19 @@ def folded(text: str) -> str:
 
 
 def words_of(text: str) -> Words:
-    return tuple(WORD.findall(folded(text).replace("_", " ")))
+    return tuple(WORD.findall(_spaced(_unaccented(text))))
+
+
+def _unaccented(text: str) -> str:
+    """People leave accents out, so "Zoe" must find "Zoë"."""
+    if text.isascii():
+        return text.lower()
+    return unicodedata.normalize("NFC", re.sub(f"[{ACCENTS}]", "", unicodedata.normalize("NFD", folded(text))))
+
+
+def _spaced(text: str) -> str:
+    """Put spaces for the marks that stand between words, and move no character."""
+    return DASH.sub(lambda dash: " " * len(dash[0]), text.replace("_", " "))
 
 
 class _Match(NamedTuple):
@@ -80,6 +98,10 @@ class Linker:
         """The most words in any name that starts with each word."""
         return {words[0]: len(words) for words in sorted(self.by_words, key=len)}
 
+    @cached_property
+    def _vocabulary(self) -> set[str]:
+        return {word for words in self.by_words for word in words}
+
     def named(self, name: str) -> list[int]:
         """Return the nodes with exactly this name or key, or failing those, with it as a name or alias in any case."""
         if name not in self.by_name and name in self.graph.index:
@@ -108,13 +130,18 @@ class Linker:
         return max(spans, key=lambda match: match.rank).mention._replace(nodes=nodes) if spans else Mention(0, 0, nodes)
 
     def _matches(self, text: str) -> Iterator[_Match]:
-        found = list(WORD.finditer(text.replace("_", " ")))
-        words = tuple(folded(word[0]) for word in found)
+        found = list(WORD.finditer(COMPOUND.sub(self._parted, _spaced(text))))
+        words = tuple(_unaccented(word[0]) for word in found)
         for first, word in enumerate(words):
             for last in range(first, min(len(words), first + self._longest.get(word, 0))):
                 if nodes := self.by_words.get(words[first : last + 1]):
                     start, end = found[first].start(), found[last].end()
                     yield self._match(text, start, end, words[first : last + 1], list(dict.fromkeys(nodes)))
+
+    def _parted(self, compound: re.Match[str]) -> str:
+        """Read "Fenwick-based" and "Orla/Pim" as two words, unless some name has them as one."""
+        is_known = not self._vocabulary.isdisjoint(words_of(compound[0]))
+        return compound[0] if is_known else re.sub("[-/]", " ", compound[0])
 
     def _match(self, text: str, start: int, end: int, words: Words, nodes: list[int]) -> _Match:
         """Of the nodes with these words, prefer those whose name stands in the text to the letter."""
