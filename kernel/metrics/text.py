@@ -10,13 +10,18 @@ from kernel.metrics.metric import Metric, Questions
 from kernel.predictions import AnswerSet, Generations
 
 MOST_STORED = 20  # answers of one question
+WRAPPING = re.compile(r'["“”`]|(?<![\w*])(\*+)([^*]+)\1')  # Quotes, and Markdown's marks for code and emphasis.
+BETWEEN_ANSWERS = re.compile(r"((?:[;|]|(?<!\d),|,(?!\d{3}\b))\s*(?:and\s)?|\sand\s)")  # "1,000" is one answer.
 
 
 @lru_cache(2**18)
 def normalised(text: str) -> str:
-    """Set aside letter case, spacing, underscores and closing punctuation. Inner marks stay, so "g++" is not "g"."""
-    text = unicodedata.normalize("NFKC", text).casefold().replace("_", " ")
-    return " ".join(re.sub(r"[.,;!?]+(\s|$)", " ", text).split()) or text.strip()
+    """Set aside letter case, spacing, underscores, quotes, emphasis and closing punctuation.
+
+    Inner marks stay, so "g++" is not "g".
+    """
+    text = unicodedata.normalize("NFKC", text).casefold().replace("_", " ").replace("\u2019", "'")
+    return " ".join(re.sub(r"[.,;!?]+(\s|$)", " ", WRAPPING.sub(r"\2", text)).split()) or text.strip()
 
 
 def is_hit(text: str, accepted: Sequence[str]) -> bool:
@@ -25,7 +30,7 @@ def is_hit(text: str, accepted: Sequence[str]) -> bool:
 
 def listed(text: str, accepted: Sequence[str]) -> list[str]:
     """Split open text into its answers. A comma or an "and" that is part of an accepted name does not split it."""
-    known, parts, answers = set(map(normalised, accepted)), re.split(r"([,;|]\s*(?:and\s)?|\sand\s)", text), []
+    known, parts, answers = set(map(normalised, accepted)), BETWEEN_ANSWERS.split(text), []
     while parts:
         length = next((n for n in range(len(parts), 1, -2) if normalised("".join(parts[:n])) in known), 1)
         answers.append("".join(parts[:length]).strip())
@@ -36,10 +41,15 @@ def listed(text: str, accepted: Sequence[str]) -> list[str]:
 def judge(text: str, answers: Sequence[str], accepted: Sequence[str]) -> tuple[bool, AnswerSet]:
     """Say whether the first of the answers is right, and count the whole set."""
     known, given = set(map(normalised, accepted)), {normalised(answer): answer for answer in answers}
-    right, whole = len(known & given.keys()), f" {normalised(text)} "
-    named = right > 0 or any(f" {answer} " in whole for answer in known)
+    right, whole = len(known & given.keys()), normalised(text)
+    named = right > 0 or any(_stands_in(answer, whole) for answer in known if answer in whole)
     counted = AnswerSet(list(given.values())[:MOST_STORED], len(given), right, len(known), named)
     return next(iter(given), None) in known, counted
+
+
+def _stands_in(answer: str, text: str) -> bool:
+    """Say whether the answer is there as whole words: "g" stands in "(g)" and "g's", but not in "g++" or "g-b"."""
+    return bool(re.search(rf"(^|[\s(\[])'?{re.escape(answer)}('s?)?[.,:]?([\s)\]]|$)", text))
 
 
 def _of_sets(value: Callable[[AnswerSet], float]) -> Callable[[Generations, Questions], list[float] | None]:
