@@ -6,7 +6,7 @@ import json
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import count, islice
+from itertools import count, islice, zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -95,6 +95,10 @@ def records_in(value: Any, is_header: IsHeader) -> list[Any]:
         return [dict(zip(map(str, value["columns"]), row, strict=False)) for row in rows if isinstance(row, list)]
     if value and is_header(list(value)) and all(isinstance(column, dict) for column in value.values()):
         return [{name: column.get(row) for name, column in value.items()} for row in next(iter(value.values()))]
+    if value and is_header(list(value)) and all(isinstance(column, list) for column in value.values()):
+        return [dict(zip(value, row, strict=True)) for row in zip_longest(*value.values())]
+    if value and all(isinstance(row, dict) and is_header(list(row)) for row in value.values()):
+        return list(value.values())
     arrays = [each for each in value.values() if isinstance(each, list) and each and isinstance(each[0], dict)]
     return arrays[0] if len(arrays) == 1 and not is_header(list(value)) else [value]
 

@@ -1,6 +1,6 @@
 """The file task: linking each question to the graph, and splitting the questions so that none leaks."""
 
-from collections.abc import Callable, Collection, Hashable, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from itertools import combinations
 from random import Random
 from typing import Any, Literal, Self
@@ -8,16 +8,16 @@ from typing import Any, Literal, Self
 from pydantic import Field
 
 from graphstore.errors import InputError
-from graphstore.evidence import Mention
 from graphstore.files.options import Dialect
 from graphstore.graph import Graph
-from graphstore.linking import Linker, Words, folded, words_of
+from graphstore.linking import Linker, folded, words_of
 from kernel.metrics.text import normalised
 from kernel.questions import Question, Split, framed
 from kernel.specs import datafiles
 from kernel.specs.spec import Features, TaskTraits
 from kernel.tasks import splits
 from kernel.tasks.files.reading import Reader, Row
+from kernel.tasks.files.topics import Linked, linked, nodes_of_answers
 from kernel.tasks.mixed.task import Mixed
 from kernel.tasks.summary import summarised
 from kernel.tasks.task import QuestionSet, Task
@@ -35,8 +35,8 @@ class QuestionFile(Task):
 
     path: str | dict[str, str]
     """A file, a folder with a file for each split, or {train = …, dev = …, test = …}. It is relative to the spec."""
-    columns: dict[str, str | int] | list[str] = Field(default_factory=dict)
-    """Where a file's own names will not do: {question = "Q", answer = 2}, or each column's part in order."""
+    columns: dict[str, str | int | list[str | int]] | list[str] = Field(default_factory=dict)
+    """Where a file's own names will not do: {question = "Q", answer = 2, options = [3, 4]}, or each part in order."""
     train_items: int | None = Field(default=None, ge=1)
     """Use only so many training questions. A smaller sample is part of a larger one, with the same dev and test."""
     eval_items: int | None = Field(default=None, ge=2)
@@ -85,28 +85,28 @@ class QuestionFile(Task):
 
     def generate(self, graph: Graph) -> QuestionSet:
         (rows, report), linker = self._rows(), Linker(self.visible(graph))
-        frame = linker.frame_of([row.question for row in rows if not row.topics])
-        unlinked: dict[str, int] = {}
-        questions = [self._question(row, linker, frame, unlinked) for row in rows]
+        nodes, unlinked = nodes_of_answers(rows, linker), dict[str, int]()
+        pairs = zip(rows, linked(rows, linker), strict=True)
+        questions = [self._question(row, found, nodes, linker, unlinked) for row, found in pairs]
         dealt, report["repeats_dropped"] = _without_repeats(self._split(graph, rows, questions))
         for split, fewest in FEWEST.items():
             if len(dealt[split]) < fewest and (split != "train" or self.train_on != "generated"):
+                advice = ', or set task.train_on = "generated"' if split == "train" else ""
                 raise InputError(
-                    f"task.path gives {len(dealt[split])} {split} questions, and {fewest} are needed. Add more."
+                    f"task.path gives {len(dealt[split])} {split} questions, and that split needs {fewest}. "
+                    f"Add more, about different topics{advice}."
                 )
             if most := self.train_items if split == "train" else self.eval_items:
-                dealt[split] = sorted(dealt[split], key=lambda question: splits.place_of(question.text, self.seed))[
-                    :most
-                ]
+                dealt[split] = sorted(dealt[split], key=lambda each: splits.place_of(each.text, self.seed))[:most]
+        if self.labels_paths:
+            dealt["train"] = self._generated(graph, dealt["train"])
         report |= {
             "questions": len(rows),
             "linked": sum(question.entity >= 0 for question in questions),
             "answers": sum(len(row.answers) for row in rows),
-            "answers_that_are_nodes": sum(bool(linker.named(answer)) for row in rows for answer in row.answers),
+            "answers_that_are_nodes": sum(bool(nodes[answer]) for row in rows for answer in row.answers),
             "overlap": _overlap(dealt),
         }
-        if self.labels_paths:
-            dealt["train"] = self._generated(graph, dealt["train"])
         return summarised(self, graph, dealt, file=report)
 
     def _rows(self) -> tuple[list[Row], dict[str, Any]]:
@@ -129,29 +129,32 @@ class QuestionFile(Task):
                 raise InputError(f"{row.where}: some questions have {what} and some do not. Give all or none.")
             if self.split_by == "group" and not row.group:
                 raise InputError(f'{row.where} has no group, which task.split_by = "group" needs. See task.columns.')
-        unused = list(dict.fromkeys(name for each in read for name in each.unused))
+        unused = [*dict.fromkeys(name for each in read for name in each.unused), *datafiles.unread(self.path, files)]
         return rows, {"unused_columns": unused, "unanswered": sum(each.unanswered for each in read)}
 
-    def _question(self, row: Row, linker: Linker, frame: Collection[Words], unlinked: dict[str, int]) -> Question:
+    def _question(
+        self, row: Row, found: Linked, nodes: Mapping[str, list[int]], linker: Linker, unlinked: dict[str, int]
+    ) -> Question:
         """A question that names no node is an entity of its own, with a number below zero."""
-        text, mentions = _linked(row, linker, frame)
+        text, mentions = found
         shift = framed(text).index(text, len("Question:"))
         topics = list(dict.fromkeys(node for mention in mentions for node in mention.nodes))
-        options, answer = self._options(row) if row.options else (_as_nodes_are_named(row.answers, linker), 0)
+        # An answer that is given by a node's id or alias is accepted, and taught, by the name that a model would say.
+        named = {linker.nodes[nodes[each][0]].name if nodes[each] else each: nodes[each] for each in row.answers}
+        options, answer = self._options(row) if row.options else (list(named), 0)
+        option_nodes = map(linker.named, options) if row.options else named.values()
         return Question(
             framed(text),
             options,
             answer,
             topics[0] if topics else unlinked.setdefault(folded(text), -1 - len(unlinked)),
-            option_nodes=[next(iter(linker.named(option)), -1) for option in options],
-            true_nodes=sorted({node for name in row.answers for node in linker.named(name)}),
+            option_nodes=[next(iter(each), -1) for each in option_nodes],
+            true_nodes=sorted({node for name in row.answers for node in nodes[name]}),
             path=[],
             topics=topics,
             free=not row.options,
             tags=row.tags,
-            mentions=[
-                (start + shift * (end > 0), end + shift * (end > 0), list(nodes)) for start, end, nodes in mentions
-            ],
+            mentions=[(start + shift * (end > 0), end + shift * (end > 0), list(own)) for start, end, own in mentions],
             is_linked=True,
         )
 
@@ -186,37 +189,13 @@ class QuestionFile(Task):
         for key, row, question in zip(keys, rows, questions, strict=True):
             split = row.split if row.split and row.split != source else dealt[key]
             if split == "train" and self.train_on == "generated" and source != "train":
-                split = source or "test"  # nothing trains on it, so it need not be held back
+                split = "dev" if source == "dev" and "test" in given else "test"  # Nothing trains on it.
             found[split].append(question)
         return found
 
 
 def _as_key(option: str, value: str | bool) -> str:
     return f'task.{option} = "{value}"' if option in ("encoding", "delimiter") else "the file as JSON Lines"
-
-
-def _linked(row: Row, linker: Linker, frame: Collection[Words]) -> tuple[str, list[Mention]]:
-    """Return the question without the brackets around its topics, and where it names each."""
-    marked = [each for each in linker.marked(row.question) if row.question[each.start - 1] == "["]
-    text, mentions = row.question, []
-    for removed, (start, end, nodes) in enumerate(marked):
-        start, end = start - 2 * removed, end - 2 * removed
-        text = text[: start - 1] + text[start:end] + text[end + 1 :]
-        mentions.append(Mention(start - 1, end - 1, nodes))
-    known = [next(filter(linker.named, names), None) for names in row.topics]
-    if given := [linker.locate(text, name) for name in known if name]:
-        return text, given
-    return text, mentions or linker.mentions(text, frame)
-
-
-def _as_nodes_are_named(answers: Sequence[str], linker: Linker) -> list[str]:
-    """An answer that is given by a node's id or alias is accepted, and taught, by the name that a model would say."""
-
-    def name_of(answer: str) -> str:
-        nodes = [] if answer in linker.by_name else linker.named(answer)
-        return linker.nodes[nodes[0]].name if nodes else answer
-
-    return list(dict.fromkeys(map(name_of, answers)))
 
 
 def _identity(question: Question) -> tuple[str, frozenset[str], frozenset[int]]:
