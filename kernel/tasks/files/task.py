@@ -3,6 +3,7 @@
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from itertools import combinations
 from random import Random
+from statistics import fmean
 from typing import Any, Literal, Self
 
 from pydantic import Field
@@ -98,6 +99,8 @@ class QuestionFile(Task):
                 )
             if most := self.train_items if split == "train" else self.eval_items:
                 dealt[split] = sorted(dealt[split], key=lambda each: splits.place_of(each.text, self.seed))[:most]
+        # Generated questions all link, and would hide the user's own that do not.
+        rate = fmean(question.entity >= 0 for each in dealt.values() for question in each)
         if self.labels_paths:
             dealt["train"] = self._generated(graph, dealt["train"])
         report |= {
@@ -107,7 +110,7 @@ class QuestionFile(Task):
             "answers_that_are_nodes": sum(bool(nodes[answer]) for row in rows for answer in row.answers),
             "overlap": _overlap(dealt),
         }
-        return summarised(self, graph, dealt, file=report)
+        return summarised(self, graph, dealt, file=report, linked=rate)
 
     def _rows(self) -> tuple[list[Row], dict[str, Any]]:
         files = datafiles.files_of(self.path)

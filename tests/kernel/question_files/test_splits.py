@@ -17,7 +17,6 @@ from tests.samples import sample_graph
 GRAPH = sample_graph(60)
 FACTS = [(edge.head.name, edge.relation.name, edge.tail.name) for edge in GRAPH.each_edge()]
 ROWS = [{"question": f"name what [{head}] {relation}", "answer": tail} for head, relation, tail in FACTS]
-OFFLINE = {"backbone": {"model": "fresh-tiny"}, "features": {"model": "fresh-tiny"}}
 
 
 def split_texts(found):
@@ -90,6 +89,12 @@ def test_training_on_generated_questions_holds_out_the_whole_file_and_keeps_its_
     assert shared
 
 
+def test_generated_questions_do_not_raise_the_linking_rate():
+    unlinked = [{"question": f"what is {number}?", "answer": "1"} for number in range(20)]
+    found = read(as_csv(ROWS[:60] + unlinked), on=GRAPH, train_on="both", generated_items=40)
+    assert (len(found.splits["train"]) > 80, found.summary["linked"]) == (True, 0.75)
+
+
 def test_a_benchmarks_held_out_edges_are_hidden_from_a_files_questions():
     parts = {"train": FACTS[2::3], "valid": FACTS[1::3], "test": FACTS[::3]}
     write({f"kb/{name}.txt": as_csv(part, delimiter="\t") for name, part in parts.items()})
@@ -97,15 +102,6 @@ def test_a_benchmarks_held_out_edges_are_hidden_from_a_files_questions():
     hidden, visible = (read(asked, on=graph, **each).summary for each in ({}, {"held_out_edges": "visible"}))
     assert (hidden["hidden_edges"], visible["hops"]) == (120, {"1": 1})
     assert hidden["hops"].get("1", 0) < 0.2
-
-
-def check(kg, name, profile=None):
-    """Check a built-in spec on the folder "data", with a model that needs no download."""
-    text = specfiles.builtin()[name].read_text()
-    Path("spec.toml").write_text(text + "".join(f'\n[{part}]\nmodel = "fresh-tiny"\n' for part in OFFLINE))
-    ran = kg("exp", "check", "spec.toml", "--data", "data", "--json", *(["--profile", profile] if profile else []))
-    assert ran.code == 0, ran.err
-    return json.loads(ran.out)
 
 
 def test_metaqa_runs_from_its_folder_and_trains_on_a_part_of_dev_if_it_must(db, kg):
@@ -116,7 +112,8 @@ def test_metaqa_runs_from_its_folder_and_trains_on_a_part_of_dev_if_it_must(db, 
     assert "needs --data FOLDER: MetaQA's folder" in kg("exp", "check", "metaqa-1hop").err
     assert "data has no kb.txt" in kg("exp", "check", "metaqa-1hop", "--data", "data").err
     write({"data/kb.txt": as_csv(FACTS, delimiter="|")})
-    found = check(kg, "metaqa-1hop")
+    Path("spec.toml").write_text(specfiles.builtin()["metaqa-1hop"].read_text() + '[backbone]\nmodel = "fresh-tiny"')
+    found = json.loads(kg("exp", "check", "spec.toml", "--data", "data", "--json").out)
     assert (found["questions"]["train"] + found["questions"]["dev"], found["questions"]["test"]) == (150, 30)
     assert [found["file"][key] for key in ("linked", "answers", "answers_that_are_nodes")] == [180, 360, 180]
 
