@@ -19,6 +19,7 @@ def test_a_released_database_opens_whole(kg, tmp_path, version):
         old.executescript(Path(__file__).with_name(f"{version}.sql").read_text(encoding="utf-8"))
     shown = json.loads(kg("exp", "show", "tiny", "--json").out)
     assert shown["hypotheses"]["H1"]["verdict"] == "inconclusive"
+    assert shown["hypotheses"]["H1"]["headline"] == "inconclusive under method 1"
     assert [run["state"] for run in shown["arms"]["core:off"]["runs"]] == ["done"] * 3
     assert json.loads(kg("jobs", "list", "--json").out)[0]["state"] == "done"
     verified = json.loads(kg("exp", "verify", "--json").out)
