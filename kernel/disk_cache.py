@@ -13,6 +13,7 @@ from pathlib import Path
 import platformdirs
 from torch import Tensor
 
+from graphstore.errors import InputError
 from graphstore.hashing import content_hash
 from kernel import provenance
 from kernel.failures import DamagedCheckpointError
@@ -42,7 +43,10 @@ def _make_room(folder: Path, size: int) -> bool:
     entries = sorted(folder.iterdir(), key=lambda entry: entry.stat().st_mtime)
     sizes = [sum(file.stat().st_size for file in entry.iterdir()) for entry in entries]
     free = shutil.disk_usage(folder).free + sum(sizes)
-    room = min(float(os.environ.get("KG_CACHE_GB", MOST_GB)) * 1e9, FREE_SHARE * free) - size
+    try:
+        room = min(float(os.environ.get("KG_CACHE_GB") or MOST_GB) * 1e9, FREE_SHARE * free) - size
+    except ValueError:
+        raise InputError("KG_CACHE_GB must be a number of gigabytes, such as 4.") from None
     while entries and sum(sizes) > room >= 0:
         shutil.rmtree(entries.pop(0), ignore_errors=True)
         sizes.pop(0)

@@ -106,6 +106,7 @@ class Training:
             if self.job.stopping():
                 return
             finished = self._scorer(index).trained(self._model(index), self.tables, self.inputs.evidence, self.plain)
+            summary["parameters"] += finished.metrics.get("parameters", 0)
             self.job.emit(replace(finished, metrics=finished.metrics | summary | self._edge_sensitivity(index)))
 
     def _take_steps(self, saved: dict[str, Tensor]) -> bool:

@@ -102,12 +102,10 @@ class RunScorer:
             # This is how much of the graph vector's size differs between questions. It is 0 when it is a constant.
             vectors = outputs.mechanism["vector"]
             metrics["vector_spread"] = float(torch.dist(vectors, vectors.mean(0)) / vectors.norm().clamp(min=1e-12))
-        if (
-            shown
-            and (
-                changed := audit.answers_changed(self.store, View.of(self.arm, self.run.seed), self.evaluator.questions)
-            )
-            is not None
-        ):
-            metrics["answers_changed"] = changed
+        if shown:
+            view = View.of(self.arm, self.run.seed)
+            if learned := self.store.learned.get(view.as_trained):
+                metrics["parameters"] = float(sum(each.numel() for each in learned.values()))
+            if (changed := audit.answers_changed(self.store, view, self.evaluator.questions)) is not None:
+                metrics["answers_changed"] = changed
         return metrics

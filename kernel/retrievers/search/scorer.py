@@ -21,7 +21,6 @@ from torch.nn import functional as F
 
 WIDTH = 128
 DROPOUT = 0.1
-WORD_DROPOUT, STATE_DROPOUT = 0.0, 0.0
 REACH = 16  # tokens from the topic, past which all places are alike
 
 
@@ -62,7 +61,6 @@ class PathScorer(nn.Module):
         place = torch.arange(states.shape[1], device=states.device)
         present, salience = place < lengths[:, None], likeness.amax(-1)  # [B, T], [B, T, kinds]
         from_topic = (place - marks[..., 0].float().argmax(1, keepdim=True)).clamp(-REACH, REACH) + REACH
-        states = F.dropout(F.dropout1d(states, WORD_DROPOUT, self.training), STATE_DROPOUT, self.training)
         words = self.enter(torch.cat([states, 4 * salience, 8 * marks], -1)) + 4 * F.embedding(from_topic, self.places)
         words = F.dropout(words, DROPOUT, self.training)
         mirror = torch.where(present, lengths[:, None] - 1 - place, place)[..., None]
