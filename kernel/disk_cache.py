@@ -31,6 +31,7 @@ def tensors(key: object, make: Callable[[], dict[str, Tensor]]) -> dict[str, Ten
         found = checkpoints.load(next(path.glob("*.safetensors")))
         path.touch()
         return found
+    shutil.rmtree(path, ignore_errors=True)  # it is damaged, if it is there
     made = make()
     with suppress(OSError):  # a cache that cannot be written is no fault
         folder.mkdir(parents=True, exist_ok=True)

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from random import Random
 
 from torch import Tensor
 
@@ -54,7 +55,7 @@ class Sweep:
         self.retrievers = RetrieverTraining(job, self.store)
         self.answering = answering_for(self.task, self.store.graph, order.train, self.model.tokenizer)
         self.costs = costs.Costs.of(self.model.backbone, self.model.tokenizer, order.held_out)
-        self._train: dict[Prompting, EncodedSplit] = {}
+        self._train: dict[Prompting, dict[int, EncodedSplit]] = defaultdict(dict)  # by its number of questions
         self._held_out: dict[Prompting, Prompted] = {}
         self._readers: dict[Prompting, list[Arm]] = defaultdict(list)
         for pack in packs:
@@ -81,10 +82,11 @@ class Sweep:
                 prompting, self.model.backbone.depth, every_option=True
             )
             if needs := self._training_needs(prompting):
-                planned["cache"] += len(order.train) * self.costs.of_reading(
-                    prompting, needs.layers, every_option=False
-                )
+                count = sum({self._taught(arm) for arm in self._readers[prompting] if trains_in_model(arm)})
+                planned["cache"] += count * self.costs.of_reading(prompting, needs.layers, every_option=False)
         views = {view: pack.runs[row].arm for pack in self.packs for row, view in views_of(self.spec, pack).items()}
+        if all(question.paths for question in order.train):  # then a control shares its twin's retriever
+            views = {view._replace(control=""): arm for view, arm in views.items()}
         for arm in map(self.spec.arms.__getitem__, views.values()):
             planned["retriever"] += arm.traits.warmup_steps * costs.of_retriever_step(arm)
         for pack in (pack for pack in self.packs if trains_in_model(self._arm(pack))):
@@ -95,16 +97,25 @@ class Sweep:
             passes = sum(costs.passes(self.spec.arms[run.arm]) + order.progress_checks for run in pack.runs)
             planned["score"] += passes * len(order.held_out) * self.costs.of_scoring(arm)
 
-    def _training_split(self, prompting: Prompting) -> EncodedSplit:
-        if prompting not in self._train:
-            needs, questions = self._training_needs(prompting), self.job.order.train
+    def _taught(self, arm: Arm) -> int:
+        """Count the training questions that go through the model.
+
+        A retriever that learns has had them all, so the steps that follow it need only as many as they can show.
+        """
+        count, learns = len(self.job.order.train), arm.traits.warmup_steps > 0 == arm.traits.own_warmup_steps
+        return min(count, max(1, arm.train.steps) * arm.train.batch_size) if learns and not arm.text else count
+
+    def _training_split(self, prompting: Prompting, count: int) -> EncodedSplit:
+        if count not in self._train[prompting]:
+            needs, every = self._training_needs(prompting), self.job.order.train
             assert needs is not None
+            questions = every if count == len(every) else Random(0).sample(every, count)
             prompts, _ = prompting.prompts(self.store, questions, questions)
-            cost = len(questions) * self.costs.of_reading(prompting, needs.layers, every_option=False)
-            self._train[prompting] = EncodedSplit(
+            cost = count * self.costs.of_reading(prompting, needs.layers, every_option=False)
+            self._train[prompting][count] = EncodedSplit(
                 self.model, prompts, questions, needs, prompting.soft_tokens, self.job.progress, cost
             )
-        return self._train[prompting]
+        return self._train[prompting][count]
 
     def _prompted(self, prompting: Prompting) -> Prompted:
         if prompting not in self._held_out:
@@ -118,7 +129,7 @@ class Sweep:
                 needs_of([*arms, UNTOUCHED], depth, generates=generates),
                 self.answering,
                 soft_tokens=prompting.soft_tokens,
-                probe_on=self._training_split(prompting) if self.task.linear_probe else None,
+                probe_on=self._training_split(prompting, len(order.train)) if self.task.linear_probe else None,
                 reused=any(map(trains_in_model, arms)),
                 advance=self.job.progress.counter("cache", self.costs.of_reading(prompting, depth, every_option=True)),
             )
@@ -127,7 +138,8 @@ class Sweep:
 
     def training(self, pack: Pack) -> Training:
         own, closed = self._promptings(pack)
-        splits = self._training_split(own), self._prompted(own), self._prompted(closed).evaluator
+        train = self._training_split(own, self._taught(self._arm(pack)))
+        splits = train, self._prompted(own), self._prompted(closed).evaluator
         return Training(self.job, self.store, self.costs, pack, *splits, partial(self._checkpoint, pack))
 
     def run(self) -> None:

@@ -41,19 +41,22 @@ def quickstart(monkeypatch):
     return change
 
 
-def test_the_demo_runs_the_real_models_through_the_real_worker(kg, kg_process, db, quickstart):
-    quickstart(SMALL | {"arms": {"core": {"warmup_steps": 40}}})
+def test_in_the_demo_a_two_hop_core_in_the_real_model_beats_its_rewired_control(kg, kg_process, db, quickstart):
+    task = {"kind": "two-hop", "train_items": 160, "eval_items": 30}
+    quickstart({"graph": "sample", "task": task, "arms": {"core": {"warmup_steps": 50, "steps": 9, "batch_size": 8}}})
     first = kg("demo")
     assert first.code == 0, first.err
     assert re.search(r"^core-rewired( +\d\.\d{3}){6}", first.out, re.MULTILINE)
     assert "Try next" in first.out
     shown = json.loads(kg_process("exp", "show", "quickstart", "--json").out)
-    assert re.fullmatch("[0-9a-f]{40}", shown["spec"]["features"]["revision"])
-    assert {"base", "pooled", "pooled:off", "core", "core:off", "core:alone", "core-rewired"} <= set(shown["arms"])
-    assert all(each["verdict"] in ("supported", "refuted", "inconclusive") for each in shown["hypotheses"].values())
-    # A pretrained model is far better than a uniform guess (10.8), and the open gate makes it better still.
-    assert shown["arms"]["core"]["mean"]["loss"] < shown["arms"]["base"]["mean"]["loss"] < 7
-    assert db.column("SELECT count(*) FROM metrics WHERE name = 'gate/15'") == [9 * 3]
+    assert re.fullmatch("[0-9a-f]{40}", shown["spec"]["backbone"]["revision"])
+    assert {"base", "core", "core:off", "core:alone", "core-rewired"} <= set(shown["arms"])
+    assert [each["verdict"] for each in shown["hypotheses"].values()] == ["supported", "supported"]
+    core, rewired, base = (shown["arms"][name]["mean"] for name in ("core", "core-rewired", "base"))
+    assert core["accuracy"] > 0.9 > 0.4 > rewired["accuracy"]
+    assert core["parameters"] > 100_000  # the search's network counts, and not only the channel
+    # A pretrained model is better than a uniform guess (10.8), and the open gate makes it better still.
+    assert core["loss"] < base["loss"] < 10
 
     worker.stop(db)
     again = kg_process("demo")

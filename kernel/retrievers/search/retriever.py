@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from itertools import accumulate, islice, pairwise
 from operator import attrgetter
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from pydantic import Field
@@ -27,6 +27,11 @@ STEPS_AT_ONCE = 2**21  # states times relations, which bounds a hop's tables
 QUESTIONS_AT_ONCE = 128
 LEAST_ODDS = 0.02  # of the paths that the graph has, against the likeliest reading with no regard to the graph
 ANSWER_SHARE = 0.5  # of the best node's probability, from which a node is one of the answers
+
+
+class _Found(NamedTuple):
+    candidates: list[Candidate]
+    scores: PathScores | None  # of each topic; None if the question names no node
 
 
 class Search(LearnedRetriever):
@@ -71,7 +76,7 @@ class Search(LearnedRetriever):
             readings = [self._readings(query) for query in queries[start : start + 16 * QUESTIONS_AT_ONCE]]
             every = [query for each in readings for query in each]
             self._model.read(text for query in every for text in masked(query))
-            found = iter(self._candidates(every, self.options.beam))
+            found = iter(self._searched(every, self.options.beam))
             evidence += [self._best(each, list(islice(found, len(each)))) for each in readings]
         return evidence
 
@@ -81,46 +86,38 @@ class Search(LearnedRetriever):
         whole = query._replace(mentions=query.mentions[: int(self._model.topics)])
         return [whole, *(query._replace(mentions=[mention]) for mention in alone if [mention] != whole.mentions)]
 
-    def _best(self, readings: list[Query], found: list[list[Candidate]]) -> Evidence:
+    def _best(self, readings: list[Query], found: list[_Found]) -> Evidence:
         """Take the first reading that the graph has a likely path for, and abstain if there is none."""
-        for query, candidates in zip(readings, found, strict=True):
+        for query, (candidates, scores) in zip(readings, found, strict=True):
             mass = sum(math.exp(each.score) for each in candidates)
-            if not query.may_be_unanswerable or mass > LEAST_ODDS * self._likeliest(query)[0]:
+            if not query.may_be_unanswerable or mass > LEAST_ODDS * _likeliest(query, scores)[0]:
                 return self._evidence(query, candidates)
         last, nothing = len(self.graph.nodes) - 1, self._evidence(readings[0], [])
         if self.graph.nodes[last].key == UNKNOWN_KEY:  # the task has a node for saying so
             nodes, scores = np.append(nothing.nodes, last), np.append(nothing.activation, 1)
             nothing = nothing._replace(nodes=nodes, activation=scores, answers=nodes[-1:])
-        routes = self._likeliest(readings[0])[1]
+        routes = _likeliest(readings[0], found[0].scores)[1]
         lacks = Abstention("path", routes) if routes else Abstention("relation" if readings[0].mentions else "node")
         return nothing._replace(abstention=lacks)
-
-    def _likeliest(self, query: Query) -> tuple[float, list[Route]]:
-        """Return the probability of what the words alone most likely ask for, and its routes, which may be none."""
-        from kernel.retrievers.search.model import masked
-
-        if not query.mentions:
-            return 1.0, []
-        scores, routes, total = self._model.scores(masked(query)), [], 0.0
-        for mention, lengths, relations, barred in zip(query.mentions, *scores, strict=False):
-            by_hops = lengths + np.append(0, np.tril(relations.max(-1)).sum(-1) + barred.max())
-            total += by_hops[hops := int(by_hops.argmax())]
-            routes += [Route(mention.nodes, relations[hops - 1, :hops].argmax(-1).tolist())] * bool(hops)
-        return math.exp(total), routes
 
     def retrieve(self, queries: Sequence[Query]) -> list[Evidence]:
         return [with_edges(each, self.adjacency, self.options.retrieved_nodes) for each in self.retrieve_nodes(queries)]
 
     def _candidates(
+        self, queries: Sequence[Query], beam: int, answers: Sequence[Ints] | None, merits: Sequence[Merit] | None
+    ) -> list[list[Candidate]]:
+        return [each.candidates for each in self._searched(queries, beam, answers, merits)]
+
+    def _searched(
         self,
         queries: Sequence[Query],
         beam: int,
         answers: Sequence[Ints] | None = None,
         merits: Sequence[Merit] | None = None,
-    ) -> list[list[Candidate]]:
+    ) -> list[_Found]:
         from kernel.retrievers.search.model import masked
 
-        found: list[list[Candidate]] = [[] for _ in queries]
+        found = [_Found([], None) for _ in queries]
         linked = [index for index, query in enumerate(queries) if query.mentions]
         at_once = int(np.clip(STEPS_AT_ONCE // (beam * len(self.graph.wordings)), 1, QUESTIONS_AT_ONCE))
         for some in (linked[start : start + at_once] for start in range(0, len(linked), at_once)):
@@ -131,7 +128,8 @@ class Search(LearnedRetriever):
             paths, ignoring = self._search.paths(topics, scores, beam, wanted), scores.lengths[:, 0].tolist()
             for index, (first, last) in zip(some, pairwise(accumulate(map(len, mentions), initial=0)), strict=True):
                 merit = merits[index] if merits else attrgetter("score")
-                found[index] = combine(paths[first:last], ignoring[first:last], merit)
+                own = PathScores(*(part[first:last] for part in scores))
+                found[index] = _Found(combine(paths[first:last], ignoring[first:last], merit), own)
         return found
 
     def _evidence(self, query: Query, candidates: list[Candidate]) -> Evidence:
@@ -155,6 +153,16 @@ class Search(LearnedRetriever):
         return evidence._replace(
             linked=len(linked), activation=np.array(list(scores.values())), answers=answers, routes=routes
         )
+
+
+def _likeliest(query: Query, scores: PathScores | None) -> tuple[float, list[Route]]:
+    """Return the probability of what the words alone most likely ask for, and its routes, which may be none."""
+    routes, total = [], 0.0
+    for mention, lengths, relations, barred in zip(query.mentions, *scores, strict=False) if scores else ():
+        by_hops = lengths + np.append(0, np.tril(relations.max(-1)).sum(-1) + barred.max())
+        total += by_hops[hops := int(by_hops.argmax())]
+        routes += [Route(mention.nodes, relations[hops - 1, :hops].argmax(-1).tolist())] * bool(hops)
+    return math.exp(total), routes
 
 
 def with_edges(evidence: Evidence, adjacency: Adjacency, most_nodes: int) -> Evidence:

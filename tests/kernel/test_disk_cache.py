@@ -1,0 +1,46 @@
+"""What is kept between jobs is what would be made again, and it stays within its limit."""
+
+import pytest
+import torch
+
+from graphstore.errors import InputError
+from kernel import disk_cache
+from kernel.engine.encoding import LanguageModel
+from kernel.engine.text_encoder import WORTH_KEEPING, FrozenEncoder
+from kernel.specs.spec import Backbone
+
+
+def kept(key, value):
+    return int(disk_cache.tensors(key, lambda: {"x": torch.full([1000], value)})["x"][0])
+
+
+def test_an_entry_is_found_by_its_key_and_made_again_when_damaged(tmp_path):
+    assert [kept("a", 1), kept("a", 2), kept("b", 3)] == [1, 1, 3]
+    for file in tmp_path.rglob("*.safetensors"):
+        file.write_bytes(file.read_bytes()[:-1] + b"!")
+    assert [kept("a", 4), kept("a", 5)] == [4, 4]
+
+
+def test_the_entry_that_was_used_longest_ago_makes_room(monkeypatch):
+    monkeypatch.setenv("KG_CACHE_GB", "0.00002")  # two entries of 8 kB
+    assert [kept("a", 1), kept("b", 2), kept("c", 3), kept("c", 4), kept("a", 5)] == [1, 2, 3, 3, 5]
+
+
+def test_a_limit_of_zero_keeps_nothing_and_a_word_is_refused(monkeypatch):
+    monkeypatch.setenv("KG_CACHE_GB", "0")
+    assert [kept("a", 1), kept("a", 2)] == [1, 2]
+    monkeypatch.setenv("KG_CACHE_GB", "lots")
+    with pytest.raises(InputError, match="KG_CACHE_GB"):
+        kept("a", 3)
+
+
+def test_kept_states_are_those_of_the_same_model_at_the_same_precision(tmp_path):
+    texts = [f"Who is number {n}?" for n in range(WORTH_KEEPING)]
+
+    def read(precision):
+        model = LanguageModel(Backbone(model="fresh-tiny", precision=precision), torch.device("cpu"))
+        return FrozenEncoder(model).encode(texts)[texts[0]].hidden
+
+    assert torch.equal(read("fp32"), read("fp32"))
+    assert len(list(tmp_path.rglob("*.safetensors"))) == 1
+    assert read("bf16").dtype == torch.bfloat16
