@@ -50,7 +50,7 @@ class Channel(nn.Module):
         output: MechanismOutput = self.mechanism(context)
         if answer is None:
             return output
-        speaks = context.linked.any(-1)[:, None, None] if self.reads_graph else 1
+        speaks = (context.nodes >= 0).any(-1)[:, None, None] if self.reads_graph else 1
         signal, prefix = self.mechanism.readout(output, answer) * speaks, context.question.shape[1] - 1
         prompt_signal = signal[:, :1].expand(-1, prefix, -1)
         if "soft_prompt" in output:

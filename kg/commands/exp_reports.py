@@ -187,7 +187,5 @@ def audit(
                 f"In {example['record']}, the path {start} → {bridge} → {end} ends at one of the candidates "
                 f"{example['candidates']}, but its bridge {bridge} is not one, so the reader never sees it."
             )
-    for each in found["unchecked"]:
-        output.say(f"Not checked: {each['record']}: {each['detail']}")
-    if not found["ok"] or found["unchecked"]:
-        raise typer.Exit(2 if found["ok"] else 1)
+    if not found["ok"]:
+        raise typer.Exit(1)

@@ -10,7 +10,7 @@ from jobs.ledger import registration, verification
 from jobs.planning import checks
 from jobs.queueing import inline
 from jobs.reports import summaries
-from kernel.specs import specfiles
+from kernel.specs import ownfiles, specfiles
 from tests.calibration import PROFILES, verdicts_of
 from tests.samples import sample_spec
 
@@ -62,7 +62,7 @@ def test_the_suite_supports_every_honest_rule_and_no_impostor(profile):
 def run(db, tmp_path, name, control, hypotheses, **overrides):
     (tmp_path / "mine.py").write_text(MODULES)
     arms = {"mine": {"mechanism": f"mine.py:{name}", "packs": True}, "twin": {"like": "mine", "control": control}}
-    written = specfiles.with_sources(sample_spec(id=name, arms=arms, hypotheses=hypotheses, **overrides), tmp_path)
+    written = ownfiles.read(sample_spec(id=name, arms=arms, hypotheses=hypotheses, **overrides), tmp_path)
     assert inline.run(db, registration.register(db, written).id).state == "done"
     return summaries.show(db, name)
 

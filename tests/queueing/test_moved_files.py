@@ -65,7 +65,7 @@ def test_a_write_that_a_reader_held_up_is_in_the_file_once_the_reader_closes(db,
 
 def test_an_idle_worker_app_and_notebook_keep_the_file_closed(db, submit, serve, ended):
     serve()
-    app, notebook = Store(connect(db.path)), api.Workbench(db.path)
+    app, notebook = Store(connect(db.path), None), api.Workbench(db.path)
     assert app.changed()
     ended(submit("a"))
     assert (app.changed(), notebook.show("a")["job"]["state"]) == (True, "done")

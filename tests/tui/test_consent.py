@@ -26,4 +26,4 @@ async def test_someone_elses_code_is_shown_and_is_submitted_only_after_a_yes(db,
         await user.press("3")
         await user.sees("1.000")
         await user.press("b")
-        await user.sees("theirs.py:build", "does not run")
+        await user.sees("theirs.py:build", "What it saw depends on")

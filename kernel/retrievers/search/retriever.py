@@ -94,8 +94,8 @@ class Search(LearnedRetriever):
                 return self._evidence(query, candidates)
         last, nothing = len(self.graph.nodes) - 1, self._evidence(readings[0], [])
         if self.graph.nodes[last].key == UNKNOWN_KEY:  # the task has a node for saying so
-            nodes, scores = np.append(nothing.nodes, last), np.append(nothing.activation, 1)
-            nothing = nothing._replace(nodes=nodes, activation=scores, answers=nodes[-1:])
+            nodes, activation = np.append(nothing.nodes, last), np.append(nothing.activation, 1)
+            nothing = nothing._replace(nodes=nodes, activation=activation, answers=nodes[-1:])
         routes = _likeliest(readings[0], found[0].scores)[1]
         lacks = Abstention("path", routes) if routes else Abstention("relation" if readings[0].mentions else "node")
         return nothing._replace(abstention=lacks)
