@@ -103,14 +103,14 @@ def test_a_whole_run_matches_the_plain_loop(carry_out, arm, device):
 @pytest.mark.parametrize(
     "arm", ["search-core", "core-answer", "core-all", "core-unfrozen", "soft-prompt", "adapter-on-text", "whole-model"]
 )
-@pytest.mark.parametrize("shape", ["qwen2", "qwen2, plainly"])
-def test_generation_is_the_plain_loops_greedy_decoding(training, model_folder, monkeypatch, shape, arm, device):
+@pytest.mark.parametrize(("shape", "start"), [("qwen2", ""), ("qwen2", "Shared by all. " * 2), ("qwen2, plainly", "")])
+def test_generation_is_the_plain_loops_greedy_decoding(training, model_folder, monkeypatch, shape, start, arm, device):
     on_path(shape, monkeypatch)
     monkeypatch.setitem(generation.PROMPT_TOKENS_AT_ONCE, device, 50)
     arms = {"a": ARMS[arm] | {"gate": 0.7}}
     written = sample_spec(backbone={"model": model_folder("qwen2")}, features={"model": "hashed"}, arms=arms)
     order = work_order(written | {"seeds": [0]}, device=device)
-    order = replace(order, held_out=[question._replace(free=True) for question in order.held_out[:3]])
+    order = replace(order, held_out=[each._replace(free=True, text=start + each.text) for each in order.held_out[:3]])
     ours = training(order)
     plain, evaluator = reference_for(order, order.packs[0].runs[0], ours.store), ours.held_out.evaluator
     evaluator.answering = Answering(most_tokens=4)

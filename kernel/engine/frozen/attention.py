@@ -83,11 +83,12 @@ class AttentionInputs(NamedTuple):
     layout: Layout | None = None  # without one, the tokens are in rows already
     cached: Tensor | None = None  # [rows, P, 2, key heads, head width]
     record: list[Tensor] | None = None  # receives the live keys and values, shaped like `cached`
+    shared: Tensor | None = None  # [S, 2, key heads, head width] before every row's cached ones; `bias` counts them
 
     def run(self, index: int, runs: int) -> "AttentionInputs":
         assert self.layout is not None
         cached = None if self.cached is None else self.cached.chunk(runs)[index]
-        return AttentionInputs(self.bias.chunk(runs)[index], self.layout.run(index), cached, self.record)
+        return self._replace(bias=self.bias.chunk(runs)[index], layout=self.layout.run(index), cached=cached)
 
 
 def tree_mask(ends: Tensor) -> Tensor:
@@ -107,10 +108,22 @@ def _windowed(bias: Tensor, window: int) -> Tensor:
     return bias.masked_fill(visible.sum(-1, keepdim=True) - visible.cumsum(-1) >= window, -torch.inf)
 
 
+def _weights(scores: Tensor, cap: float | None, bias: Tensor) -> Tensor:
+    return ((scores / cap).tanh() * cap + bias if cap else scores.add_(bias)).softmax(-1)
+
+
 def _mix(scale: float, cap: float | None, queries: Tensor, keys: Tensor, values: Tensor, bias: Tensor) -> Tensor:
-    scores = queries.float() * scale @ keys.float().mT
-    scores = (scores / cap).tanh() * cap + bias if cap else scores.add_(bias)
-    return scores.softmax(-1).to(values.dtype) @ values
+    return _weights(queries.float() * scale @ keys.float().mT, cap, bias).to(values.dtype) @ values
+
+
+def _mix_after(
+    shared: Tensor, scale: float, cap: float | None, queries: Tensor, keys: Tensor, values: Tensor, bias: Tensor
+) -> Tensor:
+    """The start that all prompts share, such as worked examples, is held once and met in one matrix product."""
+    queries, (first_keys, first_values) = queries.float() * scale, shared.float().unbind(1)
+    scores = torch.cat([torch.einsum("rhqd,shd->rhqs", queries, first_keys), queries @ keys.float().mT], -1)
+    first, own = _weights(scores, cap, bias).split([len(shared), keys.shape[2]], -1)
+    return torch.einsum("rhqs,shd->rhqd", first, first_values).add_(own @ values.float()).to(values.dtype)
 
 
 def _mix_by_blocks(
@@ -172,7 +185,9 @@ def _attend(
     # Query heads that share a key head go in as extra queries, which saves copying the keys for each.
     queries = in_rows(query).unflatten(2, (key_heads, -1, width)).transpose(1, 2).flatten(2, 3)
     scale = scaling or width**-0.5
-    if not query.is_cuda and not torch.compiler.is_compiling():
+    if attending.shared is not None:
+        mixed = _mix_after(attending.shared, scale, softcap, queries, keys, values, attending.bias)
+    elif not query.is_cuda and not torch.compiler.is_compiling():
         mixed = _mix_by_blocks(queries, keys, values, attending, partial(_mix, scale, softcap), heads // key_heads)
     elif softcap:
         mixed = _mix(scale, softcap, queries, keys, values, attending.bias)

@@ -4,6 +4,7 @@ Questions share their wording, and a question's options share its prompt and oft
 """
 
 from collections.abc import Iterable, Sequence
+from itertools import takewhile
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +12,8 @@ import torch
 from torch import Tensor
 
 ROW_TOKENS = 192  # attention is quadratic in this, and still a small part of a layer's work
+FEWEST_SHARED = 16  # tokens at the start of every prompt, for them to be treated apart
+MOST_FOR_SHARING = 512  # tokens that a row grows to, so that a long shared start is computed less often
 
 
 class Item(NamedTuple):
@@ -60,6 +63,7 @@ class Forest(NamedTuple):
     positions: Tensor
     ends: Tensor
     places: Places
+    shared: int  # tokens at the start of every item's prefix; 0 if they are few
 
 
 def grow(items: Sequence[Item]) -> Forest:
@@ -68,7 +72,10 @@ def grow(items: Sequence[Item]) -> Forest:
 
     # Fill each tree with neighbours in sorted order, keeping an item whole.
     sizes = [len(item.prompt) + len({tuple(o[:i]) for o in item.options for i in range(1, len(o))}) for item in items]
-    width = max(ROW_TOKENS, max(sizes) * 3 // 2)
+    prefixes = [item.prompt[:-1] for item in items]
+    shared = sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], zip(min(prefixes), max(prefixes), strict=False)))
+    shared *= shared >= FEWEST_SHARED and len(items) > 1
+    width = max(ROW_TOKENS, max(sizes) * 3 // 2, min(4 * shared, MOST_FOR_SHARING))
     groups: list[list[int]] = []
     room, prompts = 0, Tree()
     for index in sorted(range(len(items)), key=lambda i: items[i].prompt):
@@ -101,7 +108,7 @@ def grow(items: Sequence[Item]) -> Forest:
         torch.from_numpy(padded([getattr(tree, part) for tree in trees], at_least=(width,))).clamp(min=0)
         for part in ("tokens", "positions", "ends")
     )
-    return Forest(tokens, positions, tree_ends, places)
+    return Forest(tokens, positions, tree_ends, places, shared)
 
 
 def _describe(item: Item, paths: list[list[int]], tree: Tree, offset: int) -> tuple[np.ndarray, ...]:

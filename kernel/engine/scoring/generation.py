@@ -20,6 +20,7 @@ from kernel.mechanisms.mechanism import MechanismOutput
 from kernel.training import hardware
 
 PROMPT_TOKENS_AT_ONCE = {"cpu": 6144, "cuda": 32768}  # whose keys and values are copied at each step
+MOST_AT_ONCE = {"cpu": 256, "cuda": 4096}  # questions
 
 Adjust = Callable[[int, list[int], Tensor], Tensor]  # from a question, its tokens so far and the log-probabilities
 
@@ -29,7 +30,7 @@ def generate(
     run: RunModel, inputs: Inputs, start: Callable[[int], Decoder], adjust: Adjust | None = None
 ) -> list[Generated]:
     """Answer each of the cache's questions. `start` makes a question's decoder."""
-    lengths = inputs.cache.prefix_lengths
+    lengths, shared = inputs.cache.prefix_lengths, _shared(run, inputs)
     if run.pack.channel:
         run.pack.channel.eval()
 
@@ -43,7 +44,13 @@ def generate(
             kind(run, inputs, items).finish(decoders, adjust)
         return [decoder.result() for decoder in decoders]
 
-    return hardware.fitting(PROMPT_TOKENS_AT_ONCE[run.pack.backbone.device.type] // int(lengths.max() + 1), in_batches)
+    device, longest = run.pack.backbone.device.type, int(lengths.max()) + 1 - shared
+    return hardware.fitting(min(PROMPT_TOKENS_AT_ONCE[device] // longest, MOST_AT_ONCE[device]), in_batches)
+
+
+def _shared(run: RunModel, inputs: Inputs) -> int:
+    """Count the tokens that start every prompt, if the run leaves their keys and values as they are."""
+    return 0 if run.pack.live_prompt or run.pack.backbone.is_plain else inputs.cache.forest.shared
 
 
 class _Answers(ABC):
@@ -103,9 +110,11 @@ class _Generation(_Answers):
         pack, cache, batch, live = run.pack, inputs.cache, self.batch, list[Tensor]()
         self.hidden = pack.slots(self.weights, cache, batch, self._mechanism(), record=live)[0]
         prompt = torch.cat([self.places.prefix[0], self.places.slots[0]], 1)
-        self.kv_cache = [take(cache.kv_cache[layer], prompt) for layer in range(pack.first)]
+        start = _shared(run, inputs)
+        self.shared = {layer: take(each, prompt[0, :start]) for layer, each in cache.kv_cache.items() if start}
+        self.kv_cache = [take(cache.kv_cache[layer], prompt[:, start:]) for layer in range(pack.first)]
         for layer, own in enumerate(live, pack.first):
-            before = [] if pack.live_prompt else [take(cache.kv_cache[layer], prompt[:, :-1])]
+            before = [] if pack.live_prompt else [take(cache.kv_cache[layer], prompt[:, start:-1])]
             self.kv_cache.append(torch.cat([*before, own], 1))
         self.visible, self.positions = prompt >= 0, cache.positions[prompt[:, -1]]
 
@@ -140,7 +149,7 @@ class _Generation(_Answers):
             pack.embedded(self.weights, tokens, self.positions[None], hidden),
             arguments,
             output["signal"][:, :, 0] if output else None,
-            lambda layer: AttentionInputs(bias, layout, self.kv_cache[layer], new),
+            lambda layer: AttentionInputs(bias, layout, self.kv_cache[layer], new, self.shared.get(layer)),
             first=0,
         )[0]
         self.kv_cache = [torch.cat(both, 1) for both in zip(self.kv_cache, new, strict=True)]
