@@ -58,7 +58,7 @@ class Case(NamedTuple):
 
 ALL = {"mechanism": "pooled", "positions": "all"}
 ANSWER = {"mechanism": "pooled", "positions": "answer"}
-CORE = {"mechanism": "core", "warmup_steps": 0}
+CORE = {"mechanism": "subgraph-core", "warmup_steps": 0}
 UNFROZEN = ALL | {"unfreeze": [12]}
 CASES = {
     "gpu-all": Case("cuda", ALL, 4, 3, 2000, step_target=40, sweep_target=20),
@@ -153,14 +153,12 @@ def time_plain(order, dtype):
 
 
 def operations(order):
-    """In the matrix products of one run's step, on real tokens only: forward, and backward to the inputs."""
-    arm, right = (
-        order.spec.channel_of(order.packs[0].runs[0].arm),
-        [q._replace(options=[q.options[q.answer]]) for q in order.train],
-    )
-    work = forecast.Work(order.spec.backbone, 0, 0, right)
-    unfrozen = 2 * work.layer * len(arm.unfreeze) * (work.question - 1 + work.answer)  # their weights' gradients
-    return arm.train.batch_size * (2 * work.of_pass(arm, work.question - 1, work.answer) + unfrozen)
+    """Count those in the matrix products of one run's step, on real tokens only: forward, and backward to the inputs."""
+    arm = order.spec.channel_of(order.packs[0].runs[0].arm)
+    right = [q._replace(options=[q.options[q.answer]]) for q in order.train]
+    costs = forecast.Work(order.spec.backbone, 0, 0, right).costs
+    unfrozen = costs.layer * len(arm.unfreeze) * (costs.lengths.prompt + costs.lengths.answer)  # the weights' gradients
+    return costs.of_step(arm, 1, warmup=False)[1] + arm.train.batch_size * unfrozen
 
 
 def measure(case, model, graph, submit):

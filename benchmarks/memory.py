@@ -24,13 +24,12 @@ from jobs.database import connect
 from jobs.ledger import registration
 from jobs.queueing import inline
 from kernel import orders
-from kernel.engine.scoring.passes import ITEMS_AT_ONCE
 from kernel.specs import specfiles
 from kernel.training import checkpoints
 from tests.kernel.pretend_gpu import Memory, pretend_gpu
 
 USABLE = 0.75
-STEPS = 3
+STEPS, QUESTIONS = 3, 128
 SHAPES = {
     "Qwen/Qwen2.5-0.5B": QWEN_SHAPE,
     "Qwen/Qwen2.5-1.5B": QWEN_SHAPE
@@ -55,7 +54,7 @@ def shaped(name, root):
 
 
 def shortened(name, root):
-    """A few steps, and one full batch of test questions."""
+    """Cut a built-in spec down to a few steps and test questions."""
     written = specfiles.read(specfiles.builtin()[name])
     for table in (written["backbone"], *written["arms"].values()):
         if "model" in table:
@@ -64,7 +63,7 @@ def shortened(name, root):
             table["warmup_steps"] = STEPS
     changes = {
         "train": {"steps": STEPS},
-        "task": {"eval_items": ITEMS_AT_ONCE["cuda"]},
+        "task": {"eval_items": QUESTIONS},
         "features": {"model": "hashed"},
     }
     return specfiles.merged(written, changes)

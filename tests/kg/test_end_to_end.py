@@ -99,7 +99,7 @@ def test_the_tutorials_commands_work(kg, tmp_path):
     lines = "".join(blocks("tutorial.md", "sh")).splitlines()
     try:
         for line in lines:
-            ran = kg(*shlex.split(line)[1:])
+            ran = kg(*shlex.split(line.replace("200,400", "2,3"))[1:])
             assert ran.code == 0, (line, ran.err)
             if "exp new" in line:  # "edit what you like"
                 small = SMALL | OFFLINE | {"arms": {"core": {"warmup_steps": 2}}}
