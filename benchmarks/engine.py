@@ -153,7 +153,7 @@ def time_plain(order, dtype):
 
 
 def operations(order):
-    """Count those in the matrix products of one run's step, on real tokens only: forward, and backward to the inputs."""
+    """Count those of one run's step, in matrix products on real tokens: forward, and backward to the inputs."""
     arm = order.spec.channel_of(order.packs[0].runs[0].arm)
     right = [q._replace(options=[q.options[q.answer]]) for q in order.train]
     costs = forecast.Work(order.spec.backbone, 0, 0, right).costs
