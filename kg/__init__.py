@@ -9,9 +9,9 @@ TYPE_CHECKING = False  # Importing it from typing would take longer than all els
 if TYPE_CHECKING:
     from graphstore.errors import InputError
     from kernel.consent import ConsentError
-    from kg.workbench import Workbench
+    from kg.workbench import Workbench, attach
 
-__all__ = ["ConsentError", "InputError", "Workbench"]
+__all__ = ["ConsentError", "InputError", "Workbench", "attach"]
 
 
 def __getattr__(name: str) -> object:

@@ -17,6 +17,8 @@ from jobs.queueing import queue, worker
 from jobs.reports import comparisons, cross_table, exports, summaries
 from jobs.reports.comparisons import Comparison
 from jobs.reports.summary_types import Check, ExperimentSummary, ListedExperiment, RankedPilot
+from jobs.sharing import run_folders
+from jobs.sharing.run_folders import attach as attach
 from kernel import consent
 from kernel.consent import ConsentError as ConsentError
 from kernel.specs import ownfiles
@@ -188,11 +190,20 @@ class Workbench(Housekeeping):
         *_, last = queue.watch(self.db, job)
         return last
 
-    def load(self, experiment: str, arm: str, seed: int | None = None) -> "TrainedRun":
-        """A finished run, whose `ask(question)` is as `kg ask --json`."""
+    def load(self, experiment: str, arm: str, seed: int | None = None, graph: str | None = None) -> "TrainedRun":
+        """A finished run, whose `ask(question)` is as `kg ask --json`. The command's notices are given as warnings."""
         from jobs.ledger import trained
 
-        return trained.load(self.db, experiment, arm, seed)
+        run = trained.load(self.db, experiment, arm, seed, graph=graph)
+        for notice in run.notices:
+            warnings.warn(notice, stacklevel=3)
+        return run
+
+    def export_weights(
+        self, experiment: str, folder: Folder = None, arm: str | None = None, seed: int | None = None
+    ) -> Path:
+        """As `kg exp export --what weights`. Returns the folder, which `kg.attach` takes."""
+        return run_folders.export(self.db, experiment, Path(folder) if folder else None, arm, seed)[0].parent
 
     def to_trust(self, name: str) -> list[consent.Request]:
         """Return what an experiment or a hash still needs consent for. Each has a `hash`, a `title` and a `text`."""

@@ -77,14 +77,19 @@ def _comparable(written: specfiles.Written) -> specfiles.Written:
     return without_places(ownfiles.without_sources(written))
 
 
+def newer_snapshot(db: Database, experiment: Experiment) -> str | None:
+    """Return the hash that the experiment's graph has now, if that is not the one that it froze."""
+    newest = snapshots.names(db).get(experiment.spec["graph"])
+    return None if newest == experiment.snapshot or experiment.spec["traits"]["makes_graph"] else newest
+
+
 def newer(db: Database, experiment: Experiment) -> list[str]:
     """Return a notice for each frozen input that this machine has a newer version of."""
     name, notices = experiment.spec["graph"], []
-    newest = db.column("SELECT hash FROM graphs JOIN snapshots ON snapshots.id = snapshot WHERE name = ?", [name])
-    if newest and newest != [experiment.snapshot] and not experiment.spec["traits"]["makes_graph"]:
+    if newest := newer_snapshot(db, experiment):
         notices.append(
             f"{experiment.id} keeps its frozen snapshot of {name} ({experiment.snapshot[:12]}). That graph has a newer "
-            f"snapshot ({newest[0][:12]}): to use it, give the spec a new id."
+            f"snapshot ({newest[:12]}): to use it, give the spec a new id."
         )
     for part in ("backbone", "features"):
         model, revision = experiment.spec[part]["model"], experiment.spec[part]["revision"]

@@ -1,9 +1,11 @@
 """Loading a finished run, to ask it questions."""
 
+import shlex
+
 from graphstore.errors import InputError, suggestion
 from graphstore.storage import snapshots
 from graphstore.storage.database import Database
-from jobs.ledger import experiments, places, question_sets, weights
+from jobs.ledger import experiments, places, question_sets, registration, weights
 from kernel import consent
 from kernel.failures import DamagedCheckpointError
 from kernel.specs import ownfiles
@@ -12,8 +14,10 @@ from kernel.systems import system_of
 from kernel.systems.system import FinishedRun, TrainedRun
 
 
-def load(db: Database, experiment_id: str, arm: str, seed: int | None = None, device: str = "auto") -> TrainedRun:
-    """By default the first seed, which is no choice of the best one."""
+def load(
+    db: Database, experiment_id: str, arm: str, seed: int | None = None, device: str = "auto", graph: str | None = None
+) -> TrainedRun:
+    """By default the first seed, which is no choice of the best one, and the snapshot that the experiment froze."""
     experiment = experiments.get(db, experiment_id)
     places.check_models(experiment.spec)
     spec = Spec.from_stored(experiment.spec)
@@ -29,12 +33,22 @@ def load(db: Database, experiment_id: str, arm: str, seed: int | None = None, de
     if outcome != "done":
         advice = "Try another --seed." if outcome else f"Finish it with `kg jobs submit {spec.id} --wait`."
         raise InputError(f"{arm} at seed {seed} has {'diverged' if outcome else 'not finished'}. {advice}")
+    snapshot = experiment.snapshot if graph is None else snapshots.resolve(db, graph)
     consent.require(ownfiles.requests(experiment.spec, arm))
     saved = weights.locate(db, run) if spec.arms[arm].traits.trains else None
-    graph, train = snapshots.load(db, experiment.snapshot), question_sets.load(db, experiment.question_set, "train")
+    own, train = snapshots.load(db, experiment.snapshot), question_sets.load(db, experiment.question_set, "train")
+    other = None if snapshot == experiment.snapshot else snapshots.load(db, snapshot)
+    if other and not other.nodes:
+        raise InputError(f"The graph {graph} has no nodes to ask about.")
     try:
-        return system_of(spec, arm).load(FinishedRun(spec, graph, train, arm, seed, saved), device)
+        loaded = system_of(spec, arm).load(FinishedRun(spec, own, train, arm, seed, saved, other), device)
     except DamagedCheckpointError as error:
         raise InputError(
             f"{error}, and it held this run's weights. Restore it, or run the spec in a new database."
         ) from error
+    if graph is None and (newest := registration.newer_snapshot(db, experiment)):
+        loaded.notices.append(
+            f"{spec.id} answers from its frozen snapshot of {spec.graph} ({snapshot[:12]}). That graph has a newer "
+            f"snapshot ({newest[:12]}): to use it, ask with --graph {shlex.quote(spec.graph)}."
+        )
+    return loaded

@@ -11,9 +11,14 @@ from kernel.tasks.task import Task
 from kernel.tokenizer import Tokenizer
 
 
-def answering_for(task: Task, graph: Graph, train: Sequence[Question], tokenizer: Tokenizer) -> Answering:
-    """The names are the graph's, and any training answers that are not nodes, such as "yes"."""
+def other_names(task: Task, train: Sequence[Question]) -> list[str] | None:
+    """Return the training answers that are not nodes, such as "yes", or None if answers are not held to names."""
     if not task.holds_to_names(train):
+        return None
+    return list(dict.fromkeys(question.options[question.answer] for question in train if not question.true_nodes))
+
+
+def answering_for(task: Task, graph: Graph, train: Sequence[Question], tokenizer: Tokenizer) -> Answering:
+    if (others := other_names(task, train)) is None:
         return Answering()
-    others = [question.options[question.answer] for question in train if not question.true_nodes]
     return Answering(cache(lambda: NameTree(tokenizer, [*(node.name for node in graph.nodes), *others])))

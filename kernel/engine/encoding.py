@@ -24,7 +24,8 @@ ROOM_TO_ANSWER = 128  # tokens, which also allows for a prompt that has more of 
 
 
 class LanguageModel:
-    def __init__(self, wanted: spec.Backbone, device: torch.device) -> None:
+    def __init__(self, wanted: spec.Backbone, device: torch.device, *, whole: bool = False) -> None:
+        """A model that is left `whole` takes the plain path, and can still be called as transformers made it."""
         self.tokenizer, precision = Tokenizer(wanted), hardware.choose_precision(wanted.precision, device)
         self.backbone = Backbone(models.load_model(wanted, hardware.DTYPES[precision], device))
         if precision != "fp32" and (
@@ -36,7 +37,8 @@ class LanguageModel:
                 del self.backbone
                 hardware.reclaim()
                 self.backbone, precision = Backbone(models.load_model(wanted, torch.float32, device)), "fp32"
-        proof.choose_path(self.backbone)
+        if not whole:
+            proof.choose_path(self.backbone)
         self.started = Started(hardware.started(device, precision).environment | {"engine": self.path})
 
     @property

@@ -4,19 +4,16 @@ from collections.abc import Sequence
 
 from graphstore.evidence import Evidence
 from graphstore.graph import Graph, with_inverses
-from graphstore.paths.adjacency import Adjacency, Step
+from graphstore.paths.adjacency import Step
 
 MOST_HOPS = 4
 
 
 def path_to(graph: Graph, evidence: Evidence, end: int, hops: Sequence[Sequence[float]] | None = None) -> list[Step]:
-    """Return the way to the evidence's node `end`: along a search's routes, or else the strongest or a shortest one.
+    """Return the strongest way to the evidence's node `end`, or else a shortest one.
 
     `hops` has a mechanism's weight for each directed relation, and then for staying put, at each hop.
     """
-    if evidence.routes:
-        adjacency, ends = Adjacency.of(graph), evidence.nodes[end : end + 1]
-        return [step for route in evidence.routes for step in adjacency.ways(route, ends)[0]]
     relations, nodes = len(graph.relations), evidence.nodes.tolist()
     edges = with_inverses(evidence.edges, relations).tolist()
     best: dict[int, tuple[float, list[Step]]] = dict.fromkeys(range(evidence.linked), (1.0, []))

@@ -42,6 +42,10 @@ class Prompting(NamedTuple):
         """Leave out the default examples where the questions have options, since then there is no format to show."""
         return self._replace(examples=0) if self.examples is None and not questions[0].free else self
 
+    def examples_from(self, train: Sequence[Question]) -> list[Question]:
+        count = DEFAULT_EXAMPLES if self.examples is None else self.examples
+        return list(train[:: max(1, len(train) // max(1, count))][:count])
+
     def without_graph(self) -> "Prompting":
         return Prompting(examples=self.examples, template=self.template.replace("{evidence}", ""))
 
@@ -56,8 +60,7 @@ class Prompting(NamedTuple):
 
         Of the default examples there are as many as leave the longest prompt such that it `fits`.
         """
-        count = DEFAULT_EXAMPLES if (wanted := self.given(questions).examples) is None else wanted
-        examples = list(train[:: max(1, len(train) // max(1, count))][:count])
+        wanted, examples = self.given(questions).examples, self.given(questions).examples_from(train)
         every = [*examples, *questions]
         shown = store.see(self.view, every) if self.view else None
         facts = [self.facts(store, *each) for each in shown] if shown else [""] * len(every)

@@ -32,7 +32,7 @@ class Pooled(Mechanism):
 
     def __init__(self, options: Options, setting: Setting) -> None:
         super().__init__(options, setting)
-        self.width, self.relations = options.width, setting.relations
+        self.width, self.relations, self.known_nodes = options.width, setting.relations, setting.nodes
         self.node_embeddings = nn.Parameter(torch.zeros(min(setting.nodes, MOST_NODE_EMBEDDINGS), self.width))
         self.relation_embeddings = nn.Parameter(torch.randn(options.depth, 2 * self.relations, self.width))
         self.enter = nn.Linear(setting.feature_width + 2, self.width)
@@ -44,7 +44,8 @@ class Pooled(Mechanism):
         edges = Messages(context, self.relations)
         described = [context.features, context.activation[..., None], context.linked[..., None].float()]
         state = self.enter(torch.cat(described, -1))  # [B, N, width]
-        state = state + F.embedding(context.nodes % len(self.node_embeddings), self.node_embeddings)
+        own = F.embedding(context.nodes % len(self.node_embeddings), self.node_embeddings)
+        state = state + own * (context.nodes < self.known_nodes)[..., None]  # a node of a later snapshot has none
         if self.queries:
             state = state + self.queries(context)
         state = F.layer_norm(state, [self.width])

@@ -6,11 +6,12 @@ Declarations are read by the worker and by commands, so a system imports torch o
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, ClassVar, NamedTuple, Protocol, TypedDict
+from typing import Any, ClassVar, NamedTuple, Protocol
 
 from graphstore.controls import CONTROLS, INTACT
 from graphstore.errors import InputError
 from graphstore.graph import Graph
+from kernel.asking.reply import Reply
 from kernel.metrics import METRICS
 from kernel.orders import Emit, Run, WorkOrder
 from kernel.predictions import Choices, Generations, NodeSets, Predictions, Ranks, Row
@@ -66,21 +67,6 @@ class Forecast(NamedTuple):
     engines: dict[str, str]  # by model: whether it takes the fast path or the plain one, and why
 
 
-class ScoredNode(TypedDict):
-    name: str
-    score: float
-
-
-class Reply(TypedDict):
-    question: str
-    answer: str
-    answer_without_graph: str
-    linked: list[str]
-    ranked_by: str
-    nodes: list[ScoredNode]
-    path: list[list[str]]
-
-
 class FinishedRun(NamedTuple):
     """What the ledger keeps of a run, from which its system can load it."""
 
@@ -90,10 +76,13 @@ class FinishedRun(NamedTuple):
     arm: str
     seed: int
     weights: tuple[Path, int] | None  # its pack's last checkpoint and its row there, if it trained
+    other_graph: Graph | None = None  # to answer from, in place of the one that it was trained on
 
 
 class TrainedRun(Protocol):
     """A finished run, loaded to answer questions that are typed in."""
+
+    notices: list[str]  # what to know before asking it
 
     def ask(self, text: str) -> Reply: ...
 

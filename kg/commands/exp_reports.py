@@ -94,7 +94,7 @@ def export(
     experiment: ExperimentId,
     what: Annotated[
         str | None,
-        typer.Option(metavar="PART", help="metrics (the default), runs, scores, curves, verdicts, tripwires."),
+        typer.Option(metavar="PART", help="metrics (the default), runs, scores, curves, verdicts, tripwires, weights."),
     ] = None,
     format_: Annotated[
         Literal["csv", "jsonl", "latex", "pdf"] | None,
@@ -103,15 +103,30 @@ def export(
     out: Annotated[
         Path | None, typer.Option("--out", "-o", metavar="PATH", help="A file, or a folder for every part.")
     ] = None,
+    arm: Annotated[
+        str | None, typer.Option("--arm", metavar="ARM", help="Whose weights. Default: the first hypothesis's arm.")
+    ] = None,
+    seed: Annotated[int | None, typer.Option(help="Whose weights. Default: the experiment's first.")] = None,
     db: Db = None,
     as_json: Json = False,
 ) -> None:
-    """Export tidy CSV or JSON Lines, LaTeX tables, or PDF figures.
+    """Export tidy CSV or JSON Lines, LaTeX tables, PDF figures, or one run's weights.
 
-    With --out FOLDER, it writes all that a paper needs.
+    With --out FOLDER, it writes all that a paper needs. Weights go in a folder of their own, for `kg.attach`.
     """
     from jobs.reports import exports
+    from jobs.sharing import run_folders
 
+    if what == "weights":
+        if format_:
+            raise InputError("Weights are written as safetensors and JSON, so they take no --format.")
+        with database(db) as store:
+            files = list(map(str, run_folders.export(store, experiment, out, arm, seed)))
+        output.say(run_folders.CONTENTS)
+        output.show_json(files) if as_json else output.show("\n".join(files))
+        return
+    if arm is not None or seed is not None:
+        raise InputError("--arm and --seed choose a run for --what weights. Every other part has all the runs.")
     named = {suffix: name for name, suffix in exports.SUFFIXES.items()}.get(out.suffix.lower()) if out else None
     with database(db) as store:
         if as_json:

@@ -56,8 +56,8 @@ def call_layer(
 
 
 class Backbone:
-    def __init__(self, model: Any) -> None:
-        """Take the model over, whole. It is of no use to the caller afterwards."""
+    def __init__(self, model: Any, *, borrowed: bool = False) -> None:
+        """Take the model over, whole. It is of no use to the caller afterwards, unless it is only `borrowed`."""
         self.model, self.config = model.requires_grad_(False), model.config.get_text_config()
         self.device, self.dtype = model.device, model.dtype
         self.body, self.stack = models.layers_of(model)
@@ -71,7 +71,8 @@ class Backbone:
         self.plain_because: str | None = "it has not been tried"
         self._attention = self.config._attn_implementation
         self._calls: list[tuple[Tensor, Arguments]] = []
-        products.lay_out(model)
+        if not borrowed:
+            products.lay_out(model)
 
     @property
     def is_plain(self) -> bool:

@@ -57,10 +57,15 @@ class Search(LearnedRetriever):
         return learning.stage(self._model, self._candidates, examples, train, seed)
 
     def restore(self, encoder: TextEncoder, weights: "dict[str, Tensor]") -> None:
+        from torch.nn import functional as F
+
         from kernel.retrievers.search import model
 
         self._model = model.QuestionModel(encoder, self.graph.wordings, self.options.hops)
-        self._model.load_state_dict(weights)
+        # Relations that a later snapshot adds come last in each direction, and are known by their names alone.
+        learned = weights["scorer.learned"].unflatten(0, (2, -1))
+        learned = F.pad(learned, (0, 0, 0, len(self.graph.relations) - learned.shape[1])).flatten(0, 1)
+        self._model.load_state_dict(weights | {"scorer.learned": learned})
         self._model.prepare_names()
 
     def retrieve_nodes(self, queries: Sequence[Query]) -> list[Evidence]:

@@ -10,17 +10,20 @@ from functools import cached_property
 from typing import ClassVar, NamedTuple
 
 from graphstore.errors import InputError
+from graphstore.evidence import Abstention
 from graphstore.graph import Graph
-from kernel.evidence import audit, explaining
+from kernel.asking.reply import Reply
+from kernel.asking.replying import Outcome, Replier, checked
+from kernel.evidence import audit
 from kernel.evidence.store import EvidenceStore
 from kernel.evidence.views import Shown, View
 from kernel.orders import Emit, Finished, Response, Run, Started, WorkOrder
 from kernel.predictions import Predictions
-from kernel.questions import Question, framed
+from kernel.questions import UNKNOWN, Question, framed
 from kernel.specs.spec import Arm, Spec
 from kernel.systems.external import judging
 from kernel.systems.external.asking import Asker, StoppedError, Threads
-from kernel.systems.system import ArmDraft, FinishedRun, Reply, System, TrainedRun
+from kernel.systems.system import ArmDraft, FinishedRun, System, TrainedRun
 from kernel.tasks import task_of
 
 
@@ -120,39 +123,30 @@ class _Askable:
     """A finished run, which is asked anew for each question that is typed in."""
 
     def __init__(self, run: FinishedRun, kind: type[Respondent]) -> None:
-        self.task = task_of(run.spec.task)
-        self.store = EvidenceStore(self.task.visible(run.graph), features=run.spec.features)
-        self.run, self.frame = run, self.store.linker.frame_of([question.text for question in run.train])
-        self.respondent = kind(run.spec.arms[run.arm], run.seed, self.store, run.train, Asker())
+        self.run, self.task, self.notices = run, task_of(run.spec.task), list[str]()
+        self.replier = Replier(self.task, run.graph, run.other_graph, run.spec.features)
+        store, train = self.replier.store, list(map(self.replier.renumbering.of_example, run.train))
+        self.replier.frame = store.linker.frame_of([question.text for question in train])
+        self.respondent = kind(run.spec.arms[run.arm], run.seed, store, train, Asker())
         self.respondent.keeps_builds = True
         weakref.finalize(self, self.respondent.close)
 
     def ask(self, text: str) -> Reply:
-        if not text.strip():
-            raise InputError("The question is empty.")
-        graph, linker = self.store.graph, self.store.linker
-        mentions = [(start, end, list(nodes)) for start, end, nodes in linker.mentions(framed(text), self.frame)]
-        question = Question(framed(text), ["?"], 0, -1, [], [], [], free=True, mentions=mentions, is_linked=True)
-        on = self.respondent.answer([question])
-        arm = self.respondent.arm
+        """Such a system finds its own way, so it abstains only by saying nothing or "unknown" itself."""
+        question = self.replier.passage(framed(text := checked(text)))._replace(free=True)
+        on, arm = self.respondent.answer([question]), self.respondent.arm
         off = self.respondent.answer([question], "off") if "off" in arm.probes or not arm.traits.reads_graph else None
-        said = on.responses[0].answer
-        answers = judging.answers_in(said, question, linker, [], names=self.task.holds_to_names(self.run.train))
-        path = []
-        if on.shown and answers:
-            names = [graph.nodes[node].name for node in on.shown[0].evidence.nodes.tolist()]
-            path = (
-                explaining.path_to(graph, on.shown[0].evidence, names.index(answers[0])) if answers[0] in names else []
-            )
-        return {
-            "question": text,
-            "answer": judging.as_text(said),
-            "answer_without_graph": judging.as_text(off.responses[0].answer) if off else "",
-            "linked": [graph.nodes[node].name for node in self.store.query(question).linked],
-            "ranked_by": "activation",
-            "nodes": [],
-            "path": [[graph.nodes[h].name, graph.wordings[r], graph.nodes[t].name] for h, r, t in path],
-        }
+        said, names = on.responses[0].answer, self.task.holds_to_names(self.run.train)
+        answers = judging.answers_in(said, question, self.replier.store.linker, [], names=names)
+        declined = [each.casefold().rstrip(".") for each in answers] in ([], [UNKNOWN])
+        outcome = Outcome(
+            answers[0] if answers else "",
+            judging.as_text(off.responses[0].answer) if off else "",
+            answers,
+            on.shown[0].evidence if on.shown else None,
+            abstention=Abstention("path" if question.mentions else "node") if declined else None,
+        )
+        return self.replier.reply(text, question, outcome, lambda other: False) | {"answer": judging.as_text(said)}
 
     def perplexity(self, passages: Sequence[str]) -> dict[str, dict[str, float]]:
         raise InputError(f"{self.run.arm} gives only answers, and perplexity needs a model's likelihoods.")

@@ -61,9 +61,9 @@ class LanguageModelSystem(System):
         sweep.run(order, emit, stopping)
 
     def load(self, run: FinishedRun, device: str) -> TrainedRun:
-        from kernel.systems.language_model.trained import TrainedModel
+        from kernel.systems.language_model import trained
 
-        return TrainedModel(run, device)
+        return trained.load(run, device)
 
     def weights_of(self, checkpoint: Path, rows: Sequence[int], pack: int, folder: Path) -> Path:
         from kernel.engine import slicing

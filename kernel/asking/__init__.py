@@ -1,0 +1,1 @@
+"""Questions that are typed in: what they name, why one gets no answer, and what stands behind each answer."""
