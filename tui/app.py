@@ -1,4 +1,4 @@
-"""The app shows five pages on one database, and polls it to keep them current."""
+"""The app shows six pages on one database, and polls it to keep them current."""
 
 import asyncio
 import gc

@@ -23,7 +23,7 @@ class BaseApp(ThemedApp[None]):
     def __init__(self, db: Database) -> None:
         super().__init__()
         self.store = Store(db, lambda requests: self.ask(ConsentDialog(requests)))
-        self.experiment: str | None = None  # the one that Sweep, Results and Graph show
+        self.experiment: str | None = None  # the one that Sweep, Results, Graph and Ask show
         self.status = Text()
         self._errors_shown_until: dict[str, float] = {}
 

@@ -1,4 +1,4 @@
-"""These dialogs share, import, annotate, archive and remove, and give back disk space."""
+"""These dialogs share, export, import, annotate, archive and remove, and give back disk space."""
 
 from pathlib import Path
 
@@ -7,6 +7,7 @@ from jobs.ledger import notes
 from jobs.removal import gc, graphs, pilots
 from jobs.reports import sentences
 from jobs.reports.summary_types import ListedExperiment
+from jobs.sharing import run_folders
 from jobs.wording import listed
 from tui import operations
 from tui.base_app import BaseApp
@@ -78,6 +79,19 @@ async def share(app: BaseApp, row: ListedExperiment) -> None:
         app.show_message(await app.store.call_in_child(operations.share, name, path))
 
 
+async def export_weights(app: BaseApp, row: ListedExperiment) -> None:
+    runs = await app.store.call(run_folders.exportable, name := row["id"])
+    rows = {str(place): [arm, str(seed)] for place, (arm, seed) in enumerate(runs)}
+    if not (place := await app.ask(ChoiceDialog("Export which run's weights?", ["arm", "seed"], rows))):
+        return
+    arm, seed = runs[int(place)]
+    offered = run_folders.default_name(name, arm, seed)
+    if typed := await app.ask(InputDialog("Into which folder?", run_folders.CONTENTS, offered)):
+        app.show_message(f"Writing {typed}. You can carry on.")
+        await app.store.call_in_child(run_folders.export, name, Path(typed).expanduser(), arm, seed)
+        app.show_message(f"Wrote {typed}. kg.attach(model, folder) puts it in a transformers model.")
+
+
 async def import_file(app: BaseApp) -> None:
     advice = "Name a file that `kg exp share` wrote. It is verified first, and no code in it is run."
     if not (typed := await app.ask(InputDialog("Import an experiment", advice))):
@@ -93,4 +107,11 @@ async def import_file(app: BaseApp) -> None:
     app.show_message(outcome.message)
 
 
-ON_ONE = {"note": add_note, "delete_note": delete_note, "tags": edit_tags, "archive": toggle_archived, "share": share}
+ON_ONE = {
+    "note": add_note,
+    "delete_note": delete_note,
+    "tags": edit_tags,
+    "archive": toggle_archived,
+    "share": share,
+    "weights": export_weights,
+}

@@ -4,13 +4,17 @@ Each takes a spec's `name` as the command does: a file, a registered id or a bui
 """
 
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from graphstore.storage.database import Database
-from jobs.ledger import registration
+from jobs.ledger import registration, trained
 from jobs.planning import pilots
 from jobs.queueing import queue, worker
 from jobs.reports.summary_types import Check
+from kernel.asking.reply import Reply
+
+if TYPE_CHECKING:
+    from kernel.systems.system import TrainedRun
 
 
 class Registered(NamedTuple):
@@ -23,6 +27,25 @@ class Imported(NamedTuple):
     id: str
     message: str = ""
     id_is_taken: bool = False
+
+
+class RunToAsk(NamedTuple):
+    experiment: str
+    hash: str  # of the experiment, since a removed pilot's id can be used again
+    arm: str
+    seed: int
+    snapshot: str
+
+
+_loaded: dict[RunToAsk, "TrainedRun"] = {}
+
+
+def ask(db: Database, run: RunToAsk, question: str) -> tuple[Reply, list[str]]:
+    """Return the reply and the run's notices. The last run stays loaded, for as long as this process does."""
+    if run not in _loaded:
+        _loaded.clear()
+        _loaded[run] = trained.load(db, run.experiment, run.arm, run.seed, graph=run.snapshot)
+    return _loaded[run].ask(question), _loaded[run].notices
 
 
 def write_copy(db: Database, name: str, new_id: str, path: Path) -> list[str]:

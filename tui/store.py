@@ -46,6 +46,12 @@ class Store:
         """Call `work` in a child process, which may load torch and which finishes even if the app closes."""
         return await self._with_consent(lambda: child.call(partial(_connected, self.path, work, *args, **kwargs)))
 
+    async def call_in(
+        self, process: child.Resident, work: Callable[Concatenate[Database, P], T], *args: P.args, **kwargs: P.kwargs
+    ) -> T:
+        """Call `work` in a child process that stays, and so keeps whatever earlier calls loaded."""
+        return await self._with_consent(lambda: process.call(partial(_connected, self.path, work, *args, **kwargs)))
+
     async def _with_consent(self, attempt: Callable[[], Awaitable[T]]) -> T:
         while True:
             try:

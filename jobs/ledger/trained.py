@@ -1,23 +1,43 @@
 """Loading a finished run, to ask it questions."""
 
 import shlex
+from typing import TYPE_CHECKING
 
 from graphstore.errors import InputError, suggestion
 from graphstore.storage import snapshots
 from graphstore.storage.database import Database
 from jobs.ledger import experiments, places, question_sets, registration, weights
+from jobs.ledger.experiments import Experiment
 from kernel import consent
 from kernel.failures import DamagedCheckpointError
 from kernel.specs import ownfiles
-from kernel.specs.spec import Spec
-from kernel.systems import system_of
-from kernel.systems.system import FinishedRun, TrainedRun
+
+if TYPE_CHECKING:
+    from kernel.systems.system import TrainedRun
+
+
+def finished(db: Database, experiment: Experiment) -> list[tuple[str, int]]:
+    """Return the arm and seed of each finished run but an oracle's. First come those that the experiment is about."""
+    arms, seeds = experiment.spec["arms"], experiment.spec["seeds"]
+    claimed = [each["arm"] for each in experiment.spec["hypotheses"].values() if each["primary"]]
+
+    def rank(run: tuple[str, int]) -> tuple[int, ...]:
+        name, arm = run[0], arms[run[0]]
+        lesser = arm["control"] != "none", name not in claimed, not arm["traits"]["reads_graph"]
+        return *lesser, not arm["traits"]["trains"], list(arms).index(name), seeds.index(run[1])
+
+    rows = db.rows("SELECT arm, seed FROM runs WHERE experiment = ? AND outcome = 'done'", [experiment.id])
+    return sorted(((arm, seed) for arm, seed in rows if not arms[arm]["channel"]), key=rank)
 
 
 def load(
     db: Database, experiment_id: str, arm: str, seed: int | None = None, device: str = "auto", graph: str | None = None
-) -> TrainedRun:
+) -> "TrainedRun":
     """By default the first seed, which is no choice of the best one, and the snapshot that the experiment froze."""
+    from kernel.specs.spec import Spec
+    from kernel.systems import system_of
+    from kernel.systems.system import FinishedRun
+
     experiment = experiments.get(db, experiment_id)
     places.check_models(experiment.spec)
     spec = Spec.from_stored(experiment.spec)

@@ -5,7 +5,6 @@ import tempfile
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from graphstore.controls import INTACT
 from graphstore.errors import InputError
 from graphstore.storage.database import Database
 from jobs.ledger import experiments, places, trained
@@ -19,15 +18,15 @@ if TYPE_CHECKING:
 CONTENTS = "It holds the run's weights and settings, and the whole graph that it reads."
 
 
-def exportable(spec: dict[str, Any]) -> list[str]:
-    """Return the arms that train something in a language model. The first is the default."""
-    arms = spec["arms"]
-    own = [name for name, arm in arms.items() if arm["system"] == "language-model" and arm["traits"]["trains"]]
-    claimed = [each["arm"] for each in spec["hypotheses"].values() if each["primary"]]
-    return sorted(
-        (name for name in own if not arms[name]["channel"]),
-        key=lambda name: (arms[name]["control"] != INTACT, name not in claimed),
-    )
+def exportable(db: Database, experiment_id: str) -> list[tuple[str, int]]:
+    """Return the finished runs that trained something for a language model. The first is the default."""
+    experiment = experiments.get(db, experiment_id)
+    arms = experiment.spec["arms"]
+    own = {name for name, arm in arms.items() if arm["system"] == "language-model" and arm["traits"]["trains"]}
+    if not (runs := [(arm, seed) for arm, seed in trained.finished(db, experiment) if arm in own]):
+        advice = f"Finish it with `kg jobs submit {experiment.id} --wait`." if own else "None of its arms trains any."
+        raise InputError(f"{experiment.id} has no language model's weights to export. {advice}")
+    return runs
 
 
 def default_name(experiment_id: str, arm: str, seed: int) -> str:
@@ -39,8 +38,7 @@ def export(
 ) -> list[Path]:
     """Write the run's files, and return them. No file is replaced, since a model's own folder has a config.json too."""
     experiment = experiments.get(db, experiment_id)
-    if not (arms := exportable(experiment.spec)):
-        raise InputError(f"No arm of {experiment.id} trains weights for a language model, so there are none to export.")
+    arms = list(dict.fromkeys(name for name, _ in exportable(db, experiment.id)))
     if (arm := arm or arms[0]) not in arms:
         raise InputError(f"{experiment.id} has no arm {arm!r} with weights to export. Choose from: {listed(arms)}.")
     seed = experiment.spec["seeds"][0] if seed is None else seed

@@ -48,7 +48,9 @@ class Renumbering:
 
         return question._replace(
             mentions=[(start, end, new) for start, end, nodes in question.mentions if (new := moved(nodes))],
-            **{key: moved(getattr(question, key)) for key in ("topics", "hidden", "option_nodes", "true_nodes")},
+            topics=moved(question.topics),
+            hidden=moved(question.hidden),
+            option_nodes=moved(question.option_nodes),
         )
 
 

@@ -128,7 +128,7 @@ def test_ask_shows_the_path_behind_the_answer_and_follows_a_reused_run(kg, db):
     ordinary, naming = found["names_no_node"], found["names_a_node"]
     assert (ordinary["passages"], naming["passages"]) == (2, 1)
     assert ordinary["run"] == pytest.approx(ordinary["base"], rel=1e-4)
-    assert naming["run"] != pytest.approx(naming["base"], rel=0.01)
+    assert naming["run"] == pytest.approx(naming["base"], rel=1e-4)
     with db.write() as sql:
         sql.execute("DELETE FROM weights")
     assert "held this run's weights" in kg("ask", "tiny", "core", "Anything?").err

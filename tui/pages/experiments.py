@@ -54,6 +54,7 @@ class ExperimentsPage(Page):
         Binding("A", "archived", "Show or hide the archived experiments", show=False),
         Binding("d", "remove_pilots", "Remove the marked pilots, or else this one", show=False),
         Binding("x", "with_selected('share')", "Share the experiment as a file", show=False),
+        Binding("w", "with_selected('weights')", "Export one run's weights", show=False),
         Binding("i", "import", "Import a shared experiment", show=False),
         Binding("C", "collect", "Clean up: give back disk space", show=False),
     ]

@@ -6,7 +6,14 @@ from textual.widget import Widget
 
 from tui.text import MUTED
 
-PAGES = {"experiments": "Experiments", "sweep": "Sweep", "results": "Results", "queue": "Queue", "graph": "Graph"}
+PAGES = {
+    "experiments": "Experiments",
+    "sweep": "Sweep",
+    "results": "Results",
+    "queue": "Queue",
+    "graph": "Graph",
+    "ask": "Ask",
+}
 
 
 class TopBar(Widget):

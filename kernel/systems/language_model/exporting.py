@@ -39,7 +39,7 @@ def tensors_of(pack: PackedRuns) -> dict[str, Tensor]:
 
 def fingerprint(backbone: Backbone) -> Tensor:
     """Return a few of the frozen embeddings, which tell the model from another of the same shape."""
-    rows = backbone.embedding.weight.detach()
+    rows: Tensor = backbone.embedding.weight.detach()
     return rows[torch.linspace(0, len(rows) - 1, FINGERPRINT_ROWS + 2).long()[1:-1]].float().cpu()
 
 
