@@ -34,7 +34,7 @@ class Speller:
         return sorted(found, key=lambda each: 3 * each.edits - (each.end - each.start))
 
     def _spans(self, text: str) -> Iterator[tuple[int, int]]:
-        """A name may begin with "The", but no more ends in such a word than it is all about relations."""
+        """A name may begin with a word such as "the". It seldom ends in one, or has only the words of relations."""
         words = list(WORD.finditer(text.replace("_", " ")))[:MOST_WORDS]
         ordinary = [self._is_ordinary(folded(word[0])) for word in words]
         for first, word in enumerate(words):
@@ -53,8 +53,8 @@ class Speller:
             return None
         allowed = sum(len(typed) >= length for length in EDITS_FROM)
         near = process.extract(typed, self._spelt, scorer=OSA.distance, score_cutoff=allowed, limit=None)
-        # A name that stands there whole, beside a short word, is spelt right.
-        near = [each for each in near if f" {each[0]} " not in f" {typed} "]
+        whole = f" {' '.join(words_of(text))} "
+        near = [each for each in near if f" {each[0]} " not in whole]  # A name that the text has is spelt right.
         if not near:
             return None
         edits = min(distance for _, distance, _ in near)

@@ -64,7 +64,8 @@ async def test_the_welcome_gives_the_database_that_is_picked(opened, tmp_path):
 
 async def test_each_page_of_an_empty_database_says_what_to_do_and_no_key_breaks_it(opened, tmp_path):
     advice = {"2": "Choose a registered", "3": "Choose a registered", "4": "No jobs yet", "5": "kg graph build"}
-    keys = {"2": "cf +", "3": "bcm", "4": "cr+o", "5": "a+r"}
+    advice["6"] = "Choose a registered"
+    keys = {"2": "cf +", "3": "bcm", "4": "cr+o", "5": "a+r", "6": "rg/"}
     with connect(tmp_path / "empty.sqlite", create=True) as empty:
         async with opened(app=KgTui(empty)) as user:
             await user.sees("Nothing is registered yet", "kg demo")

@@ -35,6 +35,7 @@ from kernel.systems.language_model.steering import Row, Steering, replaced
 from kernel.systems.system import FinishedRun
 from kernel.tasks import task_of
 from kernel.training import checkpoints, hardware
+from kernel.usercode.parts import Part
 
 MOST_TOKENS, MOST_NAME_TOKENS = 40, 1024  # of an open answer, and of one that is held to names
 SHOWN_NODES = 5
@@ -177,9 +178,21 @@ class TrainedModel:
         """Make the table of this evidence, and give the pack the names and features of its nodes."""
         assert self.pack.channel is not None
         table, graph = self._table(shown), self.replier.renumbering.as_numbered
+        if self._counts_nodes and table.stored.nodes.max() >= len(self.replier.renumbering.trained.nodes):
+            raise InputError(
+                f"{self.arm.mechanism} has weights for each node that it was trained with, and this question's "
+                "evidence has a new one. Ask without --graph, or train on the new snapshot."
+            )
         features = self.setup.spec.features if self.pack.channel.mechanism.reads_features else None
         self.pack.table = NodeTable(graph, [table], self.model.tokenizer, features, self.model.backbone.device)
         return table
+
+    @cached_property
+    def _counts_nodes(self) -> bool:
+        """Say whether a user's own mechanism has a table with a row for each node, which a new node would overrun."""
+        count = len(self.replier.renumbering.trained.nodes)
+        is_own = isinstance(self.arm.part("mechanism"), Part)
+        return is_own and any(size in (count, count + 1) for shape in self.pack.shapes.values() for size in shape)
 
     def _answers(self, rows: list[Row]) -> tuple[list[str], dict[str, Tensor]]:
         """Return each row's greedy answer, and what the mechanism found for the first.
