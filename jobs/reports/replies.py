@@ -12,6 +12,12 @@ def suggestion(reply: Reply) -> str:
     return f"Did you mean {' or '.join(map(repr, reply['suggestions']))}?" if reply["suggestions"] else ""
 
 
+def said(reply: Reply) -> str:
+    """Return the model's own answer. It can fail to say what the search found, and a reader must not miss that."""
+    astray = reply["answers"] and not reply["path"] and all(each["paths"] for each in reply["support"])
+    return f"{reply['answer']} (which the graph does not bear out)" if astray else reply["answer"]
+
+
 def grounds(reply: Reply, support: Sequence[Support]) -> list[Entry]:
     """Return the paths to some of the answers, any debate about their edges, and the sources that these cite."""
     numbers: dict[str, int] = {}
@@ -27,10 +33,10 @@ def grounds(reply: Reply, support: Sequence[Support]) -> list[Entry]:
     entries = list(_titled("Path", [path[0]["head"] + "".join(map(step, path)) for path in paths]))
     debates = {f"{e['head']} {e['relation']} {e['tail']}": e["sides"] for path in paths for e in path if e["sides"]}
     for claim, sides in debates.items():
-        said = (
+        positions = (
             f"  {': '.join(filter(None, [each['stance'], each['note']]))}{cited(each['sources'])}" for each in sides
         )
-        entries += _titled("Debate", [claim, *said])
+        entries += _titled("Debate", [claim, *positions])
     return [*entries, *_titled("Sources", list(_sources(reply, numbers)))]
 
 

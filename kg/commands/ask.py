@@ -101,8 +101,7 @@ def _show(reply: Reply) -> None:
         _show_entry("Answers" if len(answers) > 1 else "Answer", ", ".join(answers))
     if suggestion := replies.suggestion(reply):
         _show_entry("", suggestion)
-    astray = all(each["paths"] for each in reply["support"]) and answers and not reply["path"]
-    _show_entry("Graph on", reply["answer"] + " (which the graph does not bear out)" * bool(astray))
+    _show_entry("Graph on", replies.said(reply))
     _show_entry("Graph off", reply["answer_without_graph"])
     _show_entry("Linked", ", ".join(reply["linked"]) or "nothing")
     # A debated answer goes first, so that it is never among those whose paths are left out.

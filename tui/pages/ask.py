@@ -116,7 +116,10 @@ class AskPage(Page):
         if self._waiting:
             lines.append(plain("Answering…" if self._loaded == self._wanted else "Loading the model…", MUTED))
         elif reply:
-            said = [line(f"graph on: {reply['answer']}"), line(f"graph off: {reply['answer_without_graph']}", MUTED)]
+            said = [
+                line(f"graph on: {replies.said(reply)}"),
+                line(f"graph off: {reply['answer_without_graph']}", MUTED),
+            ]
             found = joined([line(counted(len(reply["answers"]), "answer"), "bold"), *said])
             lines.append(line(f"No answer. {reply['reason']}", WARNING) if reply["abstained"] else found)
             lines += [line(replies.suggestion(reply), ACCENT)] * bool(reply["suggestions"])
@@ -133,7 +136,7 @@ class AskPage(Page):
         marks, entries = [], []
         if reply and wanted and chosen:
             explorer = await self.app.store.call(graphs.explorer, wanted.snapshot)
-            marks = await asyncio.to_thread(answer_paths.marks, explorer, chosen["paths"], self.canvas.size.width)
+            marks = await asyncio.to_thread(answer_paths.marks, explorer, chosen["paths"], self.canvas.size)
             entries = replies.grounds(reply, [chosen]) or [("Path", "It has none in what this arm read.")]
         self.canvas.set_drawing(marks)
         width = self.panel.outer_size.width - PANEL_FRAME

@@ -143,10 +143,13 @@ class _Askable:
             answers[0] if answers else "",
             judging.as_text(off.responses[0].answer) if off else "",
             answers,
-            on.shown[0].evidence if on.shown else None,
-            abstention=Abstention("path" if question.mentions else "node") if declined else None,
+            on.shown[0].evidence._replace(answers=None) if on.shown else None,
+            abstention=Abstention("node") if declined else None,
         )
-        return self.replier.reply(text, question, outcome, lambda other: False) | {"answer": judging.as_text(said)}
+        reply = self.replier.reply(text, question, outcome, lambda other: False)
+        if declined and question.mentions:
+            reply |= {"lacks": None, "reason": f"{self.run.arm} gave none, and does not say why."}
+        return reply | {"answer": judging.as_text(said)}
 
     def perplexity(self, passages: Sequence[str]) -> dict[str, dict[str, float]]:
         raise InputError(f"{self.run.arm} gives only answers, and perplexity needs a model's likelihoods.")
