@@ -91,7 +91,9 @@ def prose(run, text, rng):
     sentences = sorted({each for each in re.findall(r'"([^"]+)"', text) if len(each.split()) >= 8})
     names = [node.name for node in run.setup.graph.nodes if len(node.name.split()) <= 2]
     about = [f"{rng.choice(names)} {s.partition(' ')[2]}" for s in sentences if s.split()[0].lower() in PRONOUNS]
-    for title, some in (("as they are", sentences), ("about a node", about)):
+    # With a colon where the scored half begins, it is left to the search to keep the channel shut.
+    cued = [f"{' '.join(w[: len(w) // 2])}: {' '.join(w[len(w) // 2 :])}" for w in map(str.split, about)]
+    for title, some in (("as they are", sentences), ("about a node", about), ("with a colon", cued)):
         for group, found in run.perplexity(rng.sample(some, min(SENTENCES, len(some)))).items():
             print(f"perplexity, {title}, {group}: {found['run']:.2f}, base {found['base']:.2f}, of {found['passages']}")
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from graphstore.errors import InputError, suggestion
 from graphstore.storage import snapshots
 from graphstore.storage.database import Database
-from jobs.ledger import experiments, places, question_sets, registration, weights
+from jobs.ledger import experiments, places, registration, weights
 from jobs.ledger.experiments import Experiment
 from kernel import consent
 from kernel.failures import DamagedCheckpointError
@@ -34,6 +34,7 @@ def load(
     db: Database, experiment_id: str, arm: str, seed: int | None = None, device: str = "auto", graph: str | None = None
 ) -> "TrainedRun":
     """By default the first seed, which is no choice of the best one, and the snapshot that the experiment froze."""
+    from jobs.ledger import question_sets  # These load numpy and pydantic, which listing runs does without.
     from kernel.specs.spec import Spec
     from kernel.systems import system_of
     from kernel.systems.system import FinishedRun

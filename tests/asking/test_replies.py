@@ -53,7 +53,9 @@ def test_it_says_what_the_graph_lacks_and_suggests_a_misspelt_name(bench):
 
 def test_the_channel_opens_only_on_text_that_asks_something(bench):
     run = bench.load("tiny", "core")
-    prose = run.perplexity(["Last week an otter swam past the mill and nobody saw it."])["names_a_node"]
+    prose = run.perplexity(["Last week an otter eats its way past the mill.", "Thanks for the otter: it was a help."])[
+        "names_a_node"
+    ]
     assert prose["run"] == pytest.approx(prose["base"], rel=1e-4)
     asking = run.perplexity(['Question: "heron" owns what? Answer: river and so on again'])["names_a_node"]
     assert asking["run"] != pytest.approx(asking["base"], rel=0.05)

@@ -115,7 +115,8 @@ class Attached:
             return run.continuing(prompt, run.see(run.replier.question(framed(asked[1]))))
         if run.pack.channel is None or holders:
             return Row(prompt, None, "never")
-        return Row(prompt, run.opens_on([run.replier.passage(text)])[0], "never")
+        [shown] = run.opens_on([run.replier.passage(text)])
+        return Row(prompt, shown if shown.evidence.linked or not run.arm.traits.injects_graph else None, "never")
 
     def _steered(self, tokens: Tensor | None, settings: dict[str, Any]) -> Any:
         configs = (

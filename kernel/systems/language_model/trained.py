@@ -217,9 +217,14 @@ class TrainedModel:
         return [unended if answer is None else answer for answer, unended in answers], steering.found
 
     def opens_on(self, passages: Sequence[Question]) -> list[Shown]:
-        """Return what the channel carries after each text that is not put as a question: nothing, unless it asks."""
-        shown = self.store.see(self.view, passages)
-        return [each._replace(evidence=NO_EVIDENCE) if each.evidence.abstention else each for each in shown]
+        """Return what the channel carries after each text that is not put as a question: nothing, unless it asks.
+
+        A run was trained to write only where an answer starts, so the text must also end as a question or a cue does.
+        """
+        asking = {place: each for place, each in enumerate(passages) if each.text.rstrip().endswith(("?", ":"))}
+        found = zip(asking, self.store.see(self.view, list(asking.values())) if asking else (), strict=True)
+        opened = {place: shown for place, shown in found if not shown.evidence.abstention}
+        return [opened.get(place, Shown(NO_EVIDENCE, each)) for place, each in enumerate(passages)]
 
     def perplexity(self, passages: Sequence[str]) -> dict[str, dict[str, float]]:
         """Compare the run with the base model on each passage's second half, by whether the first names a node."""

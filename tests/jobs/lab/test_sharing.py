@@ -69,7 +69,7 @@ def test_an_imported_experiment_verifies_and_every_view_says_that_it_was_importe
 
 
 def test_reused_runs_give_the_same_answers_and_bring_nothing_else_of_their_source(db, theirs, kg, monkeypatch):
-    core = sample_spec()["arms"]["core"]
+    core = {"mechanism": "core", "hops": 2, "warmup_steps": 60, "warmup_batch_size": 16}  # Less, and it would abstain.
     [wide] = pilots.start(db, sample_spec(id="secret-source", arms={"hidden": core}), seeds=[0, 1, 2])
     inline.run(db, wide.id)
     [narrow] = pilots.start(db, sample_spec(arms={"core": core}), seeds=[2, 1])
