@@ -141,7 +141,7 @@ async def test_an_error_in_the_child_process_reaches_the_user(opened):
 async def test_a_child_returns_typed_results_and_errors_and_its_crash_is_explained(db):
     scripted.register(db)
     scripted.finish(db, "tiny")
-    store = Store(db)
+    store = Store(db, None)
     assert await store.call_in_child(operations.register, "tiny", None, submit=False) == ("tiny", None, [])
     with pytest.raises(InputError, match="There is no job 7"):
         await store.call_in_child(queue.get, 7)
@@ -157,7 +157,8 @@ async def test_a_submission_outlives_the_app(db):
         "from jobs.database import connect; from tui import operations; from tui.store import Store\n"
         "async def main():\n"
         "    asyncio.get_running_loop().call_soon(os.killpg, 0, signal.SIGKILL)\n"
-        "    await Store(connect(Path(sys.argv[1]))).call_in_child(operations.register, 'tiny', None, submit=True)\n"
+        "    store = Store(connect(Path(sys.argv[1])), None)\n"
+        "    await store.call_in_child(operations.register, 'tiny', None, submit=True)\n"
         "asyncio.run(main())"
     )
     assert subprocess.run([sys.executable, "-c", code, db.path], start_new_session=True, check=False).returncode == -9
