@@ -15,6 +15,7 @@ from torch.nn.utils.rnn import pad_sequence
 from kernel import embedding, models
 from kernel.engine.channel import Channel
 from kernel.engine.lora import first_weights
+from kernel.engine.pack import taught
 from kernel.evidence.prompts import Prompting
 from kernel.evidence.store import EvidenceStore
 from kernel.evidence.views import View
@@ -40,7 +41,8 @@ class Reference:
         body, self.layers = models.layers_of(self.model)
         self.first = min([*arm.layers, *arm.tuned_layers], default=0)
 
-        questions = [*order.train, *order.held_out]
+        self.taught = taught(self.arm, order.train)
+        questions = [*self.taught, *order.held_out]
         store, prompting = (
             store or EvidenceStore(order.graph, features=order.spec.features),
             Prompting.of(arm, run.seed),
@@ -48,7 +50,7 @@ class Reference:
         seen, self.soft_tokens = [], prompting.soft_tokens
         if arm.layers:
             view = View.of(arm, run.seed)
-            seen = [*store.see_in_training(view, order.train), *store.see(view, order.held_out)]
+            seen = [*store.see_in_training(view, self.taught), *store.see(view, order.held_out)]
         self.evidence = {id(q): one.evidence for q, one in zip(questions, seen, strict=False)}
         prompts = self.tokenizer.prompts(prompting.prompts(store, questions, order.train)[0])
         prompts = [self.tokenizer.answers([""])[0][-1:] * self.soft_tokens + prompt for prompt in prompts]
@@ -187,7 +189,7 @@ class Reference:
         return {"warmup/node_loss": self.node_loss(questions, context, self.channel(context)["node_scores"])}
 
     def batches(self, steps, size):
-        train = self.order.train
+        train = self.taught
         prompts = torch.tensor([len(self.prompts[id(q)]) - 1 for q in train])
         lengths = torch.tensor([len(a) for a in self.gold(train)]) * (prompts.max() + 1) + prompts
         return [[train[i] for i in items] for items in schedule(lengths, self.run.seed, steps, size).tolist()]

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
+from random import Random
 from typing import Any, NamedTuple, TypeVar
 
 import torch
@@ -22,6 +23,7 @@ from kernel.engine.frozen.trees import Places
 from kernel.engine.subgraphs import NodeTable, SubgraphBatch, SubgraphTable
 from kernel.engine.unfrozen import Weights
 from kernel.mechanisms.mechanism import AnswerPrefix, Context, MechanismOutput, Setting
+from kernel.questions import Question
 from kernel.specs.spec import Arm
 
 T = TypeVar("T")
@@ -41,6 +43,16 @@ def first_layer(arm: Arm, depth: int) -> int:
 def has_live_prompt(arm: Arm) -> bool:
     """Say whether anything trainable affects the prompt's tokens."""
     return bool(arm.tuned_layers) or (arm.positions == "all" and bool(arm.layers))
+
+
+def taught(arm: Arm, train: Sequence[Question]) -> Sequence[Question]:
+    """Return the training questions that go through the model.
+
+    A retriever that learns has had them all, so the steps that follow it need only as many as they can show.
+    """
+    count, learns = max(1, arm.train.steps) * arm.train.batch_size, arm.traits.warmup_steps > 0
+    is_cut = learns and not arm.traits.own_warmup_steps and not arm.text and count < len(train)
+    return Random(0).sample(train, count) if is_cut else train
 
 
 def trains_in_model(arm: Arm) -> bool:

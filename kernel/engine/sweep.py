@@ -1,10 +1,9 @@
 """A work order from start to finish: for each model, one pack after another, sharing all the work that they can."""
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
-from random import Random
 
 from torch import Tensor
 
@@ -12,7 +11,7 @@ from kernel.engine import costs, state
 from kernel.engine.answering import answering_for
 from kernel.engine.encoding import EncodedSplit, LanguageModel
 from kernel.engine.frozen.cache import Needs
-from kernel.engine.pack import needs_of, trains_in_model
+from kernel.engine.pack import needs_of, taught, trains_in_model
 from kernel.engine.retriever_training import RetrieverTraining, views_of
 from kernel.engine.scoring.evaluator import UNTOUCHED, Evaluator
 from kernel.engine.scoring.runs import Prompted, RunScorer
@@ -21,6 +20,7 @@ from kernel.engine.training import Training
 from kernel.evidence.prompts import Prompting
 from kernel.evidence.store import EvidenceStore
 from kernel.orders import Checkpointed, Emit, Pack, WorkOrder
+from kernel.questions import Question
 from kernel.specs.spec import Arm, Backbone
 from kernel.tasks import task_of
 from kernel.training import checkpoints, hardware
@@ -82,7 +82,7 @@ class Sweep:
                 prompting, self.model.backbone.depth, every_option=True
             )
             if needs := self._training_needs(prompting):
-                count = sum({self._taught(arm) for arm in self._readers[prompting] if trains_in_model(arm)})
+                count = sum({len(taught(arm, order.train)) for arm in self._readers[prompting] if trains_in_model(arm)})
                 planned["cache"] += count * self.costs.of_reading(prompting, needs.layers, every_option=False)
         views = {view: pack.runs[row].arm for pack in self.packs for row, view in views_of(self.spec, pack).items()}
         if all(question.paths for question in order.train):  # then a control shares its twin's retriever
@@ -97,19 +97,10 @@ class Sweep:
             passes = sum(costs.passes(self.spec.arms[run.arm]) + order.progress_checks for run in pack.runs)
             planned["score"] += passes * len(order.held_out) * self.costs.of_scoring(arm)
 
-    def _taught(self, arm: Arm) -> int:
-        """Count the training questions that go through the model.
-
-        A retriever that learns has had them all, so the steps that follow it need only as many as they can show.
-        """
-        count, learns = len(self.job.order.train), arm.traits.warmup_steps > 0 == arm.traits.own_warmup_steps
-        return min(count, max(1, arm.train.steps) * arm.train.batch_size) if learns and not arm.text else count
-
-    def _training_split(self, prompting: Prompting, count: int) -> EncodedSplit:
-        if count not in self._train[prompting]:
-            needs, every = self._training_needs(prompting), self.job.order.train
+    def _training_split(self, prompting: Prompting, questions: Sequence[Question]) -> EncodedSplit:
+        if (count := len(questions)) not in self._train[prompting]:
+            needs = self._training_needs(prompting)
             assert needs is not None
-            questions = every if count == len(every) else Random(0).sample(every, count)
             prompts, _ = prompting.prompts(self.store, questions, questions)
             cost = count * self.costs.of_reading(prompting, needs.layers, every_option=False)
             self._train[prompting][count] = EncodedSplit(
@@ -129,7 +120,7 @@ class Sweep:
                 needs_of([*arms, UNTOUCHED], depth, generates=generates),
                 self.answering,
                 soft_tokens=prompting.soft_tokens,
-                probe_on=self._training_split(prompting, len(order.train)) if self.task.linear_probe else None,
+                probe_on=self._training_split(prompting, order.train) if self.task.linear_probe else None,
                 reused=any(map(trains_in_model, arms)),
                 advance=self.job.progress.counter("cache", self.costs.of_reading(prompting, depth, every_option=True)),
             )
@@ -138,7 +129,7 @@ class Sweep:
 
     def training(self, pack: Pack) -> Training:
         own, closed = self._promptings(pack)
-        train = self._training_split(own, self._taught(self._arm(pack)))
+        train = self._training_split(own, taught(self._arm(pack), self.job.order.train))
         splits = train, self._prompted(own), self._prompted(closed).evaluator
         return Training(self.job, self.store, self.costs, pack, *splits, partial(self._checkpoint, pack))
 

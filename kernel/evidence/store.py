@@ -121,17 +121,25 @@ class EvidenceStore:
         """As `see`, where the model is taught one of a question's answers.
 
         If the retriever's first answer is right but is another one, the two change places. A wrong one never does.
+        Where it is usually right, its wrong answers are left out. They would teach the channel to write so faintly that
+        the right ones are lost too.
         """
         shown = self.see(view, [question._replace(free=True) for question in questions])
+        right, wrong = 0, []
         for index, ((evidence, _), question) in enumerate(zip(shown, questions, strict=True)):
             if not view.edges and evidence.answers is not None and len(evidence.answers) and question.option_nodes:
                 first, taught = evidence.answers[0], question.option_nodes[question.answer]
-                if taught in evidence.answers and first in self.true_nodes(question):
+                if taught not in evidence.answers or first not in self.true_nodes(question):
+                    wrong.append(index)
+                else:
+                    right += 1
                     nodes = np.where(
                         evidence.nodes == taught, first, np.where(evidence.nodes == first, taught, evidence.nodes)
                     )
                     evidence = evidence._replace(nodes=nodes)
             shown[index] = Shown(evidence, question)
+        for index in wrong if right > len(wrong) else ():
+            shown[index] = Shown(Evidence.of_nodes(np.zeros(0, dtype=np.int64)), questions[index])
         return shown
 
     def _changed_evidence(
