@@ -14,7 +14,7 @@ from pathlib import Path
 
 import torch
 
-from graphstore.files import read_graph
+from graphstore.files.importing import read_graph
 from kernel import models
 from kernel.engine.encoding import LanguageModel
 from kernel.engine.text_encoder import FrozenEncoder
@@ -46,7 +46,7 @@ def main():
     given = parser.parse_args()
     os.environ["KG_CACHE_GB"] = "0"  # so that the first seed pays for all its reading
     hardware.prepare_process()
-    graph = read_graph(given.folder / "kb.txt")
+    graph = read_graph([given.folder / "kb.txt"]).graph
     model = LanguageModel(models.pin(Backbone(), "backbone"), torch.device("cpu"))
     for hops in given.hops:
         task = {"kind": "file", "path": str(given.folder / f"{hops}-hop" / "vanilla"), "eval_items": given.questions}
