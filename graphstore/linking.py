@@ -106,7 +106,20 @@ class Linker:
         """Return the nodes with exactly this name or key, or failing those, with it as a name or alias in any case."""
         if name not in self.by_name and name in self.graph.index:
             return [self.graph.index[name]]
-        return list(dict.fromkeys(self.by_name.get(name) or self.by_words.get(words_of(name), [])))
+        return list(
+            dict.fromkeys(self.by_name.get(name) or self._by_accents(name, self.by_words.get(words_of(name), [])))
+        )
+
+    def _by_accents(self, written: str, nodes: list[int]) -> list[int]:
+        """Where accents tell names apart, as "pêche" from "péché", keep the nodes that have the written ones."""
+
+        def letters(text: str) -> list[str]:
+            return WORD.findall(_spaced(folded(text)))
+
+        if len(nodes) < 2:
+            return nodes
+        wanted, every = letters(written), self.nodes
+        return [n for n in nodes if wanted in map(letters, (every[n].name, *every[n].aliases))] or nodes
 
     def link(self, text: str) -> list[int]:
         return list(dict.fromkeys(node for mention in self.mentions(text) for node in mention.nodes))
@@ -146,6 +159,7 @@ class Linker:
     def _match(self, text: str, start: int, end: int, words: Words, nodes: list[int]) -> _Match:
         """Of the nodes with these words, prefer those whose name stands in the text to the letter."""
         written, exact = text[start:end], False
+        nodes = self._by_accents(written, nodes)
         for name in sorted({self.nodes[node].name for node in nodes}, key=lambda name: (-len(name), name)):
             if written in name and text.startswith(name, begin := max(start - name.index(written), 0)):
                 start, end, exact = begin, begin + len(name), True

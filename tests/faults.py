@@ -48,7 +48,7 @@ def environment(folder):
     return {
         "KG_CHECKPOINT_SECONDS": "0.1",
         "OMP_NUM_THREADS": str(torch.get_num_threads()),
-        "XDG_CACHE_HOME": str(folder / "cache"),
+        "KG_CACHE": str(folder / "cache"),
         "XDG_STATE_HOME": str(folder / "state"),
         "CUDA_VISIBLE_DEVICES": "",
     }
@@ -217,7 +217,7 @@ class Lab:
     def delete_the_caches(self):
         def delete(path):
             shutil.rmtree(path.parent)
-            shutil.rmtree(os.environ["XDG_CACHE_HOME"], ignore_errors=True)
+            shutil.rmtree(os.environ["KG_CACHE"], ignore_errors=True)
 
         return self._spoil(delete)
 

@@ -6,8 +6,11 @@ import torch
 from graphstore.errors import InputError
 from kernel import disk_cache
 from kernel.engine.encoding import LanguageModel
+from kernel.engine.frozen.cache import Cache
+from kernel.engine.scoring import evaluator
 from kernel.engine.text_encoder import WORTH_KEEPING, FrozenEncoder
 from kernel.specs.spec import Backbone
+from tests.samples import sample_spec, work_order
 
 
 def kept(key, value):
@@ -44,3 +47,15 @@ def test_kept_states_are_those_of_the_same_model_at_the_same_precision(tmp_path)
     assert torch.equal(read("fp32"), read("fp32"))
     assert len(list(tmp_path.rglob("*.safetensors"))) == 1
     assert read("bf16").dtype == torch.bfloat16
+
+
+def test_test_questions_that_memory_cannot_keep_are_read_once_and_score_the_same(carry_out, monkeypatch):
+    order = work_order(sample_spec())
+    monkeypatch.setitem(evaluator.CHUNK_TOKENS, "cpu", 200)
+    filled, fill = [], Cache.fill
+    monkeypatch.setattr(Cache, "fill", lambda cache, *a, **k: (fill(cache, *a, **k), filled.append(cache.spilled)))
+    in_memory, count = carry_out(order).finished, len(filled)
+    monkeypatch.setitem(evaluator.MOST_KEPT_BYTES, "cpu", 0)
+    monkeypatch.setattr(disk_cache, "free_bytes", lambda: 2**32)
+    assert carry_out(order).finished == in_memory
+    assert (len(filled), any(filled[:count]), any(filled[count:])) == (2 * count, False, True)

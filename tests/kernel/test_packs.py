@@ -161,7 +161,7 @@ def test_a_compiler_that_fails_costs_speed_and_nothing_else(carry_out, monkeypat
 
 
 def test_a_cache_that_spills_to_disk_gives_the_same_results(carry_out, monkeypatch, tmp_path, device):
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    monkeypatch.setenv("KG_CACHE", str(tmp_path / "kg"))
     order = work_order(sample_spec(), device=device)
     in_memory = carry_out(order)
     assert not (tmp_path / "kg").exists()
@@ -171,7 +171,7 @@ def test_a_cache_that_spills_to_disk_gives_the_same_results(carry_out, monkeypat
 
 
 def test_a_cache_that_would_crowd_the_disk_is_refused_as_a_full_disk(carry_out, monkeypatch, tmp_path):
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    monkeypatch.setenv("KG_CACHE", str(tmp_path / "kg"))
     monkeypatch.setattr(cache, "MEMORY_SHARE", 0)
     monkeypatch.setattr(shutil, "disk_usage", lambda folder: SimpleNamespace(free=10_000))
     with pytest.raises(OSError, match="over half of what is free") as raised:

@@ -24,7 +24,7 @@ SWEEPS = {
 
 @pytest.mark.parametrize(("name", "share"), [*((name, cache.MEMORY_SHARE) for name in SWEEPS), ("probes", 0)])
 def test_a_sweep_on_the_card_scores_as_on_the_cpu(carry_out, monkeypatch, tmp_path, name, share):
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    monkeypatch.setenv("KG_CACHE", str(tmp_path / "kg"))
     order = work_order(sample_spec(**SWEEPS[name], train={"steps": 3}) | {"seeds": [0]}, checkpoints=str(tmp_path))
     order = replace(order, train=order.train[:12], held_out=order.held_out[:3])
     expected = carry_out(order).finished
@@ -52,7 +52,7 @@ def test_a_small_card_divides_the_step_and_follows_a_large_one(carry_out):
 
 
 def test_a_small_card_reads_and_scores_fewer_questions_at_once(carry_out, monkeypatch, tmp_path):
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    monkeypatch.setenv("KG_CACHE", str(tmp_path / "kg"))
     order = work_order(sample_spec(arms={"a": {"mechanism": "none"}}) | {"seeds": [0]}, device="cuda")
     order = replace(order, held_out=order.train)
     with pretend_gpu() as large:

@@ -14,11 +14,11 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-import platformdirs
 import torch
 from torch import Tensor
 
 from graphstore.errors import InputError
+from kernel import disk_cache
 from kernel.engine.frozen import plain, trees
 from kernel.engine.frozen.attention import AttentionInputs, Layout, tree_mask
 from kernel.engine.frozen.backbone import Backbone, call_layer
@@ -58,9 +58,9 @@ class Cache:
         self.size = int(self.forest.ends.count_nonzero())  # tokens to compute
         self.spilled = False
 
-    def fill(self, advance: Callable[[int], None] = lambda tokens: None) -> None:
+    def fill(self, advance: Callable[[int], None] = lambda tokens: None, most_memory: float = math.inf) -> None:
         device = self.backbone.device
-        self._room = MEMORY_SHARE * hardware.free_memory(device)
+        self._room = min(most_memory, MEMORY_SHARE * hardware.free_memory(device))
         fill, width = self._fill, self.forest.tokens.shape[1]
         if self.backbone.is_plain:
             fill, width = self._fill_plainly, self.places.prefix.shape[1] + 1
@@ -121,9 +121,11 @@ class Cache:
             self._room -= size
             return torch.empty(shape, dtype=dtype, device=self.backbone.device)
         self.spilled = True
-        folder = platformdirs.user_cache_dir("kg", ensure_exists=True)
+        (folder := disk_cache.folder()).mkdir(parents=True, exist_ok=True)
         if size > DISK_SHARE * shutil.disk_usage(folder).free:
-            raise OSError(errno.ENOSPC, f"A cache of {size / 1e9:.2f} GB would take over half of what is free", folder)
+            raise OSError(
+                errno.ENOSPC, f"A cache of {size / 1e9:.2f} GB would take over half of what is free", str(folder)
+            )
         with tempfile.TemporaryFile(dir=folder) as file:
             # Writing the blocks now makes a full disk an error here, and not a bus error later.
             for written in range(0, size, 1 << 24):

@@ -4,6 +4,7 @@ The questions are read in chunks of neighbours in sorted order, which share thei
 for the next run while there is room, and read again if not, so memory does not grow with the number of questions.
 """
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, partial
 from statistics import fmean
@@ -12,6 +13,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+from kernel import disk_cache
 from kernel.engine.encoding import EncodedSplit, LanguageModel
 from kernel.engine.frozen.cache import MEMORY_SHARE, Cache, Needs
 from kernel.engine.frozen.trees import Item
@@ -29,6 +31,7 @@ from kernel.training import hardware
 UNTOUCHED = Arm(mechanism="none")
 CHUNK_TOKENS = {"cpu": 12_000, "cuda": 100_000}
 MOST_KEPT_BYTES = {"cpu": 2**30, "cuda": 2**40}
+LEAST_DISK_BYTES, MOST_DISK_BYTES = 2**30, 2**33  # for what memory does not keep, which a CPU is slow to compute again
 SPARE_TOKENS = 12  # an open answer may run this far past the longest of the first accepted ones
 
 
@@ -71,6 +74,7 @@ class Evaluator:
         device = model.backbone.device
         self._chunks = list(_chunks(self.items, CHUNK_TOKENS[device.type]))
         self._room = reused * min(MOST_KEPT_BYTES[device.type], MEMORY_SHARE * hardware.free_memory(device))
+        self._disk = min(MOST_DISK_BYTES, disk_cache.free_bytes()) if reused and device.type == "cpu" else 0.0
         self._kept: dict[int, Cache] = {}
         self._read = 0
         self._untouched: dict[bool, Outputs] = {}
@@ -83,9 +87,11 @@ class Evaluator:
         for number, items in enumerate(self._chunks):
             if (cache := self._kept.get(number)) is None:
                 cache = Cache(self.model.backbone, [self.items[item] for item in items], self.needs)
-                cache.fill()
-                if cache.bytes <= self._room:
-                    self._kept[number], self._room = cache, self._room - cache.bytes
+                may_spill = self._disk > LEAST_DISK_BYTES
+                cache.fill(most_memory=self._room if may_spill else math.inf)
+                if may_spill or cache.bytes <= self._room:
+                    self._kept[number], self._disk = cache, self._disk - max(0, cache.bytes - self._room)
+                    self._room = max(0, self._room - cache.bytes)
                 if number == self._read:
                     self._read += 1
                     self.advance(len(items))

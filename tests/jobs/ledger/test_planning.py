@@ -35,7 +35,7 @@ def test_a_graph_that_gives_no_such_questions_gets_the_task_s_message(db, kg):
     builder = GraphBuilder()
     builder.edge(builder.node("thing", "a", ""), Relation("eats", "feeds"), builder.node("thing", "b", ""))
     snapshots.save(db, "pair", builder.build())
-    code, _, err = kg("exp", "new", "mine", "--from", "quickstart", "--graph", "pair")
+    code, _, err = kg("exp", "new", "mine", "--from", "quickstart", "--graph", "pair", "--task", "two-hop")
     assert (code, Path("mine.toml").exists()) == (2, False)
     assert "a path of 2 hops" in err
 
@@ -53,7 +53,7 @@ def test_a_copy_of_a_built_in_spec_says_the_same(name):
 def test_the_defaults_that_a_draft_shows_are_the_real_ones(spec_file):
     text = drafts.new(None, "mine", str(spec_file()), None, print)
     uncommented = re.sub(r"(?m)^#: (?!\w+ = …)", "", text)
-    assert "# Optimiser steps through the model." in text
+    assert "# The number of optimiser steps through the model." in text
     assert uncommented != text
     assert resolution.resolve(tomllib.loads(uncommented)) == resolution.resolve(tomllib.loads(text))
 

@@ -59,7 +59,7 @@ def test_each_case_gives_its_topics_answers_and_options(name, on, expected):
 
 def test_a_graph_too_small_for_a_draft_is_not_blamed_on_a_spec(kg):
     kg("graph", "import", CASES / "towns.tsv", "--name", "towns")
-    refusal = kg("exp", "new", "y", "--graph", "towns")
+    refusal = kg("exp", "new", "y", "--graph", "towns", "--task", "two-hop")
     assert (refusal.code, "too small" in refusal.err) == (2, True)
     assert not any(word in refusal.err for word in ("task.", "spec", "2,800"))
 
