@@ -91,3 +91,12 @@ def test_a_node_that_is_only_the_questions_wording_is_dropped_and_a_real_constra
     assert set(named(asked[3])) == {"Maker 3", "drama", "film"}
     assert named(asked[3], frame) == ["Maker 3", "drama"]
     assert named("what has the tag film", frame) == ["film"]
+
+
+def test_accents_tell_names_apart_only_where_the_graph_has_both():
+    builder = GraphBuilder()
+    for name in ("pêche", "péché"):
+        builder.edge(builder.node("n", name), Relation("is", "is back"), builder.node("n", "mot"))
+    linker = Linker(builder.build())
+    found = [[linker.nodes[node].name for node in linker.link(text)] for text in ("la pêche", "un Péché", "peche")]
+    assert found == [["pêche"], ["péché"], ["péché", "pêche"]]

@@ -86,3 +86,12 @@ def test_reserved_wordings_never_occur_in_training():
     assert f"what does {TOPIC} depend on" in seen
     assert unseen
     assert seen.isdisjoint(unseen)
+
+
+def test_no_node_answers_many_test_questions_even_where_an_attribute_is_nearly_constant():
+    rng, builder = Random(0), GraphBuilder()
+    keys = [builder.node("airport", f"AP{n}", attributes={"type": "airport" if n else "note"}) for n in range(150)]
+    for key in keys:
+        builder.edge(key, Relation("route", "route (inverse)"), rng.choice(keys))
+    test = TASK.generate(builder.build()).splits["test"]
+    assert 0 < sum("airport" in question.options for question in test) <= 2 + 0.05 * len(test)

@@ -53,4 +53,7 @@ class Mixed(FromGraph):
         rng, entities = Random(f"{self.seed} {split}"), entities_of(self, graph)[split]
         entities = [node for node in entities if graph.nodes[node].kind != derived.VALUE]
         grammar = Grammar(rng, split != "train" if self.unseen == "wordings" else None)
-        return list(islice(Writer(graph, words, entities, rng).questions(grammar, kinds), count)) if entities else []
+        if not entities:
+            return []
+        writer = Writer(graph, words, entities, rng, scored=split != "train")
+        return list(islice(writer.questions(grammar, kinds), count))

@@ -26,6 +26,8 @@ KINDS = {
     "no such node": 2,
 }
 PEER_SHARE = 0.4  # of longer paths, in which one relation is followed there and back
+MOST_RIGHT = 0.1  # of the nodes that a question's last relation leads to anywhere
+MOST_ALIKE = 0.05  # of the questions, that one node answers
 PATIENCE = 150  # failures in a row, after which a graph is taken to have no more questions of a kind
 # Relations that a question may ask for and a graph may lack. One that shares a word with the graph's is not used.
 STRANGE = """colour; weight; price; height; owner; mascot; motto; nickname; founder; budget; flavour; address; speed;
@@ -36,8 +38,14 @@ is allergic to"""
 
 
 class Writer:
-    def __init__(self, graph: Graph, vocabularies: Sequence[Vocabulary], entities: Sequence[int], rng: Random) -> None:
-        """`graph` has its derived edges, and `entities` are the topics that may be asked about."""
+    def __init__(
+        self, graph: Graph, vocabularies: Sequence[Vocabulary], entities: Sequence[int], rng: Random, *, scored: bool
+    ) -> None:
+        """`graph` has its derived edges, and `entities` are the topics that may be asked about.
+
+        Questions that will be `scored` must be hard to guess: few nodes answer each, and no node answers many.
+        """
+        self.scored, self.answered = scored, Counter[int]()
         self.graph, self.vocabularies, self.entities, self.rng = graph, vocabularies, entities, rng
         self.adjacency, self.linker, self.count = Adjacency.of(graph), Linker(graph), len(graph.relations)
         groups = distinct(self.adjacency.groups)
@@ -45,7 +53,7 @@ class Writer:
         order = np.argsort(relations, kind="stable")
         present, starts = np.unique(relations[order], return_index=True)
         self.having = dict(zip(present.tolist(), np.split(nodes[order], starts[1:]), strict=False))
-        self.uses = Counter[int]()
+        self.uses, self.ends_of = Counter[int](), np.bincount(groups % (2 * self.count), minlength=2 * self.count)
         taken = {
             words.lemma(w, p)
             for each in vocabularies
@@ -69,6 +77,7 @@ class Writer:
             misses[kind] = 0
             seen.add(found.text)
             self.uses[found.entity] += 1
+            self.answered.update(found.true_nodes)
             yield found._replace(tags=[kind, *[UNANSWERABLE] * kind.startswith("no such")])
 
     def _family(self, relation: int) -> str:
@@ -151,6 +160,8 @@ class Writer:
         nodes, ends = self.graph.nodes, self._ends(topics, paths).tolist()
         if bool(ends) != answerable or len(ends) >= MOST_TRUE_NODES:
             return None
+        if self.scored and ends and self._is_guessable(ends, paths[0][-1]):
+            return None
         ends = ends or [len(nodes) - 1]
         text, mentions = self._finished(text), []
         for mark, node in sorted(zip((TOPIC, OTHER_TOPIC), topics, strict=False), key=lambda pair: text.index(pair[0])):
@@ -172,6 +183,10 @@ class Writer:
             is_linked=True,
             paths=paths,
         )
+
+    def _is_guessable(self, ends: list[int], last: int) -> bool:
+        is_broad = len(ends) > max(1, MOST_RIGHT * self.ends_of[self._back(last)])
+        return is_broad or max(map(self.answered.__getitem__, ends)) > 1 + MOST_ALIKE * self.uses.total()
 
     def _of_no_node(self, text: str, like: int) -> Question | None:
         letters = list(self.graph.nodes[like].name)
