@@ -34,7 +34,7 @@ class Channel(nn.Module):
         assert kind is not None
         self.mechanism = kind(kind.Options(**arm.options), setting)
         layers, width, model_width = len(arm.layers), self.mechanism.width, setting.model_width
-        self.reads_graph = arm.traits.injects_graph  # if so, it adds nothing to a question that names no node
+        self.reads_graph = arm.traits.injects_graph  # if so, it adds nothing where the evidence has no node
         self.learns_gates = arm.gate == "learned"
         self.gates = nn.Parameter(torch.full([layers], 0.0 if arm.gate == "learned" else arm.gate))
         # Never zero, since a zero gate on a zero projection would never move.
