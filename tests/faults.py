@@ -281,6 +281,7 @@ def crowd(folder, submitters=32, readers=2):
     for process in reading:
         process.join()
     with connect(folder / "experiments.sqlite") as db:
+        until(lambda: worker.status(db).devices)  # A submitter leaves before the worker has written to its log.
         ids = {job.experiment: job.id for job in queue.listing(db)}
         return {
             "exit codes": {process.exitcode for process in writing + reading},
