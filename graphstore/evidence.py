@@ -33,6 +33,11 @@ class Query(NamedTuple):
     def linked(self) -> tuple[int, ...]:
         return tuple(dict.fromkeys(node for mention in self.mentions for node in mention.nodes))
 
+    def about(self, name: str) -> str:
+        """Return the text with this name in place of its first topic's, or before it all if it spells out none."""
+        start, end, _ = self.mentions[0] if self.mentions else (0, 0, ())
+        return self.text[:start] + name + self.text[end:] if end else f"{name}\n{self.text}"
+
 
 class Abstention(NamedTuple):
     """This says why a retriever proposes no answer: the graph has no such "node", "relation" or "path"."""
@@ -57,6 +62,11 @@ class Evidence(NamedTuple):
     def of_nodes(cls, nodes: Ints) -> "Evidence":
         """Make evidence of linked nodes alone, with no edges."""
         return cls(nodes, len(nodes), np.ones(len(nodes)), np.zeros((0, 3), dtype=np.int64))
+
+    @property
+    def top(self) -> int | None:
+        """This is the first answer, or the first node of evidence that proposes none."""
+        return next(iter((self.nodes if self.answers is None else self.answers).tolist()), None)
 
     def ranked(self) -> "Evidence":
         """Put the nodes that are not linked in order of activation."""

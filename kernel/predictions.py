@@ -53,9 +53,16 @@ class AnswerSet(NamedTuple):
 OwnScores = dict[str, list[float]]  # by each of the user's own metrics
 
 
-def _detail(item: int, own: OwnScores | None, **parts: Sequence[Trace | AnswerSet] | None) -> dict[str, Any] | None:
-    scores = {"metrics": {name: values[item] for name, values in own.items()}} if own else {}
-    return {name: each[item]._asdict() for name, each in parts.items() if each} | scores or None
+def _detail(item: int, made: "Choices | Generations", answers: list[AnswerSet] | None = None) -> dict[str, Any] | None:
+    parts: dict[str, Sequence[Trace | AnswerSet] | None] = {"answers": answers, "trace": made.traces}
+    detail: dict[str, Any] = {name: each[item]._asdict() for name, each in parts.items() if each}
+    if made.own:
+        detail["metrics"] = {name: values[item] for name, values in made.own.items()}
+    return detail | ({"known": made.known[item]} if made.known else {}) or None
+
+
+def _known(rows: Sequence[Row]) -> list[bool] | None:
+    return [row.detail["known"] for row in rows if row.detail and "known" in row.detail] or None
 
 
 def _own(rows: Sequence[Row]) -> OwnScores | None:
@@ -87,6 +94,7 @@ class Choices:
     losses: list[float] | None = None  # per token of the right answer
     traces: list[Trace] | None = None
     own: OwnScores | None = None
+    known: list[bool] | None = None  # whether the untouched model is right when the question's bridge is simply named
     kind: Literal["choices"] = "choices"
 
     @classmethod
@@ -105,13 +113,12 @@ class Choices:
     def rows(self) -> Iterator[Row]:
         for item, answer in enumerate(self.answers):
             loss = self.losses[item] if self.losses else None
-            detail = _detail(item, self.own, trace=self.traces)
-            yield Row(answer, self.choices[item], loss, self.option_scores[item], None, detail)
+            yield Row(answer, self.choices[item], loss, self.option_scores[item], None, _detail(item, self))
 
     @classmethod
     def from_rows(cls, rows: Sequence[Row]) -> Self:
         made = [r.scores for r in rows], [r.answer for r in rows], [r.choice for r in rows]
-        return cls(*made, _losses(rows), _traces(rows), _own(rows))
+        return cls(*made, _losses(rows), _traces(rows), _own(rows), _known(rows))
 
 
 @dataclass(frozen=True)
@@ -125,21 +132,20 @@ class Generations:
     sets: list[AnswerSet] | None = None
     traces: list[Trace] | None = None
     own: OwnScores | None = None
+    known: list[bool] | None = None
     kind: Literal["generations"] = "generations"
 
     def rows(self) -> Iterator[Row]:
         for item, text in enumerate(self.texts):
-            loss, detail = (
-                self.losses[item] if self.losses else None,
-                _detail(item, self.own, answers=self.sets, trace=self.traces),
-            )
-            yield _row(self.hits[item], [self.log_likelihoods[item]], text, loss, detail)
+            loss = self.losses[item] if self.losses else None
+            yield _row(self.hits[item], [self.log_likelihoods[item]], text, loss, _detail(item, self, self.sets))
 
     @classmethod
     def from_rows(cls, rows: Sequence[Row]) -> Self:
         texts, hits = [row.text or "" for row in rows], [row.choice == 0 for row in rows]
         sets = [AnswerSet(**row.detail["answers"]) for row in rows if row.detail and "answers" in row.detail]
-        return cls(texts, [row.scores[0] for row in rows], hits, _losses(rows), sets or None, _traces(rows), _own(rows))
+        made = texts, [row.scores[0] for row in rows], hits
+        return cls(*made, _losses(rows), sets or None, _traces(rows), _own(rows), _known(rows))
 
 
 @dataclass(frozen=True)

@@ -28,6 +28,13 @@ class Question(NamedTuple):
     unseen: bool = False  # no training question paired its path, or its wording, with any of its answers
     is_linked: bool = False  # the task has looked for its topics, so that no mention means that it names no node
     paths: list[list[int]] = []  # noqa: RUF012  # a label, where the task gives it: the path from each topic, if any
+    bridges: list[int] = []  # noqa: RUF012  # a label: the nodes that the graph leads to, where the model goes on from
+    direct: str = ""  # the question with its bridge simply named, which tells whether the model knows the last step
+
+    def to_bridge(self) -> "Question":
+        """Return the part that the graph answers, as a question whose right nodes are the bridges."""
+        entity = self.topics[0] if self.topics else self.entity
+        return self._replace(entity=entity, true_nodes=self.bridges, option_nodes=self.bridges, answer=0, free=True)
 
 
 def framed(question: str) -> str:
@@ -46,11 +53,18 @@ def unframed(text: str) -> str:
     return split_cue(text)[0].removeprefix("Question: ")
 
 
+def topic_of(question: Question) -> tuple[str, str]:
+    """Return the name by which a question calls its first topic, and the rest of that line. Both may be empty."""
+    start, end, _ = question.mentions[0] if question.mentions else (0, 0, [])
+    return question.text[start:end], question.text[end:].partition("\n")[0].rstrip() * bool(end)
+
+
 class Prompt(NamedTuple):
     """What a model reads before it answers."""
 
     asked: str  # any evidence, then the question and the cue for its answer
     examples: tuple[tuple[str, str], ...] = ()  # worked ones, each asked in the same way and with its answer
+    topic: tuple[str, str] = ("", "")  # its name and the words that follow it, if an arm has to know where it stands
 
     @property
     def text(self) -> str:

@@ -1,6 +1,7 @@
 """A model's tokenizer, and its chat template."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Sequence
 from functools import cached_property
 
@@ -44,6 +45,15 @@ class Tokenizer:
         """Find what would end a turn if it stood in a user's text. A zero-width space inside it keeps it text."""
         special = [token.content for token in self.pretrained.added_tokens_decoder.values() if token.special]
         return re.compile("|".join(map(re.escape, special)) or "(?!)")
+
+    def span(self, tokens: list[int], name: str, after: str) -> tuple[int, int]:
+        """Return the tokens that spell a name, at the last place where those words follow it, or none at the end."""
+        count = len(tokens)
+        for text in (name + after, name) if name else ():
+            start = bisect_left(range(count), True, key=lambda at: text not in self.decode(tokens[at:])) - 1
+            if start >= 0:
+                return start, bisect_left(range(count), True, key=lambda at: name in self.decode(tokens[start:at]))
+        return count - 1, count - 1
 
     def names(self, names: Sequence[str]) -> list[list[int]]:
         """Return each name's tokens as they are after a prompt and a space."""

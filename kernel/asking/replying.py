@@ -131,6 +131,8 @@ class Replier:
         ways: dict[str, list[Way]] = {}
         if evidence and outcome.view and evidence.routes and evidence.answers is not None:
             adjacency = Adjacency.of(self.store.graph_of(outcome.view))
+            if outcome.view.retrieval.finds_bridges:  # The graph goes only as far as the bridge.
+                return {outcome.answer: [adjacency.ways(route, evidence.answers[:1])[0] for route in evidence.routes]}
             along = zip(*(adjacency.ways(route, evidence.answers) for route in evidence.routes), strict=True)
             for node, each in zip(evidence.answers.tolist(), along, strict=True):
                 if all(each):  # Other nodes were reached only by a less likely reading of the question.

@@ -35,7 +35,7 @@ class Channel(nn.Module):
         self.mechanism = kind(kind.Options(**arm.options), setting)
         layers, width, model_width = len(arm.layers), self.mechanism.width, setting.model_width
         self.reads_graph = arm.traits.injects_graph  # if so, it adds nothing where the evidence has no node
-        self.learns_gates = arm.gate == "learned"
+        self.learns_gates, self.from_topic = arm.gate == "learned", arm.positions == "topic"
         self.gates = nn.Parameter(torch.full([layers], 0.0 if arm.gate == "learned" else arm.gate))
         # Never zero, since a zero gate on a zero projection would never move.
         if self.mechanism.projects and width == model_width:
@@ -52,7 +52,12 @@ class Channel(nn.Module):
             return output
         speaks = (context.nodes >= 0).any(-1)[:, None, None] if self.reads_graph else 1
         signal, prefix = self.mechanism.readout(output, answer) * speaks, context.question.shape[1] - 1
-        prompt_signal = signal[:, :1].expand(-1, prefix, -1)
+        own = output.get("prompt_signal")
+        prompt_signal = signal[:, :1].expand(-1, prefix, -1) if own is None else own * speaks
+        if self.from_topic:
+            prompt_signal = (
+                prompt_signal * (torch.arange(prefix, device=signal.device) >= context.topic[:, :1])[..., None]
+            )
         if "soft_prompt" in output:
             tokens = output["soft_prompt"] * speaks
             prompt_signal = F.pad(tokens, (0, 0, 0, prefix - tokens.shape[1]))

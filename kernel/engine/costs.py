@@ -8,7 +8,7 @@ from typing import NamedTuple
 import torch
 
 from kernel.engine.frozen.backbone import Backbone
-from kernel.engine.pack import first_layer, has_live_prompt
+from kernel.engine.pack import first_layer, live_part
 from kernel.evidence.prompts import Prompting
 from kernel.probes import PROBES
 from kernel.questions import Question
@@ -45,6 +45,10 @@ class Lengths(NamedTuple):
         asked = self.prompt + (prompting.text.facts if prompting.text else 0) * 3 * self.answer
         return prompting.soft_tokens + asked + (prompting.examples or 0) * (asked + self.answer)
 
+    def live(self, arm: Arm) -> float:
+        """Count the prompt's tokens that the arm computes again. A topic stands about midway through its question."""
+        return {"": 0, "topic": self.prompt / 2, "all": self.prompted(Prompting.of(arm, 0))}[live_part(arm)]
+
 
 class Costs(NamedTuple):
     depth: int
@@ -65,8 +69,9 @@ class Costs(NamedTuple):
 
     def of_pass(self, arm: Arm, slots: float) -> float:
         """Return the cost of the forward pass of one question with so many answer tokens."""
-        live = slots + has_live_prompt(arm) * self.lengths.prompted(Prompting.of(arm, 0))
-        return live * (self.depth - first_layer(arm, self.depth)) * self.layer + slots * self.head
+        return (slots + self.lengths.live(arm)) * (
+            self.depth - first_layer(arm, self.depth)
+        ) * self.layer + slots * self.head
 
     def of_scoring(self, arm: Arm) -> float:
         return self.of_pass(arm, self.lengths.options) + self.lengths.generated * (self.depth * self.layer + self.head)

@@ -64,9 +64,10 @@ class LanguageModel:
         names = list({name: None for each in options for name in each})
         spelt = dict(zip(names, self.tokenizer.answers(names), strict=True))
         holders = self.tokenizer.newline[-1:] * soft_tokens
+        spelt_out = [holders + tokens for tokens in self.tokenizer.prompts(prompts)]
         return [
-            Item(holders + prompt, [spelt[name] for name in each])
-            for prompt, each in zip(self.tokenizer.prompts(prompts), options, strict=True)
+            Item(tokens, [spelt[name] for name in each], self.tokenizer.span(tokens, *prompt.topic))
+            for prompt, tokens, each in zip(prompts, spelt_out, options, strict=True)
         ]
 
 

@@ -10,13 +10,14 @@ from torch import Tensor
 from torch.func import functional_call
 from torch.nn import functional as F
 
+from graphstore.graph import Graph
 from kernel.engine import lora, unfrozen
 from kernel.engine.channel import Channel, inject
 from kernel.engine.frozen import plain
 from kernel.engine.frozen.attention import AttentionInputs
 from kernel.engine.frozen.backbone import Arguments, Backbone, call_layer
 from kernel.engine.frozen.batches import Batch, Budget
-from kernel.engine.frozen.cache import Cache, Needs, take
+from kernel.engine.frozen.cache import Cache, Live, Needs, take
 from kernel.engine.frozen.losses import cross_entropy, token_losses
 from kernel.engine.frozen.rows import Rows
 from kernel.engine.frozen.trees import Places
@@ -40,19 +41,36 @@ def first_layer(arm: Arm, depth: int) -> int:
     return min([*arm.layers, *arm.tuned_layers], default=depth)
 
 
-def has_live_prompt(arm: Arm) -> bool:
-    """Say whether anything trainable affects the prompt's tokens."""
-    return bool(arm.tuned_layers) or (arm.positions == "all" and bool(arm.layers))
+def live_part(arm: Arm) -> Live:
+    """Say which of the prompt's tokens anything trainable affects."""
+    if arm.tuned_layers:
+        return "all"
+    return arm.positions if arm.layers and arm.positions != "answer" else ""
 
 
-def taught(arm: Arm, train: Sequence[Question]) -> Sequence[Question]:
-    """Return the training questions that go through the model.
+def taught_count(arm: Arm, available: int) -> int:
+    """A retriever that learns has had all the questions, so the steps that follow it need only those they can show."""
+    is_cut = arm.traits.warmup_steps > 0 and not arm.traits.own_warmup_steps and not arm.text
+    return min(available, max(1, arm.train.steps) * arm.train.batch_size) if is_cut else available
 
-    A retriever that learns has had them all, so the steps that follow it need only as many as they can show.
-    """
-    count, learns = max(1, arm.train.steps) * arm.train.batch_size, arm.traits.warmup_steps > 0
-    is_cut = learns and not arm.traits.own_warmup_steps and not arm.text and count < len(train)
-    return Random(0).sample(train, count) if is_cut else train
+
+def taught(arm: Arm, train: Sequence[Question], graph: Graph) -> Sequence[Question]:
+    """Return the training questions that go through the model."""
+    if arm.lora and arm.lora.memorise:
+        return [*train, *_as_statements(graph, arm.train.steps * arm.train.batch_size)]
+    count = taught_count(arm, len(train))
+    return Random(0).sample(train, count) if count < len(train) else train
+
+
+def _as_statements(graph: Graph, most: int) -> list[Question]:
+    """Turn edges into sentences for the model to finish."""
+    rows, nodes = Random(0).sample(range(len(graph.triples)), min(most, len(graph.triples))), graph.nodes
+    return [
+        Question(
+            f"{nodes[head].name} {graph.relations[relation].name}", [nodes[tail].name], 0, head, [tail], [tail], []
+        )
+        for head, relation, tail in graph.triples[rows].tolist()
+    ]
 
 
 def trains_in_model(arm: Arm) -> bool:
@@ -62,7 +80,7 @@ def trains_in_model(arm: Arm) -> bool:
 
 def needs_of(arms: Sequence[Arm], depth: int, *, generates: bool = False) -> Needs:
     """A generated token starts from the first layer, so it needs the prompt's keys and values in all of them."""
-    cached = [first_layer(arm, depth) for arm in arms if not has_live_prompt(arm)]
+    cached = [first_layer(arm, depth) for arm in arms if live_part(arm) != "all"]
     return Needs(
         {first_layer(arm, depth) for arm in arms}, set(range(0 if generates else min(cached, default=depth), depth))
     )
@@ -90,7 +108,7 @@ class PackedRuns:
     ) -> None:
         """An arm that injects needs `graph`. One that trains nothing is the untouched model."""
         self.backbone, self.arm, self.table = backbone, arm, graph[1] if graph else None
-        self.first, self.live_prompt = first_layer(arm, backbone.depth), has_live_prompt(arm)
+        self.first, self.live_prompt = first_layer(arm, backbone.depth), live_part(arm)
         channels = [Channel(arm, graph[0], seed) for seed in seeds] if graph else []
         self.channel = channels[0].to(backbone.device) if channels else None
         # The mechanism's weights come first, so that a warm-up trains a slice of each row.
@@ -135,6 +153,8 @@ class PackedRuns:
                 subgraphs.activation,
                 self.table.features[self.table.row[subgraphs.nodes]],
                 subgraphs.edges.long(),
+                places.topic,
+                subgraphs.states.float(),
             ),
         )
         if with_readout:
@@ -160,16 +180,19 @@ class PackedRuns:
 
         `record` receives each layer's keys and values for the tokens that were not cached.
         """
-        signal = self.whole_signal(output) if self.live_prompt or self.backbone.is_plain else output.get("signal")
+        has_prefix = batch.live.shape[-1] > batch.places.slots.shape[-1]
+        signal = self.whole_signal(output) if has_prefix or self.backbone.is_plain else output.get("signal")
         if self.backbone.is_plain:
             each = [self._plain_slots(weights, run, cache, batch, signal) for run in range(len(batch.stream))]
             return batch.slot_layout.collect(torch.stack(each).flatten(0, 2))
         tokens, positions = cache.tokens[batch.stream], cache.positions[batch.stream]
         bias, arguments = self.backbone.bias(batch.visible), self.backbone.enter(tokens, positions)[1]
+        if signal is not None and batch.columns is not None:
+            signal = signal.take_along_dim(batch.columns[..., None], 2)
         signal = None if signal is None else batch.layout.collect(signal.flatten(0, 2))
 
         def attending(layer: int) -> AttentionInputs:
-            cached = None if self.live_prompt else take(cache.kv_cache[layer], batch.places.prefix.flatten(0, 1))
+            cached = take(cache.kv_cache[layer], batch.cached.flatten(0, 1)) if batch.cached.shape[-1] else None
             return AttentionInputs(bias, batch.layout, cached, record)
 
         hidden = self.embedded(weights, tokens, positions, take(cache.hidden[self.first], batch.stream))
@@ -181,7 +204,7 @@ class PackedRuns:
         if "signal" not in output:
             return None
         before = output["prompt_signal"]
-        return torch.cat([before if self.arm.positions == "all" else torch.zeros_like(before), output["signal"]], 2)
+        return torch.cat([torch.zeros_like(before) if self.arm.positions == "answer" else before, output["signal"]], 2)
 
     def embedded(self, weights: Weights, tokens: Tensor, positions: Tensor, frozen: Tensor) -> Tensor:
         return unfrozen.embed(self.backbone, weights, tokens, positions) if self.arm.whole_model else frozen
@@ -254,8 +277,8 @@ class PackedRuns:
     def tokens_a_question(self, cache: Cache) -> float:
         """Return how many tokens a pass takes through the model for an average question."""
         options = (cache.forest.places.option_slots[..., 0] >= 0).sum(1)
-        prompts = options if self.backbone.is_plain else self.live_prompt
-        return float((cache.slot_counts + prompts * cache.prefix_lengths).float().mean())
+        prompts = options * cache.prefix_lengths if self.backbone.is_plain else cache.live_lengths(self.live_prompt)
+        return float((cache.slot_counts + prompts).float().mean())
 
     def losses(
         self, rows: Tensor, runs: slice, inputs: Inputs, items: Tensor, budget: Budget | None, kernels: Kernels
@@ -275,6 +298,8 @@ class PackedRuns:
                 each = cross_entropy(self.logits(weights, hidden).flatten(0, 1), labels.flatten())
             else:
                 each = kernels.token_losses(self.backbone, hidden.flatten(0, 1), labels.flatten())
+            if self.channel and (power := self.channel.mechanism.forgives):
+                each = -torch.expm1(-power * each) / power
             sums["loss"] = each.view_as(labels).sum(1)
         if self.channel and self.channel.mechanism.learns_node_scores():
             each = F.binary_cross_entropy_with_logits(output["node_scores"], subgraphs.true.float(), reduction="none")

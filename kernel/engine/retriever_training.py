@@ -38,6 +38,11 @@ class RetrieverTraining:
     def __init__(self, job: Job, store: EvidenceStore) -> None:
         self.job, self.store = job, store
         self._curves: dict[View, Tensor] = {}
+        self._reads_edges = not all(question.paths for question in job.order.train)
+
+    def work_of(self, view: View) -> View:
+        """Return all that training depends on. Where every path is given, a control shares its twin's retriever."""
+        return view if self._reads_edges else view._replace(control="")
 
     def train(self, pack: Pack, saved: Mapping[str, Tensor], save: Callable[[], None]) -> bool:
         """Return whether all are trained, which a stop prevents. `saved` is the pack's checkpoint, if it has one.
@@ -68,12 +73,14 @@ class RetrieverTraining:
         retriever = store.retriever(view)
         assert isinstance(retriever, LearnedRetriever)
         assert store.encoder is not None
-        if all(question.paths for question in questions):  # then training never reads the graph's edges
-            for twin in (each for each in store.learned if each._replace(control=view.control) == view):
-                store.learned[view], self._curves[view] = store.learned[twin], self._curves[twin]
-                self.job.emit(Metrics([run], [CURVE], 1, [[self._curves[view].tolist()]]))
-                return True
-        examples = [Example(store.query(each), store.true_nodes(each), each.paths) for each in questions]
+        for twin in (each for each in store.learned if self.work_of(each) == self.work_of(view)):
+            store.learned[view], self._curves[view] = store.learned[twin], self._curves[twin]
+            self.job.emit(Metrics([run], [CURVE], 1, [[self._curves[view].tolist()]]))
+            return True
+        examples = [
+            Example(store.query(each), store.true_nodes(view.sought(each)), each.paths, each.options[each.answer])
+            for each in questions
+        ]
         stage = retriever.stage(store.encoder, examples, view.seed)
 
         def emit(event: Event) -> None:

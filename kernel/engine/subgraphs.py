@@ -26,16 +26,21 @@ class SubgraphBatch(NamedTuple):
     activation: Tensor  # [..., N]
     edges: Tensor  # [..., E, 3]
     true: Tensor  # [..., N] the labels of a mechanism that scores nodes
+    states: Tensor  # [..., K, D] of the top node's name
 
 
 class SubgraphTable:
     """What each run sees of each question. Runs with the same view share it."""
 
     def __init__(
-        self, store: EvidenceStore, shown: Mapping[View, list[Shown]], views: Sequence[View], device: torch.device
+        self,
+        store: EvidenceStore,
+        shown: Mapping[View, list[Shown]],
+        views: Sequence[View],
+        states: Sequence[Tensor],
     ) -> None:
-        """`views` has each run's view."""
-        distinct = list(shown)
+        """`views` has each run's view, and `states` what `kernel.engine.name_states` gives for each of `shown`."""
+        distinct, device = list(shown), states[0].device
         self.shown = [shown[view] for view in views]
         self.view_of_run = torch.tensor([distinct.index(view) for view in views], device=device)
 
@@ -51,12 +56,9 @@ class SubgraphTable:
             by_question, nodes.reshape(len(distinct), -1, nodes.shape[1]).swapaxes(0, 1), self.shown[0], strict=True
         ):
             row[:] = among(own, store.true_nodes(one.question))
-        self.stored = SubgraphBatch(
-            *(
-                torch.from_numpy(part).unflatten(0, (len(distinct), -1)).to(device)
-                for part in (nodes, linked, activation, edges, true)
-            )
-        )
+        parts = (torch.from_numpy(part) for part in (nodes, linked, activation, edges, true))
+        by_view = [part.unflatten(0, (len(distinct), -1)).to(device) for part in parts]
+        self.stored = SubgraphBatch(*[*by_view, torch.stack(list(states))])
 
     def take(self, runs: slice, items: Tensor) -> SubgraphBatch:
         return SubgraphBatch(*(part[self.view_of_run[runs, None], items] for part in self.stored))

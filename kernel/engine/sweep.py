@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 
 from torch import Tensor
@@ -13,6 +13,7 @@ from kernel.engine.encoding import EncodedSplit, LanguageModel
 from kernel.engine.frozen.cache import Needs
 from kernel.engine.pack import needs_of, taught, trains_in_model
 from kernel.engine.retriever_training import RetrieverTraining, views_of
+from kernel.engine.scoring import judging
 from kernel.engine.scoring.evaluator import UNTOUCHED, Evaluator
 from kernel.engine.scoring.runs import Prompted, RunScorer
 from kernel.engine.text_encoder import FrozenEncoder
@@ -20,6 +21,7 @@ from kernel.engine.training import Training
 from kernel.evidence.prompts import Prompting
 from kernel.evidence.store import EvidenceStore
 from kernel.orders import Checkpointed, Emit, Pack, WorkOrder
+from kernel.predictions import correct
 from kernel.questions import Question
 from kernel.specs.spec import Arm, Backbone
 from kernel.tasks import task_of
@@ -75,6 +77,9 @@ class Sweep:
         arms = [*filter(trains_in_model, self._readers[prompting]), *[UNTOUCHED] * self.task.linear_probe]
         return needs_of(arms, self.model.backbone.depth) if arms else None
 
+    def _taught(self, arm: Arm) -> Sequence[Question]:
+        return taught(arm, self.job.order.train, self.store.graph)
+
     def _plan(self) -> None:
         order, planned = self.job.order, self.job.progress.planned
         for prompting in self._readers:
@@ -82,11 +87,13 @@ class Sweep:
                 prompting, self.model.backbone.depth, every_option=True
             )
             if needs := self._training_needs(prompting):
-                count = sum({len(taught(arm, order.train)) for arm in self._readers[prompting] if trains_in_model(arm)})
+                count = sum({len(self._taught(arm)) for arm in self._readers[prompting] if trains_in_model(arm)})
                 planned["cache"] += count * self.costs.of_reading(prompting, needs.layers, every_option=False)
-        views = {view: pack.runs[row].arm for pack in self.packs for row, view in views_of(self.spec, pack).items()}
-        if all(question.paths for question in order.train):  # then a control shares its twin's retriever
-            views = {view._replace(control=""): arm for view, arm in views.items()}
+        views = {
+            self.retrievers.work_of(view): pack.runs[row].arm
+            for pack in self.packs
+            for row, view in views_of(self.spec, pack).items()
+        }
         for arm in map(self.spec.arms.__getitem__, views.values()):
             planned["retriever"] += arm.traits.warmup_steps * costs.of_retriever_step(arm)
         for pack in (pack for pack in self.packs if trains_in_model(self._arm(pack))):
@@ -101,7 +108,7 @@ class Sweep:
         if (count := len(questions)) not in self._train[prompting]:
             needs = self._training_needs(prompting)
             assert needs is not None
-            prompts, _ = prompting.prompts(self.store, questions, questions)
+            prompts, _ = prompting.prompts(self.store, questions, self.job.order.train)
             cost = count * self.costs.of_reading(prompting, needs.layers, every_option=False)
             self._train[prompting][count] = EncodedSplit(
                 self.model, prompts, questions, needs, prompting.soft_tokens, self.job.progress, cost
@@ -124,12 +131,26 @@ class Sweep:
                 reused=any(map(trains_in_model, arms)),
                 advance=self.job.progress.counter("cache", self.costs.of_reading(prompting, depth, every_option=True)),
             )
-            self._held_out[prompting] = Prompted(evaluator, shown)
+            self._held_out[prompting] = Prompted(evaluator, shown, self._known)
         return self._held_out[prompting]
+
+    @cached_property
+    def _known(self) -> dict[str, bool]:
+        """Say which of the held-out questions' direct forms the untouched model answers rightly."""
+        order = self.job.order
+        if not all(question.direct for question in order.held_out):
+            return {}
+        questions = list({question.direct: question for question in order.held_out}.values())
+        prompts, _ = Prompting(examples=None, direct="all").prompts(self.store, questions, order.train, self.model.fits)
+        needs = needs_of([UNTOUCHED], self.model.backbone.depth, generates=questions[0].free)
+        evaluator = Evaluator(self.model, prompts, questions, needs, self.answering)
+        with self.job.progress.aside("finding what the model knows"):
+            hits = correct(judging.judged(self.store, evaluator.untouched(), evaluator, None, seed=0))
+        return {question.direct: hit for question, hit in zip(questions, hits, strict=True)}
 
     def training(self, pack: Pack) -> Training:
         own, closed = self._promptings(pack)
-        train = self._training_split(own, taught(self._arm(pack), self.job.order.train))
+        train = self._training_split(own, self._taught(self._arm(pack)))
         splits = train, self._prompted(own), self._prompted(closed).evaluator
         return Training(self.job, self.store, self.costs, pack, *splits, partial(self._checkpoint, pack))
 

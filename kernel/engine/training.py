@@ -10,7 +10,7 @@ from torch import Tensor
 
 from graphstore.controls import INTACT
 from graphstore.graph import Graph
-from kernel.engine import costs, state, unfrozen
+from kernel.engine import costs, name_states, state, unfrozen
 from kernel.engine.encoding import EncodedSplit, LanguageModel
 from kernel.engine.frozen.trees import Places
 from kernel.engine.pack import Inputs, PackedRuns
@@ -19,7 +19,7 @@ from kernel.engine.scoring.passes import RunModel
 from kernel.engine.scoring.runs import Prompted, RunScorer
 from kernel.engine.stepping import PackStage
 from kernel.engine.subgraphs import NodeTable, SubgraphTable
-from kernel.evidence import audit
+from kernel.evidence import audit, teaching
 from kernel.evidence.store import EvidenceStore
 from kernel.evidence.views import Shown, View
 from kernel.mechanisms import mechanism_of
@@ -69,14 +69,14 @@ class Training:
         """`plain` has the bare questions, for when the graph path is closed. `save` takes the tensors and the steps."""
         self.job, self.store, self.costs, self.pack, self.plain, self.save = job, store, work, pack, plain, save
         self.spec, self.held_out, self.device = job.order.spec, held_out, train.model.backbone.device
-        self.arm = self.spec.channel_of(pack.runs[0].arm)
+        self.arm, self.model = self.spec.channel_of(pack.runs[0].arm), train.model
         self.names = ", ".join(dict.fromkeys(run.arm for run in pack.runs))
         job.progress.announce(f"retrieving for {self.names}", pack.id)
         if not pack.checkpoint:
             unfrozen.check_room(train.model.backbone, self.arm, len(pack.runs))
         probes = {probe for run in pack.runs for probe in self.spec.arms[run.arm].probes if probe in EVIDENCE_PROBES}
         self.tables = {p: self._table(store.see, held_out.evaluator.questions, p) for p in ["", *sorted(probes)]}
-        trained_on = self._table(store.see_in_training, train.questions)
+        trained_on = self._table(partial(teaching.see, store), train.questions)
         self.inputs = Inputs(train.cache, trained_on)
         tables = [each for each in (trained_on, *self.tables.values()) if each]
         seeds = [run.seed for run in pack.runs]
@@ -92,8 +92,11 @@ class Training:
             return None
         arms = [(self.spec.arms[run.arm], run.seed) for run in self.pack.runs]
         views = [View.of(arm, seed, probe if probe in arm.probes else "") for arm, seed in arms]
-        shown = {view: see(view, questions) for view in dict.fromkeys(views)}
-        return SubgraphTable(self.store, shown, views, self.device)
+        return self._table_of({view: see(view, questions) for view in dict.fromkeys(views)}, views)
+
+    def _table_of(self, shown: dict[View, list[Shown]], views: Sequence[View]) -> SubgraphTable:
+        states = [name_states.of(self.model, self.arm, self.store.graph, each) for each in shown.values()]
+        return SubgraphTable(self.store, shown, views, states)
 
     def run(self, saved: dict[str, Tensor]) -> None:
         """`saved` is the pack's checkpoint, and may be empty."""
@@ -159,7 +162,7 @@ class Training:
         model, items = self._model(index), torch.arange(len(shown), device=self.device)[None]
         places, signals = Places(*(part[items] for part in cache.places)), []
         for each in (shown, swapped):
-            subgraphs = SubgraphTable(self.store, {view: each}, [view], self.device).take(slice(1), items)
+            subgraphs = self._table_of({view: each}, [view]).take(slice(1), items)
             output = self.runs.run_mechanism(model.weights, cache, places, subgraphs, with_readout=True)
             read = [output["signal"], output["prompt_signal"], output.get("node_scores", items).clamp(-30, 30)]
             signals.append([part.double().cpu().numpy() for part in read])

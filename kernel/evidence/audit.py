@@ -42,7 +42,7 @@ def answers_changed(store: EvidenceStore, view: View, questions: Sequence[Questi
     """
     if not control_of(view.control).corrupts or view.oracle:
         return None
-    sample = list(questions[:: max(1, len(questions) // SAMPLE)][:SAMPLE])
+    sample = list(map(view.sought, questions[:: max(1, len(questions) // SAMPLE)][:SAMPLE]))
     routes = reach.routes_of(store.graph, sample)
     sample, routes = [q for q, own in zip(sample, routes, strict=True) if own], [own for own in routes if own]
     if not sample:

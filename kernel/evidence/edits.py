@@ -4,6 +4,7 @@
 points an edge of another relation there, and the answer stays. A question that cannot be edited so is left as it is.
 """
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
@@ -17,7 +18,7 @@ from kernel.evidence.views import Shown
 from kernel.questions import Question
 from kernel.tasks import reach
 
-EDITS_AT_ONCE = (128, 16, 4)  # in one copy of the graph; an edit that another one spoils is tried again among fewer
+EDITS_AT_ONCE = (128, 16, 4, 1)  # in one copy of the graph; an edit that another one spoils is tried again among fewer
 
 
 class _Edit(NamedTuple):
@@ -121,3 +122,46 @@ class Editor:
         reached = np.flatnonzero(among(np.array(question.option_nodes), after)).tolist()
         moved = question.option_nodes.index(edit.target)
         return question._replace(answer=moved, true_nodes=after.tolist()) if reached == [moved] else None
+
+
+class BridgeEditor(Editor):
+    """The new bridge is that of another question which asks for the same kind of fact, so its answer is known."""
+
+    def edited_graphs(self, shown: Sequence[Shown]) -> Iterator[tuple[Graph, dict[int, Question]]]:
+        self._alike: dict[str, dict[int, Question]] = defaultdict(dict)
+        for _, question in shown:
+            for bridge in question.bridges[:1]:
+                self._alike[self._wording(question)][bridge] = question
+        return super().edited_graphs(shown)
+
+    def _wording(self, question: Question) -> str:
+        return question.direct.replace(self.graph.nodes[question.bridges[0]].name, "", 1)
+
+    def _plan(self, adjacency: Adjacency, evidence: Evidence, question: Question, rng: Generator) -> _Edit | None:
+        if not question.bridges or not (edit := super()._plan(adjacency, evidence, question.to_bridge(), rng)):
+            return None
+        right, kind = set(_accepted(question)), self.graph.nodes[question.bridges[0]].kind
+        others = [
+            bridge
+            for bridge, other in self._alike[self._wording(question)].items()
+            if self.graph.nodes[bridge].kind == kind and bridge not in edit.before
+            if right.isdisjoint(_accepted(other)) and (question.free or _accepted(other)[0] in question.options)
+        ]
+        return edit._replace(target=int(rng.choice(others))) if others else None
+
+    def _relabelled(self, graph: Graph, edit: _Edit, question: Question) -> Question | None:
+        if (moved := super()._relabelled(graph, edit, question.to_bridge())) is None or not self.on_path:
+            return moved and question
+        if moved.true_nodes != [edit.target]:
+            return None
+        other = self._alike[self._wording(question)][edit.target]
+        question = question._replace(bridges=other.bridges, direct=other.direct)
+        if question.free:
+            return question._replace(
+                options=other.options, option_nodes=other.option_nodes, true_nodes=other.true_nodes
+            )
+        return question._replace(answer=question.options.index(_accepted(other)[0]), true_nodes=other.true_nodes)
+
+
+def _accepted(question: Question) -> list[str]:
+    return question.options if question.free else [question.options[question.answer]]

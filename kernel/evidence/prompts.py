@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from graphstore.linking import folded
 from kernel.evidence.policies import POLICIES, Mask
 from kernel.evidence.store import EvidenceStore
 from kernel.evidence.views import Shown, View
-from kernel.questions import DEFAULT_EXAMPLES, Prompt, Question, unframed
+from kernel.questions import DEFAULT_EXAMPLES, Prompt, Question, topic_of, unframed
 from kernel.specs.spec import Arm, Text
 
 IRRELEVANT_TRIES = 20
@@ -27,6 +27,8 @@ class Prompting(NamedTuple):
     soft_tokens: int = 0
     examples: int | None = 0  # None stands for as many as the questions and the model suit
     template: str = ""
+    direct: Literal["", "examples", "all"] = ""  # which questions simply name their bridge, of those that have one
+    finds_topic: bool = False
 
     @classmethod
     def of(cls, arm: Arm, seed: int) -> "Prompting":
@@ -34,9 +36,13 @@ class Prompting(NamedTuple):
         if arm.text:
             view = View.of(arm, seed)._replace(edges=True)
             view = view._replace(seed=seed) if arm.text.style == "irrelevant" else view
-        learns_the_format = bool(arm.layers or arm.tuned_layers)
+        # An arm that makes a question read as if it named its bridge is shown questions that do.
+        at_topic = arm.positions == "topic" and bool(arm.layers)
+        names_bridge = at_topic or (arm.text is not None and arm.text.style == "in-place")
+        learns_the_format = bool(arm.tuned_layers or (arm.layers and not at_topic))
         examples = 0 if arm.examples is None and learns_the_format else arm.examples
-        return cls(arm.text, view, arm.traits.soft_tokens, examples, arm.template)
+        direct: Literal["", "examples"] = "examples" if names_bridge else ""
+        return cls(arm.text, view, arm.traits.soft_tokens, examples, arm.template, direct, at_topic)
 
     def given(self, questions: Sequence[Question]) -> "Prompting":
         """Leave out the default examples where the questions have options, since then there is no format to show."""
@@ -47,7 +53,7 @@ class Prompting(NamedTuple):
         return list(train[:: max(1, len(train) // max(1, count))][:count])
 
     def without_graph(self) -> "Prompting":
-        return Prompting(examples=self.examples, template=self.template.replace("{evidence}", ""))
+        return self._replace(text=None, view=None, soft_tokens=0, template=self.template.replace("{evidence}", ""))
 
     def prompts(
         self,
@@ -63,23 +69,39 @@ class Prompting(NamedTuple):
         wanted, examples = self.given(questions).examples, self.given(questions).examples_from(train)
         every = [*examples, *questions]
         shown = store.see(self.view, every) if self.view else None
-        facts = [self.facts(store, *each) for each in shown] if shown else [""] * len(every)
-        asked = list(map(self._asked, facts, every))
+        named = {"": 0, "examples": len(examples), "all": len(every)}[self.direct]
+        asked = [
+            self._asked("", question.direct)
+            if place < named and question.direct
+            else self._asked(*self._with_evidence(store, shown[place]) if shown else ("", question.text))
+            for place, question in enumerate(every)
+        ]
         worked = [(example, (text, _listed(example))) for example, text in zip(examples, asked, strict=False)]
         longest = max(asked[len(examples) :], key=len)
         while wanted is None and worked and not fits(Prompt(longest, tuple(pair for _, pair in worked))):
             worked.pop()
         # A training question is not its own example.
         prompts = [
-            Prompt(own, tuple(pair for example, pair in worked if example is not question))
+            Prompt(
+                own,
+                tuple(pair for example, pair in worked if example is not question),
+                topic_of(question) if self.finds_topic else ("", ""),
+            )
             for own, question in zip(asked[len(examples) :], questions, strict=True)
         ]
         return prompts, shown and shown[len(examples) :]
 
-    def _asked(self, facts: str, question: Question) -> str:
-        parts = {"{question}": unframed(question.text), "{evidence}": facts.rstrip("\n")}
+    def _with_evidence(self, store: EvidenceStore, shown: Shown) -> tuple[str, str]:
+        """Return the facts that go before a question, and its own text."""
+        (evidence, question), nodes = shown, store.graph.nodes
+        if self.text and self.text.style == "in-place":
+            return "", question.text if evidence.top is None else store.query(question).about(nodes[evidence.top].name)
+        return self.facts(store, evidence, question), question.text
+
+    def _asked(self, facts: str, question: str) -> str:
+        parts = {"{question}": unframed(question), "{evidence}": facts.rstrip("\n")}
         own = re.sub(r"\{question\}|\{evidence\}", lambda found: parts[found[0]], self.template)
-        return own.rstrip(" ") or facts + question.text
+        return own.rstrip(" ") or facts + question
 
     def facts(self, store: EvidenceStore, evidence: Evidence, question: Question) -> str:
         assert self.text is not None

@@ -97,7 +97,7 @@ class EvidenceStore:
     def see(self, view: View, questions: Sequence[Question]) -> list[Shown]:
         if view.oracle:
             told = [questions[-1], *questions[:-1]] if view.probe == "swapped" else questions
-            return [Shown(_gold(other), own) for other, own in zip(told, questions, strict=True)]
+            return [Shown(_gold(view.sought(other)), own) for other, own in zip(told, questions, strict=True)]
         queries = list(map(self.query, questions))
         if control_of(view.control).blind:
             found = [Evidence.of_nodes(np.array(query.linked, dtype=np.int64)) for query in queries]
@@ -110,37 +110,13 @@ class EvidenceStore:
         shown = list(map(Shown, found, questions))
         if view.probe not in ("edited", "distracted") or control_of(view.control).blind:
             return shown
-        editor = edits.Editor(self.graph_of(view), view.seed, on_path=view.probe == "edited")
+        kind = edits.BridgeEditor if view.retrieval.finds_bridges else edits.Editor
+        editor = kind(self.graph_of(view), view.seed, on_path=view.probe == "edited")
         if not view.retrieval.reads_whole_graph:
             return editor.in_subgraphs(shown)
         return editor.in_graph(
             shown, lambda graph, some: self.retriever(view, graph).retrieve(list(map(self.query, some)))
         )
-
-    def see_in_training(self, view: View, questions: Sequence[Question]) -> list[Shown]:
-        """As `see`, where the model is taught one of a question's answers.
-
-        If the retriever's first answer is right but is another one, the two change places. A wrong one never does.
-        Where it is usually right, its wrong answers are left out. They would teach the channel to write so faintly that
-        the right ones are lost too.
-        """
-        shown = self.see(view, [question._replace(free=True) for question in questions])
-        right, wrong = 0, []
-        for index, ((evidence, _), question) in enumerate(zip(shown, questions, strict=True)):
-            if not view.edges and evidence.answers is not None and len(evidence.answers) and question.option_nodes:
-                first, taught = evidence.answers[0], question.option_nodes[question.answer]
-                if taught not in evidence.answers or first not in self.true_nodes(question):
-                    wrong.append(index)
-                else:
-                    right += 1
-                    nodes = np.where(
-                        evidence.nodes == taught, first, np.where(evidence.nodes == first, taught, evidence.nodes)
-                    )
-                    evidence = evidence._replace(nodes=nodes)
-            shown[index] = Shown(evidence, question)
-        for index in wrong if right > len(wrong) else ():
-            shown[index] = Shown(Evidence.of_nodes(np.zeros(0, dtype=np.int64)), questions[index])
-        return shown
 
     def _changed_evidence(
         self, view: View, name: str | Part, stream: int, queries: list[Query], found: list[Evidence]

@@ -34,6 +34,10 @@ class Retrieval(NamedTuple):
         return not self.retriever or self.kind.reads_whole_graph
 
     @property
+    def finds_bridges(self) -> bool:
+        return bool(self.retriever) and self.kind.finds_bridges
+
+    @property
     def limit(self) -> int:
         return int(json.loads(self.options)["retrieved_nodes"])
 
@@ -64,6 +68,10 @@ class View(NamedTuple):
     def needs_model(self) -> bool:
         """Whether retrieving for it loads torch."""
         return self.learns or self.retrieval.kind.reads_features
+
+    def sought(self, question: Question) -> Question:
+        """Return the part of a question that the view's retriever answers."""
+        return question.to_bridge() if self.retrieval.finds_bridges else question
 
     @property
     def as_trained(self) -> "View":

@@ -2,6 +2,7 @@
 
 from kernel.mechanisms import own
 from kernel.mechanisms.adapter import Adapter
+from kernel.mechanisms.bridge import Bridge
 from kernel.mechanisms.core import Core
 from kernel.mechanisms.mechanism import Mechanism
 from kernel.mechanisms.pooled import Pooled
@@ -13,6 +14,7 @@ from kernel.usercode.parts import Part
 MECHANISMS: dict[str, type[Mechanism]] = {
     "pooled": Pooled,
     "core": Core,
+    "bridge": Bridge,
     "subgraph-core": SubgraphCore,
     "soft-prompt": SoftPrompt,
     "adapter": Adapter,

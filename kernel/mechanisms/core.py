@@ -22,6 +22,11 @@ from kernel.specs.settings import Settings
 AMPLITUDE = 32.0  # so that a gate of about a half outweighs what the later layers add
 
 
+def node_scores(context: Context) -> Tensor:
+    """Turn a search's probabilities into logits."""
+    return (context.activation * 0.999).logit().masked_fill(context.activation <= 0, -1e4)
+
+
 class Core(Mechanism):
     retriever = "search"
     scores_nodes = True
@@ -36,8 +41,7 @@ class Core(Mechanism):
         self.log_amplitudes = nn.Parameter(torch.zeros(2))
 
     def forward(self, context: Context) -> MechanismOutput:
-        scores = (context.activation * 0.999).logit()
-        return {"node_scores": scores.masked_fill(context.activation <= 0, -1e4)}
+        return {"node_scores": node_scores(context)}
 
     def readout(self, output: MechanismOutput, answer: AnswerPrefix) -> Tensor:
         scores = output["node_scores"][:, None].masked_fill(~answer.agreeing(), -1e4)  # [B, A, N]

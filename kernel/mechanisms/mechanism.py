@@ -40,6 +40,8 @@ class Context(NamedTuple):
     activation: Tensor  # [B, N]
     features: Tensor  # [B, N, F]; F is 0 unless the mechanism `reads_features`
     edges: Tensor  # [B, E, 3] of (head, relation, tail); -1 is padding
+    topic: Tensor  # [B, 2] the first of the topic's tokens and the one after its last, with positions = "topic"
+    states: Tensor  # [B, K, D] of the top node's name at that layer, then zeros; K is 0 unless it `writes_states`
 
 
 class AnswerPrefix(NamedTuple):
@@ -65,6 +67,10 @@ class Mechanism(nn.Module):
     projects: ClassVar[bool] = True
     """This says whether the signal goes through a learned projection. Without one, it must have the model's width."""
     reads_features: ClassVar[bool] = False
+    writes_states: ClassVar[bool] = False
+    """This says whether it writes the model's own states for a node, which belong to one layer."""
+    forgives: ClassVar[float] = 0.0
+    """Above 0, a token's loss is (1 − p^forgives) / forgives, so an answer that the model cannot know hardly counts."""
     adapts: ClassVar[bool] = False
     """This says whether the signal scales a low-rank reading of each hidden state, rather than being added itself."""
     retriever: ClassVar[str] = DEFAULT_RETRIEVER
@@ -99,7 +105,10 @@ class Mechanism(nn.Module):
         return ArmTraits(reads_graph=True)
 
     def forward(self, context: Context) -> MechanismOutput:
-        """Read the question and the subgraph. By default "vector" [B, width] is what gets injected."""
+        """Read the question and the subgraph. By default "vector" [B, width] is what gets injected.
+
+        It may give "prompt_signal" [B, P − 1, width], for each token of the prompt but the last.
+        """
         raise NotImplementedError
 
     def readout(self, output: MechanismOutput, answer: AnswerPrefix) -> Tensor:

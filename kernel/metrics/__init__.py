@@ -9,16 +9,19 @@ from collections.abc import Mapping
 from statistics import fmean
 from typing import Any
 
-from kernel.metrics import accuracy, node_sets, own, ranking, text
+from kernel.metrics import accuracy, known, node_sets, own, ranking, text
 from kernel.metrics.metric import Metric, Questions
 from kernel.predictions import Choices, Generations, Predictions, correct
 
 MAIN = "accuracy"  # the key of every task's main score
+KNOWN = "known_accuracy"
 UNSEEN = "unseen_accuracy"  # on the questions whose pair of path and answer no training question had
 
 METRICS = {
     MAIN: accuracy.ACCURACY,
     "balanced_accuracy": accuracy.BALANCED_ACCURACY,
+    KNOWN: known.KNOWN_ACCURACY,
+    "known": known.KNOWN,
     "hit": text.HIT,
     "f1": text.SET_F1,
     "micro_f1": node_sets.MICRO_F1,
@@ -49,15 +52,16 @@ def of(spec: Mapping[str, Any]) -> dict[str, Metric]:
 
 
 def compute(predictions: Predictions, questions: Questions, method: int) -> dict[str, float]:
-    """Compute every metric that applies. The accuracy on the questions that have a tag is "accuracy/TAG"."""
+    """Compute every metric that applies. An accuracy on the questions that have a tag is named like "accuracy/TAG"."""
     means = {name: metric.mean(predictions, questions) for name, metric in under(method).items()}
     if isinstance(predictions, Choices | Generations):
         means |= {name: fmean(values) for name, values in (predictions.own or {}).items()}
-    tagged = defaultdict(list)
-    for question, right in zip(questions, correct(predictions), strict=True):
+    tagged, is_known = defaultdict(list), isinstance(predictions, Choices | Generations) and predictions.known
+    for item, (question, right) in enumerate(zip(questions, correct(predictions), strict=True)):
         for tag in set(question.tags):
-            tagged[tag].append(right)
-    by_tag = {f"{MAIN}/{tag}": fmean(each) for tag, each in sorted(tagged.items())}
+            for name in [MAIN, KNOWN] if is_known and is_known[item] else [MAIN]:
+                tagged[f"{name}/{tag}"].append(right)
+    by_tag = {name: fmean(each) for name, each in sorted(tagged.items())}
     if unseen := [right for question, right in zip(questions, correct(predictions), strict=True) if question.unseen]:
         means[UNSEEN] = fmean(unseen)
     return {name: mean for name, mean in means.items() if mean is not None} | by_tag

@@ -23,6 +23,7 @@ LOSS = Metric(
     higher_is_better=False,
     range=(0, math.inf),
     least_half_width=no_floor,
+    needs_model=True,
 )
 
 

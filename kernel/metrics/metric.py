@@ -35,6 +35,7 @@ class Metric:
     least_half_width: Callable[[Any, Questions, float], float] = unseen_disagreement
     headline: bool = False  # whether every view shows it, even when no hypothesis names it
     measures_channel: bool = False  # it describes the channel and not the answers, so it can only be bounded
+    needs_model: bool = False  # only a system that runs a language model itself can give it
     free_title: str = ""  # its name for questions without options, if the literature has another
 
     def title_for(self, questions: Questions) -> str:

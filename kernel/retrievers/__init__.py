@@ -3,6 +3,7 @@
 from kernel.retrievers import own
 from kernel.retrievers.dense import Dense
 from kernel.retrievers.retriever import Retriever
+from kernel.retrievers.search.bridges import BridgeSearch
 from kernel.retrievers.search.retriever import Search
 from kernel.retrievers.spreading import Spreading
 from kernel.usercode.parts import Part
@@ -10,6 +11,7 @@ from kernel.usercode.parts import Part
 RETRIEVERS: dict[str, type[Retriever]] = {
     "spreading": Spreading,
     "search": Search,
+    "bridge-search": BridgeSearch,
     "dense": Dense,
 }
 DEFAULT_RETRIEVER = "spreading"

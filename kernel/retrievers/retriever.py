@@ -9,7 +9,7 @@ from numpy.random import Generator
 from pydantic import Field
 
 from graphstore.evidence import Evidence, Query
-from graphstore.graph import Graph, Ints
+from graphstore.graph import Floats, Graph, Ints
 from kernel.specs.settings import Settings
 
 if TYPE_CHECKING:
@@ -30,6 +30,8 @@ class Retriever(ABC):
 
     proposes_answers: ClassVar[bool] = False
     """Whether its evidence has `answers`, and each node's activation is the probability that it is one."""
+    finds_bridges: ClassVar[bool] = False
+    """Whether those are the bridges that the model goes on from, and not the questions' own answers."""
     reads_whole_graph: ClassVar[bool] = False
     """Whether it picks edges by the question, anywhere in the graph. `rewired` then rewires all of that."""
     reads_features: ClassVar[bool] = False
@@ -89,6 +91,9 @@ class TextEncoder(Protocol):
 
     def encode(self, texts: Iterable[str]) -> Mapping[str, TokenStates]: ...
 
+    def likelihoods(self, pairs: Sequence[tuple[str, str]]) -> Floats:
+        """Return the log-probability of each pair's answer after its prompt."""
+
 
 class Example(NamedTuple):
     """A training question, with its labels."""
@@ -96,6 +101,7 @@ class Example(NamedTuple):
     query: Query
     answers: Ints
     paths: Sequence[Sequence[int]] = ()  # from each topic, where the task gives them; an empty one asks for nothing
+    said: str = ""  # the answer in words
 
 
 class LearnedRetriever(Retriever):

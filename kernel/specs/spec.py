@@ -69,8 +69,11 @@ class Train(Settings):
 
 
 class Text(Settings):
-    style: Literal["structured", "flat", "irrelevant"] = "flat"
-    """Facts are given as triples ("structured") or sentences ("flat"), or are about other nodes ("irrelevant")."""
+    style: Literal["structured", "flat", "irrelevant", "in-place"] = "flat"
+    """Facts are given as triples ("structured") or sentences ("flat"), or are about other nodes ("irrelevant").
+
+    With "in-place" there are none, and the name that a search found takes the topic's place in the question.
+    """
     evidence: Literal["induced", "bridge", "steiner"] = "bridge"
     """Which edges around the linked nodes and the candidates are kept."""
     candidates: int = Field(default=31, ge=1, le=256)
@@ -90,6 +93,8 @@ class Lora(Settings):
     """The layers to adapt. The default is all."""
     modules: list[str] = Field(default_factory=list)
     """The matrices to adapt in each, such as ["q_proj", "v_proj"]. The default is all."""
+    memorise: bool = False
+    """Also train on each edge of the graph as a sentence, which fine-tunes its facts into the model."""
 
 
 class ArmTraits(Settings):
@@ -139,7 +144,7 @@ class Arm(Settings):
     system: str = ""
     """What answers the questions, such as "served". The default suits the task. Your own is "FILE.py:FUNCTION"."""
     mechanism: str
-    """It is none, core, subgraph-core, pooled, soft-prompt, text, adapter, lora, oracle, or "FILE.py:CLASS"."""
+    """It is none, core, bridge, subgraph-core, pooled, soft-prompt, text, adapter, lora, oracle, or "FILE.py:CLASS"."""
     control: str = "none"
     """How the graph is corrupted first: one of those below, or your own as "FILE.py:FUNCTION"."""
     retriever: str = ""
@@ -147,9 +152,9 @@ class Arm(Settings):
     channel: str = ""
     """An oracle feeds the right answer through the mechanism of the arm that this names."""
     layers: list[Layer] = Field(default_factory=list)
-    """Inject before these layers, counted from 0. The default is the middle one."""
-    positions: Literal["all", "answer"] = "answer"
-    """Inject at every token, or only where an answer token is predicted, which is several times faster."""
+    """Inject before these layers, counted from 0. The default is the middle one, or an early one from the topic on."""
+    positions: Literal["all", "topic", "answer"] = "answer"
+    """Inject at every token, from the question's topic on, or only where an answer token is predicted (the fastest)."""
     gate: Literal["learned"] | float = "learned"
     """Gates start at zero and learn, or are pinned at this number."""
     gate_ramp: int = Field(default=0, ge=0)

@@ -95,6 +95,8 @@ class System(ABC):
     makes: ClassVar[type[Generations | Ranks | NodeSets]] = Generations
     """The type of its answers to questions without options. It answers those with options as `Choices`."""
 
+    runs_model: ClassVar[bool] = False
+    """Whether it runs a language model itself, so that it can give a loss, and say what that model knows."""
     repeatable: ClassVar[bool] = True
     """Whether all that decides its answers is frozen, so that one experiment may reuse another's runs."""
 
@@ -123,7 +125,8 @@ class System(ABC):
         """Return the metrics that a hypothesis may judge this arm or probe by."""
         made = {self.makes, *[Choices] * (self.form == TEXT)}
         own = spec.metrics if self.form == TEXT and not (probe and PROBES[probe].moves_answers) else []
-        return {*own, *(name for name, metric in METRICS.items() if made & set(metric.reads))}
+        usable = {name: each for name, each in METRICS.items() if self.runs_model or not each.needs_model}
+        return {*own, *(name for name, metric in usable.items() if made & set(metric.reads))}
 
     def predictions(self, rows: Sequence[Row]) -> Predictions:
         """Read a run's predictions back from the database."""

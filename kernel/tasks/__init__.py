@@ -2,6 +2,7 @@
 
 from kernel.specs.settings import choice, parse
 from kernel.specs.specfiles import Written
+from kernel.tasks.compose.task import Compose
 from kernel.tasks.files.task import QuestionFile
 from kernel.tasks.generated.facts import FactQA
 from kernel.tasks.generated.multi_hop import MultiHop, TwoHop
@@ -18,6 +19,7 @@ TASKS: dict[str, type[Task]] = {
     "fact-qa": FactQA,
     "relation": RelationPrediction,
     "relation-probe": RelationProbe,
+    "compose": Compose,
     "file": QuestionFile,
     "link-prediction": LinkPrediction,
     "evidence-toy": EvidenceToy,

@@ -34,7 +34,10 @@ def summarised(task: Task, whole: Graph, splits: dict[Split, list[Question]], **
         # Where there is only one relation, the nearest node is the end of the path, and is no shortcut.
         left_out = OF_A_SUBGRAPH if len(graph.relations) == 1 else ()
         scores[split] = {name: total / len(sample) for name, total in totals.items() if name not in left_out}
-        if any(question.true_nodes for question in sample):
+        if all(question.bridges for question in sample):  # The graph's part ends there, so it sets no ceiling.
+            bridged = [question.to_bridge() for question in _spaced(questions, PATH_SAMPLE)]
+            summary["hops"] = _by_best_path(graph, bridged)[1]
+        elif any(question.true_nodes for question in sample):
             scores[split][CEILING], summary["hops"] = _by_best_path(graph, _spaced(questions, PATH_SAMPLE))
             summary["coverage"] = fmean(np.isin(_right(q), shortcuts.evidence(q).nodes).any() for q in sample)
     if hidden := len(whole.triples) - len(Task.visible(task, whole).triples):

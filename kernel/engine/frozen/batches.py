@@ -4,9 +4,10 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor
+from torch.nn import functional as F
 
 from kernel.engine.frozen.attention import Layout, tree_mask
-from kernel.engine.frozen.cache import Cache
+from kernel.engine.frozen.cache import Cache, Live
 from kernel.engine.frozen.trees import Places
 
 
@@ -17,12 +18,13 @@ class Budget(NamedTuple):
     slots: int  # answer slots in a run's stream
     row_prefix: int  # the most of each in one question's row
     row_slots: int
+    row_tail: int  # the most live prompt tokens in a row, where only those from the topic on are; else 0
 
     @classmethod
-    def of(cls, cache: Cache, items: Tensor, live_prompt: bool) -> "Budget":
+    def of(cls, cache: Cache, items: Tensor, live: Live) -> "Budget":
         """Enough for any row of `items` [..., B], which is on the CPU."""
-        prefix, slots = cache.prefix_lengths[items], cache.slot_counts[items]
-        sizes = prefix.sum(-1) * live_prompt, slots.sum(-1), prefix, slots
+        own, slots = cache.live_lengths(live)[items], cache.slot_counts[items]
+        sizes = own.sum(-1), slots.sum(-1), cache.prefix_lengths[items], slots, own * (live == "topic")
         return cls(*(int(size.max()) for size in sizes))
 
     def cut(self, places: Places) -> Places:
@@ -34,6 +36,7 @@ class Budget(NamedTuple):
             places.read[:, slots, slots],
             places.option_slots[..., slots],
             places.option_tokens[..., slots],
+            places.topic,
         )
 
 
@@ -47,24 +50,34 @@ class Batch(NamedTuple):
     layout: Layout  # between the stream and the live part of the rows
     slot_layout: Layout  # between the stream's first part and the slots
     stream: Tensor  # [runs, T] places in the cache
-    visible: Tensor  # [runs × B, live, P + A]
+    visible: Tensor  # [runs × B, live, cached + live]
+    cached: Tensor  # [runs, B, C] the places of the prefix whose keys and values come from the cache
+    live: Tensor  # [runs, B, L] the places of the rest of the prefix, and then the slots
+    columns: Tensor | None  # [runs, B, L] where those are among a row's P + A, if the prefix is only partly live
 
     @classmethod
     def of(cls, cache: Cache, items: Tensor, budget: Budget) -> "Batch":
         places = Places(*(part[items] for part in budget.cut(cache.places)))
-        prefix, slots = places.prefix >= 0, places.slots >= 0
-        length, width = prefix.shape[-1], slots.shape[-1]
-        slot_layout = Layout.of(slots.flatten(1), budget.slots)
-        visible = torch.cat(
-            [prefix.flatten(0, 1)[:, None].expand(-1, width, -1), tree_mask(places.ends.flatten(0, 1))], -1
-        )
-        layout, live = slot_layout, places.slots
+        whole, width, device = places.prefix.shape[-1], places.slots.shape[-1], items.device
+        cached, prefix = places.prefix.tensor_split([0 if budget.prefix else whole], -1)
+        columns = None
+        if budget.row_tail:
+            start, every = places.topic[..., :1], torch.arange(whole + width, device=device).expand(*items.shape, -1)
+            tail = (start + every[..., : budget.row_tail]).clamp(max=whole)
+            cached = places.prefix.masked_fill(every[..., :whole] >= start, -1)
+            prefix = F.pad(places.prefix, (0, 1), value=-1).gather(-1, tail)
+            columns = torch.cat([tail, every[..., whole:]], -1)
+        length, before = prefix.shape[-1], torch.cat([cached, prefix], -1).flatten(0, 1)[:, None] >= 0
+        layout = slot_layout = Layout.of(places.slots.flatten(1) >= 0, budget.slots)
+        visible = torch.cat([before.expand(-1, width, -1), tree_mask(places.ends.flatten(0, 1))], -1)
         if budget.prefix:
-            live = torch.cat([places.prefix, places.slots], -1)
-            layout = _joined(slot_layout, Layout.of(prefix.flatten(1), budget.prefix), length, width)
-            causal = torch.ones(length, length + width, dtype=torch.bool, device=items.device).tril()
-            visible = torch.cat([causal.expand(len(visible), -1, -1), visible], 1)
-        return cls(places, layout, slot_layout, live.flatten()[layout.to_stream].clamp(min=0), visible)
+            layout = _joined(slot_layout, Layout.of(prefix.flatten(1) >= 0, budget.prefix), length, width)
+            causal = torch.ones(length, length + width, dtype=torch.bool, device=device).tril()
+            rows = [before[..., : cached.shape[-1]].expand(-1, length, -1), causal.expand(len(visible), -1, -1)]
+            visible = torch.cat([torch.cat(rows, -1), visible], 1)
+        live = torch.cat([prefix, places.slots], -1)
+        stream = live.flatten()[layout.to_stream].clamp(min=0)
+        return cls(places, layout, slot_layout, stream, visible, cached, live, columns)
 
 
 def _joined(slots: Layout, prefix: Layout, length: int, width: int) -> Layout:

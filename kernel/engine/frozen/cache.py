@@ -11,7 +11,7 @@ import shutil
 import tempfile
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 import torch
@@ -28,6 +28,9 @@ from kernel.training import hardware
 MEMORY_SHARE = 0.25  # of the device's free memory
 DISK_SHARE = 0.5  # of the free space, for each table, so that the database beside it never runs out
 TOKENS_AT_ONCE = {"cpu": 1536, "cuda": 16384}
+
+
+Live = Literal["", "topic", "all"]  # the part of a prompt that a run changes: none, from its topic on, or all
 
 
 class Needs(NamedTuple):
@@ -52,11 +55,16 @@ class Cache:
         self.tokens = self.forest.tokens.flatten().to(backbone.device)
         self.positions = self.forest.positions.flatten().to(backbone.device)
         self.prefix_lengths = (self.forest.places.prefix >= 0).sum(1)
+        self.topic_starts = self.forest.places.topic[:, 0]
         self.slot_counts = (self.forest.places.slots >= 0).sum(1)
         self.hidden: dict[int, Tensor] = {}
         self.kv_cache: dict[int, Tensor] = {}
         self.size = int(self.forest.ends.count_nonzero())  # tokens to compute
         self.spilled = False
+
+    def live_lengths(self, live: Live) -> Tensor:
+        """Count the tokens of each question's prefix that a run computes again."""
+        return self.prefix_lengths - self.topic_starts if live == "topic" else self.prefix_lengths * bool(live)
 
     def fill(self, advance: Callable[[int], None] = lambda tokens: None, most_memory: float = math.inf) -> None:
         device = self.backbone.device

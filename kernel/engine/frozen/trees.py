@@ -19,6 +19,7 @@ MOST_FOR_SHARING = 512  # tokens that a row grows to, so that a long shared star
 class Item(NamedTuple):
     prompt: list[int]
     options: list[list[int]]  # a training item has only the right one
+    topic: tuple[int, int] = (0, 0)  # the first of its tokens in the prompt, and the one after its last
 
 
 class Tree:
@@ -56,6 +57,7 @@ class Places(NamedTuple):
     read: Tensor  # [items, A, K] the answer tokens up to each slot
     option_slots: Tensor  # [items, O, K] the slot that predicts each token of each option
     option_tokens: Tensor  # [items, O, K]
+    topic: Tensor  # [items, 2] as in `Item`
 
 
 class Forest(NamedTuple):
@@ -103,6 +105,7 @@ def grow(items: Sequence[Item]) -> Forest:
         torch.from_numpy(padded(read, at_least=(0, option_tokens.shape[2]))),
         torch.from_numpy(padded(option_slots)),
         torch.from_numpy(option_tokens),
+        torch.tensor([item.topic for item in items]),
     )
     tokens, positions, tree_ends = (
         torch.from_numpy(padded([getattr(tree, part) for tree in trees], at_least=(width,))).clamp(min=0)

@@ -50,7 +50,9 @@ def generate(
 
 def _shared(run: RunModel, inputs: Inputs) -> int:
     """Count the tokens that start every prompt, if the run leaves their keys and values as they are."""
-    return 0 if run.pack.live_prompt or run.pack.backbone.is_plain else inputs.cache.forest.shared
+    cache = inputs.cache
+    untouched = int((cache.prefix_lengths - cache.live_lengths(run.pack.live_prompt)).min())
+    return 0 if run.pack.backbone.is_plain else min(untouched, cache.forest.shared)
 
 
 class _Answers(ABC):
@@ -58,9 +60,8 @@ class _Answers(ABC):
 
     def __init__(self, run: RunModel, inputs: Inputs, items: Tensor) -> None:
         self.run, self.inputs, self.items, self.weights = run, inputs, items, run.weights
-        lengths, chosen = inputs.cache.prefix_lengths[items], items.to(run.pack.backbone.device)
-        budget = Budget(int(lengths.sum()) * run.pack.live_prompt, len(items), int(lengths.max()), 1)
-        self.batch = Batch.of(inputs.cache, chosen[None], budget)
+        budget = Budget.of(inputs.cache, items[None], run.pack.live_prompt)._replace(slots=len(items), row_slots=1)
+        self.batch = Batch.of(inputs.cache, items.to(run.pack.backbone.device)[None], budget)
         self.places = self.batch.places
 
     def _mechanism(self, said: Tensor | None = None) -> MechanismOutput:
@@ -109,12 +110,12 @@ class _Generation(_Answers):
         super().__init__(run, inputs, items)
         pack, cache, batch, live = run.pack, inputs.cache, self.batch, list[Tensor]()
         self.hidden = pack.slots(self.weights, cache, batch, self._mechanism(), record=live)[0]
-        prompt = torch.cat([self.places.prefix[0], self.places.slots[0]], 1)
+        prompt = torch.cat([batch.cached[0], batch.live[0]], 1)
         start = _shared(run, inputs)
         self.shared = {layer: take(each, prompt[0, :start]) for layer, each in cache.kv_cache.items() if start}
         self.kv_cache = [take(cache.kv_cache[layer], prompt[:, start:]) for layer in range(pack.first)]
         for layer, own in enumerate(live, pack.first):
-            before = [] if pack.live_prompt else [take(cache.kv_cache[layer], prompt[:, start:-1])]
+            before = [take(cache.kv_cache[layer], batch.cached[0, :, start:])] if batch.cached.shape[-1] else []
             self.kv_cache.append(torch.cat([*before, own], 1))
         self.visible, self.positions = prompt >= 0, cache.positions[prompt[:, -1]]
 

@@ -7,11 +7,22 @@ from kernel.engine.scoring.evaluator import Evaluator, Outputs
 from kernel.evidence.store import EvidenceStore
 from kernel.evidence.views import Shown
 from kernel.metrics import text
-from kernel.predictions import Generations
+from kernel.predictions import Choices, Generations
 from kernel.questions import Question
 
 
-def losses_of(outputs: Outputs, evaluator: Evaluator, questions: Sequence[Question]) -> list[float] | None:
+def judged(
+    store: EvidenceStore, outputs: Outputs, evaluator: Evaluator, shown: Sequence[Shown] | None, seed: int
+) -> Choices | Generations:
+    """The `seed` breaks ties between options."""
+    questions = [each.question for each in shown] if shown else evaluator.questions
+    losses = _losses(outputs, evaluator, questions)
+    if outputs.generated:
+        return _generations(store, outputs.generated, questions, shown, losses)
+    return Choices.best_of(outputs.option_scores, [question.answer for question in questions], seed, losses)
+
+
+def _losses(outputs: Outputs, evaluator: Evaluator, questions: Sequence[Question]) -> list[float] | None:
     """Return each right answer's loss per token, or under a linear probe its cross-entropy."""
     if outputs.token_scores is None and not evaluator.probe_on:
         return None
@@ -21,7 +32,7 @@ def losses_of(outputs: Outputs, evaluator: Evaluator, questions: Sequence[Questi
     ]
 
 
-def generations(
+def _generations(
     store: EvidenceStore,
     generated: Sequence[Generated],
     questions: Sequence[Question],

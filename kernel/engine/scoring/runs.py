@@ -1,6 +1,6 @@
 """A finished run on the held-out questions, and again under each of its probes."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -24,12 +24,14 @@ class Prompted(NamedTuple):
     """The held-out questions as an arm is asked them, with any evidence that its prompts were made from."""
 
     evaluator: Evaluator
-    shown: Sequence[Shown] | None = None
+    shown: Sequence[Shown] | None
+    known: Mapping[str, bool]  # by each question's direct form, if they all have one
 
 
 class RunScorer:
     def __init__(self, store: EvidenceStore, arm: Arm, run: Run, prompted: Prompted) -> None:
-        self.store, self.arm, self.run, self.evaluator, self.in_prompts = store, arm, run, *prompted
+        self.store, self.arm, self.run = store, arm, run
+        self.evaluator, self.in_prompts, self.known = prompted
 
     def untrained(self) -> Finished:
         outputs = self.evaluator.untouched(lists=self._lists(self.in_prompts))
@@ -82,18 +84,20 @@ class RunScorer:
         return not shown or shown[0].evidence.answers is None
 
     def _judged(self, outputs: Outputs, evaluator: Evaluator, shown: Sequence[Shown] | None) -> Choices | Generations:
+        made = judging.judged(self.store, outputs, evaluator, shown, self.run.seed)
         questions = [each.question for each in shown] if shown else evaluator.questions
-        losses = judging.losses_of(outputs, evaluator, questions)
-        if outputs.generated:
-            return judging.generations(self.store, outputs.generated, questions, shown, losses)
-        return Choices.best_of(
-            outputs.option_scores, [question.answer for question in questions], self.run.seed, losses
-        )
+        return replace(made, known=[self.known[each.direct] for each in questions]) if self.known else made
 
     def _traced(
         self, made: Choices | Generations, shown: Sequence[Shown] | None, nodes: NodeScores | None
     ) -> Predictions:
-        return replace(made, traces=audit.traces(self.store, shown, nodes.top if nodes else None)) if shown else made
+        if not shown:
+            return made
+        view = View.of(self.arm, self.run.seed)
+        sought = [each._replace(question=view.sought(each.question)) for each in shown]
+        if view.retrieval.finds_bridges and not all(each.question.bridges for each in shown):
+            return made  # With no bridge to compare with, nothing tells how far a question got.
+        return replace(made, traces=audit.traces(self.store, sought, nodes.top if nodes else None))
 
     def _metrics(self, outputs: Outputs, shown: Sequence[Shown] | None) -> dict[str, float]:
         """Return the figures that are not a mean over the stored predictions."""

@@ -5,7 +5,7 @@ from graphstore.controls import CONTROLS, INTACT
 from kernel.orders import Emit, WorkOrder
 from kernel.retrievers import DEFAULT_RETRIEVER
 from kernel.specs.settings import Settings, choice
-from kernel.specs.spec import Arm, ArmTraits, Spec
+from kernel.specs.spec import Arm, ArmTraits
 from kernel.systems.calibration.rules import RULES
 from kernel.systems.system import ArmDraft, System
 
@@ -35,9 +35,6 @@ class Calibration(System):
 
     def traits(self, options: Any) -> ArmTraits:
         return ArmTraits(reads_graph=True, supervision="which nodes are answers")
-
-    def metrics(self, spec: Spec, arm: str, probe: str) -> set[str]:
-        return super().metrics(spec, arm, probe) - {"loss"}
 
     def needs_device(self, arm: Arm) -> bool:
         return False

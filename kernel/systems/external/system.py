@@ -20,7 +20,7 @@ from kernel.evidence.views import Shown, View
 from kernel.orders import Emit, Finished, Response, Run, Started, WorkOrder
 from kernel.predictions import Predictions
 from kernel.questions import UNKNOWN, Question, framed
-from kernel.specs.spec import Arm, Spec
+from kernel.specs.spec import Arm
 from kernel.systems.external import judging
 from kernel.systems.external.asking import Asker, StoppedError, Threads
 from kernel.systems.system import ArmDraft, FinishedRun, System, TrainedRun
@@ -79,10 +79,6 @@ class ExternalSystem(System):
             raise InputError(
                 f"{draft.where}: a {draft.task.kind} task reads hidden states, which {draft.system} lacks."
             )
-
-    def metrics(self, spec: Spec, arm: str, probe: str) -> set[str]:
-        """It gives no likelihoods, so it has no loss."""
-        return super().metrics(spec, arm, probe) - {"loss"}
 
     def run(self, order: WorkOrder, emit: Emit, stopping: Callable[[], bool]) -> None:
         spec, task, asker = order.spec, task_of(order.spec.task), Asker(order.responses, emit, stopping)

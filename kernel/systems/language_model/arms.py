@@ -106,7 +106,11 @@ def _traits(arm: Arm, mechanism: type[Mechanism] | None, options: Settings, task
     searches = bool(arm.retriever) and View.of(arm, 0).learns
     labels = ["the answer's tokens"] * through_model
     labels += ["the paths of generated questions"] * (searches and task.labels_paths)
-    labels += ["which nodes are answers"] * (searches or bool(mechanism and mechanism.learns_node_scores()))
+    if searches and Retrieval.of(arm).finds_bridges:
+        labels += ["which nodes are bridges, where a question says so"]
+    elif searches or (mechanism and mechanism.learns_node_scores()):
+        labels += ["which nodes are answers"]
+    labels += ["the graph's edges as sentences"] * bool(arm.lora and arm.lora.memorise)
     found = {
         "uses_model": True,
         "uses_features": bool(mechanism and mechanism.reads_features)
@@ -131,6 +135,16 @@ def _check(arm: Arm, mechanism: type[Mechanism] | None, draft: ArmDraft) -> None
             f"{where} says the answers that its retriever finds, and {arm.retriever!r} finds none. "
             'Remove the retriever, or use mechanism = "subgraph-core".'
         )
+    if (
+        mechanism
+        and mechanism.writes_states
+        and (len(set(arm.layers)) > 1 or arm.lora or arm.unfreeze or arm.whole_model)
+    ):
+        raise InputError(f"{where} writes the frozen model's own states, so it takes one layer, and tunes none.")
+    if mechanism and mechanism.writes_states and (arm.positions != "topic" or arm.text):
+        raise InputError(f"{where} writes over the topic of the bare question. Remove its positions and its text.")
+    if arm.text and arm.text.style == "in-place" and not proposes:
+        raise InputError(f'{where} puts what a search found into the question. Give it retriever = "bridge-search".')
     if proposes and arm.traits.own_warmup_steps:
         raise InputError(f"{where} follows paths itself, inside a subgraph. Remove its retriever, or use the core.")
     if mechanism is None and (arm.layers or arm.gate != "learned" or (arm.control != INTACT and not arm.text)):

@@ -11,7 +11,7 @@ import torch
 from kernel import models
 from kernel.engine import costs
 from kernel.engine.encoding import LanguageModel
-from kernel.engine.pack import first_layer, has_live_prompt, needs_of, trains_in_model
+from kernel.engine.pack import first_layer, needs_of, taught_count, trains_in_model
 from kernel.engine.scoring.evaluator import UNTOUCHED
 from kernel.evidence.prompts import Prompting
 from kernel.evidence.views import View
@@ -77,14 +77,13 @@ class Work:
         """Add runs that read the same prompts, and so share one cache."""
         trained, lengths = [arm for arm, _ in runs if trains_in_model(arm)], self.costs.lengths
         needs, prompt = needs_of(trained, self.depth), lengths.prompted(prompting)
-        self.operations += self.train * self.costs.of_reading(prompting, needs.layers, every_option=False)
+        read = sum({taught_count(arm, self.train) for arm in trained})
+        self.operations += read * self.costs.of_reading(prompting, needs.layers, every_option=False)
         self.operations += self.held_out * self.costs.of_reading(prompting, self.depth, every_option=True)
         self.operations += self.held_out * self.costs.of_scoring(UNTOUCHED)
         per_token = len(needs.hidden) * self.width + len(needs.kv) * self.keys_and_values
         self.cache_bytes += (
-            (self.train * (prompt + lengths.answer) + self.held_out * (prompt + lengths.options))
-            * per_token
-            * self.size
+            (read * (prompt + lengths.answer) + self.held_out * (prompt + lengths.options)) * per_token * self.size
         )
         for arm, seed in runs:
             if arm.retriever and (view := View.of(arm, seed)).learns and view.as_trained not in self._searches:
@@ -97,7 +96,7 @@ class Work:
             self.operations += arm.traits.own_warmup_steps * self.costs.of_step(arm, 1, warmup=True)[1]
             self.operations += self.held_out * costs.passes(arm) * self.costs.of_scoring(arm)
             # On a GPU the engine divides a pack's step until it fits, so one run's is the least that it needs.
-            layers, live = self.depth - first_layer(arm, self.depth), prompt * has_live_prompt(arm)
+            layers, live = self.depth - first_layer(arm, self.depth), lengths.live(arm)
             kept = (live + lengths.answer) * layers * self.width * ACTIVATIONS + 2 * lengths.answer * self.vocabulary
             unfrozen = (len(arm.unfreeze) * self.layer + arm.whole_model * self.head) * BYTES_PER_UNFROZEN_WEIGHT
             self.step_bytes = max(self.step_bytes, arm.train.batch_size * kept * self.size + unfrozen)

@@ -21,6 +21,7 @@ from kernel.engine.scoring.names import Branch, NameTree
 from kernel.engine.subgraphs import SubgraphTable
 from kernel.evidence.views import Shown
 from kernel.mechanisms.mechanism import MechanismOutput
+from kernel.questions import topic_of
 from kernel.tokenizer import Tokenizer
 
 
@@ -56,7 +57,8 @@ class Steering:
         ending = tokenizer.pretrained.eos_token_id if tokenizer.pretrained else None
         self._end = tokenizer.newline[0] if ending is None else ending
         if table:
-            items = [Item(row.prompt, [[0]]) for row in rows if row.shown]
+            topics = [(row.prompt, topic_of(row.shown.question)) for row in rows if row.shown]
+            items = [Item(prompt, [[0]], tokenizer.span(prompt, *topic)) for prompt, topic in topics]
             self._cache = Cache(pack.backbone, items, Needs({pack.first}, set()))
             self._cache.fill()
 

@@ -12,9 +12,12 @@ from kernel.systems.system import ArmDraft, FinishedRun, Forecast, Probes, Syste
 
 # Runs in one pack may differ in these.
 FREE_IN_A_PACK: Any = {"control": True, "channel": True, "probes": True, "traits": True, "train": {"learning_rate"}}
+EARLY = 0.13  # of the depth, where a write at the topic leaves the model most of its layers to look facts up
 
 
 class LanguageModelSystem(System):
+    runs_model = True
+
     def arm(self, draft: ArmDraft) -> Arm:
         from kernel.systems.language_model import arms
 
@@ -25,7 +28,8 @@ class LanguageModelSystem(System):
         for key, layers in (("layers", arm.layers), ("unfreeze", arm.unfreeze), ("lora.layers", adapted)):
             if max(layers, default=0) >= depth:
                 raise InputError(f"{where}.{key} = {layers}, but {model} has only layers 0 to {depth - 1}.")
-        layers = sorted(set(arm.layers)) or [depth // 2] * arm.traits.injects
+        usual = round(depth * EARLY) if arm.positions == "topic" else depth // 2
+        layers = sorted(set(arm.layers)) or [usual] * arm.traits.injects
         unfreeze = sorted(set(range(depth) if arm.whole_model else arm.unfreeze))
         lora = arm.lora and arm.lora.model_copy(update={"layers": sorted(set(adapted or range(depth)))})
         return arm.model_copy(update={"layers": layers, "unfreeze": unfreeze, "lora": lora})

@@ -16,7 +16,7 @@ from graphstore.graph import Graph
 from graphstore.linking import Linker, Words
 from kernel.asking.reply import Reply
 from kernel.asking.replying import Outcome, Replier, checked
-from kernel.engine import retriever_training, state
+from kernel.engine import name_states, retriever_training, state
 from kernel.engine.answering import other_names
 from kernel.engine.encoding import LanguageModel
 from kernel.engine.pack import PackedRuns, needs_of, trains_in_model
@@ -161,7 +161,7 @@ class TrainedModel:
 
     def prompt(self, question: Question, prompting: Prompting) -> list[int]:
         prompts, _ = prompting.prompts(self.store, [question], self.examples, self.model.fits)
-        [(tokens, _)] = self.model.items(prompts, [[]], prompting.soft_tokens)
+        tokens = self.model.items(prompts, [[]], prompting.soft_tokens)[0].prompt
         if len(tokens) >= (longest := self.model.backbone.longest):
             raise InputError(f"The question takes {len(tokens)} tokens, and the model attends over {longest}.")
         return tokens
@@ -172,7 +172,8 @@ class TrainedModel:
 
     def _table(self, shown: Sequence[Shown]) -> SubgraphTable:
         renumbered = [each._replace(evidence=self.replier.renumbering.for_mechanism(each.evidence)) for each in shown]
-        return SubgraphTable(self.store, {self.view: renumbered}, [self.view], self.model.backbone.device)
+        states = name_states.of(self.model, self.arm, self.store.graph, shown)
+        return SubgraphTable(self.store, {self.view: renumbered}, [self.view], [states])
 
     def _shown_to_mechanism(self, shown: Sequence[Shown]) -> SubgraphTable:
         """Make the table of this evidence, and give the pack the names and features of its nodes."""

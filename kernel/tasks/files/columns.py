@@ -23,6 +23,8 @@ ROLES = {
         *("topic", "topics", "q entity", "topic entity", "topic entities", "question entity", "question entities"),
         *("entity", "entities"),
     ],
+    "bridge": ["bridge", "bridges", "bridge entity"],
+    "direct": ["direct question"],
     "tags": ["tags", "tag"],
     "split": ["split"],
     "group": ["group"],

@@ -27,6 +27,8 @@ class Row(NamedTuple):
     tags: list[str]
     split: Split | None
     group: str
+    bridges: list[str]
+    direct: str  # the question with its bridge simply named
 
 
 class Read(NamedTuple):
@@ -101,7 +103,9 @@ class Reader:
         if not split and (own := cells.text(record.get("split")).lower()) and not (split := SPLITS.get(own)):
             raise InputError(f"{where}: the split {own!r} is not train, dev or test.")
         topics, tags = self._topics(record.get("topic"), where), self._names(record.get("tags"), where)
-        return Row(where, question, answers, [], topics, tags, split, cells.text(record.get("group"))), choices
+        group, direct = cells.text(record.get("group")), cells.text(record.get("direct"))
+        bridges = self._names(record.get("bridge"), where)
+        return Row(where, question, answers, [], topics, tags, split, group, bridges, direct), choices
 
     def _names(self, cell: Any, where: str) -> list[str]:
         return cells.names(cells.items(cell, self.separator), where)

@@ -9,6 +9,7 @@ from typing import Any, Literal, Self
 from pydantic import Field
 
 from graphstore.errors import InputError
+from graphstore.evidence import Query
 from graphstore.files.options import Dialect
 from graphstore.graph import Graph
 from graphstore.linking import Linker, folded, words_of
@@ -146,6 +147,8 @@ class QuestionFile(Task):
         named = {linker.nodes[nodes[each][0]].name if nodes[each] else each: nodes[each] for each in row.answers}
         options, answer = self._options(row) if row.options else (list(named), 0)
         option_nodes = map(linker.named, options) if row.options else named.values()
+        bridges = _bridges(row, linker)
+        direct = row.direct or (Query(text, mentions).about(linker.nodes[bridges[0]].name) if bridges else "")
         return Question(
             framed(text),
             options,
@@ -159,6 +162,8 @@ class QuestionFile(Task):
             tags=row.tags,
             mentions=[(start + shift * (end > 0), end + shift * (end > 0), list(own)) for start, end, own in mentions],
             is_linked=True,
+            bridges=bridges,
+            direct=direct and framed(direct),
         )
 
     def _options(self, row: Row) -> tuple[list[str], int]:
@@ -195,6 +200,14 @@ class QuestionFile(Task):
                 split = "dev" if source == "dev" and "test" in given else "test"  # Nothing trains on it.
             found[split].append(question)
         return found
+
+
+def _bridges(row: Row, linker: Linker) -> list[int]:
+    for name in (name for name in row.bridges if not linker.named(name)):
+        raise InputError(
+            f"{row.where}: the graph has no node {name!r} to be its bridge. Correct it, or leave it empty."
+        )
+    return sorted({node for name in row.bridges for node in linker.named(name)})
 
 
 def _as_key(option: str, value: str | bool) -> str:

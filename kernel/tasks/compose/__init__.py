@@ -1,0 +1,1 @@
+"""Questions that need one step in the graph and one more in the model."""
