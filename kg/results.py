@@ -2,7 +2,7 @@
 
 from jobs.ledger import differences
 from jobs.ledger.notes import Annotations
-from jobs.reports import check_report, hypotheses, sentences, summaries, tables, tripwires
+from jobs.reports import check_report, heat_maps, heat_text, hypotheses, sentences, summaries, tables, tripwires
 from jobs.reports.check_report import INDENT
 from jobs.reports.comparisons import Comparison
 from jobs.reports.summary_types import Check, ExperimentSummary, FiredTripwire, ListedExperiment, RankedPilot
@@ -58,6 +58,12 @@ def show_experiment(summary: ExperimentSummary) -> None:
     if (by_tag := tables.by_tag(summary)).rows:
         show(f"\n{capitalised(metric_title(MAIN))} by tag:")
         show_table(*by_tag)
+    for each in heat_maps.headline(summary):
+        show()
+        show_paragraph(f"{each.title}:")
+        show(heat_text.drawn(each, paragraph_width()))
+        if each.note:
+            show_paragraph(each.note)
     shown: list[FiredTripwire] = []
     for name, hypothesis in summary["hypotheses"].items():
         show(f"\n{hypotheses.headline(name, hypothesis)}")

@@ -14,7 +14,7 @@ from graphstore.storage import disk
 from graphstore.storage.database import Database
 from jobs.ledger import curves, experiments
 from jobs.numbers import valid_json
-from jobs.reports import cross_table, paths, sentences, summaries, tables
+from jobs.reports import cross_table, heat_maps, paths, sentences, summaries, tables
 from jobs.reports.cross_table import Cell, CrossTable
 from jobs.reports.summary_types import ExperimentSummary
 from jobs.wording import aligned, printable, wrapped
@@ -27,7 +27,7 @@ VIEWS = {
     "tripwires": "tripwires",
 }
 TIDY = (*VIEWS, "curves")
-PARTS = {"csv": TIDY, "jsonl": TIDY, "latex": ("metrics", "verdicts"), "pdf": ("verdicts", "curves")}
+PARTS = {"csv": TIDY, "jsonl": TIDY, "latex": ("metrics", "verdicts"), "pdf": ("verdicts", "curves", "sweeps")}
 SUFFIXES = {"csv": ".csv", "jsonl": ".jsonl", "latex": ".tex", "pdf": ".pdf"}
 NUMBERS = ("value", "loss", "difference", "low", "high")  # columns in which the text 'NaN' is a number
 SETTINGS = ("mechanism", "control")  # columns that can name a user's own file
@@ -219,10 +219,12 @@ def _latex_text(text: str) -> str:
 
 
 def _pdf(db: Database, summary: ExperimentSummary, what: str) -> bytes:
-    from jobs.reports import figures  # matplotlib takes half a second to import
+    from jobs.reports import figures, heat_plot  # matplotlib takes half a second to import
 
     if what == "verdicts" and (plotted := figures.plotted(summary)):
         return figures.forest(plotted, "pdf")
     if what == "curves" and (panels := figures.read_panels(db, summary)):
         return figures.training(panels, "pdf")
-    raise NothingToExportError(f"{summary['id']} has no {what} to draw.")
+    if what == "sweeps" and (maps := heat_maps.headline(paths.without_paths(summary))):
+        return heat_plot.draw(maps, "pdf", with_notes=True)
+    raise NothingToExportError(f"{summary['id']} has no {'two-way ' * (what == 'sweeps')}{what} to draw.")

@@ -22,6 +22,8 @@ def shortened(text: str) -> str:
 
 
 def without_paths(summary: ExperimentSummary) -> ExperimentSummary:
-    """Cut the paths wherever one can be: in any setting of the spec, and in the job's error."""
-    spec, varied, job = replaced([summary["spec"], summary["varied"], summary["job"]], shortened)
-    return {**summary, "spec": spec, "varied": varied, "job": job}
+    """Cut the paths wherever one can be: in any setting of the spec or label of a sweep, and in the job's error."""
+    spec, varied, grids, job = replaced(
+        [summary["spec"], summary["varied"], summary["grids"], summary["job"]], shortened
+    )
+    return {**summary, "spec": spec, "varied": varied, "grids": grids, "job": job}

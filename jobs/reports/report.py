@@ -7,7 +7,20 @@ from typing import Literal
 
 from graphstore.storage.database import Database
 from jobs.ledger import chain
-from jobs.reports import answers, documents, figures, hypotheses, paths, sentences, summaries, tables, tripwires
+from jobs.reports import (
+    answers,
+    documents,
+    figures,
+    heat_maps,
+    heat_plot,
+    heat_text,
+    hypotheses,
+    paths,
+    sentences,
+    summaries,
+    tables,
+    tripwires,
+)
 from jobs.reports.documents import Block, Code, Heading, Paragraph, Picture
 from jobs.reports.summary_types import Environment, ExperimentSummary
 from jobs.reports.tables import Table
@@ -19,6 +32,11 @@ from kernel.specs.stored import StoredArm
 from kernel.specs.versions import without_traits
 
 FOREST = "Each difference with its interval. Dotted marks are margins, and hollow points are secondary hypotheses."
+SWEEPS = (
+    "Each cell is one arm, with its mean and SD over the seeds. The best cell is picked after the fact, so it is no "
+    "verdict, and its score is likely to flatter it."
+)
+MAP_WIDTH = 110  # characters
 
 
 def write(db: Database, experiment_id: str, format_: Literal["markdown", "html"]) -> str:
@@ -27,6 +45,7 @@ def write(db: Database, experiment_id: str, format_: Literal["markdown", "html"]
         *_opening(summary),
         *_verdicts(summary),
         *_tripwires(summary),
+        *_sweeps(summary),
         *_results(db, summary),
         *_training(db, summary),
         *_runs(summary),
@@ -67,6 +86,15 @@ def _tripwires(summary: ExperimentSummary) -> Iterator[Block]:
     arms = summary["spec"]["arms"].values()
     if any(arm["traits"]["injects"] for arm in arms) and not any(arm["channel"] for arm in arms):
         yield Paragraph("No arm is fed the right answer, so a null result may mean that the injection carries nothing.")
+
+
+def _sweeps(summary: ExperimentSummary) -> Iterator[Block]:
+    if maps := heat_maps.headline(summary):
+        yield Heading("Sweeps")
+        yield Paragraph(SWEEPS)
+    for each in maps:
+        caption = f"{each.title}. {each.note}".strip()
+        yield Picture(caption, heat_text.drawn(each, MAP_WIDTH), partial(heat_plot.draw, [each], "svg"))
 
 
 def _results(db: Database, summary: ExperimentSummary) -> Iterator[Block]:

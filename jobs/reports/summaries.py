@@ -11,7 +11,7 @@ from graphstore.storage.database import Database
 from jobs.ledger import chain, experiments, notes
 from jobs.ledger.experiments import Experiment
 from jobs.queueing import queue
-from jobs.reports import hypotheses, tripwires
+from jobs.reports import grids, hypotheses, tripwires
 from jobs.reports.summary_types import (
     ArmSummary,
     ExperimentSummary,
@@ -128,6 +128,7 @@ def show(db: Database, experiment_id: str) -> ExperimentSummary:
         "questions": questions,
         "baselines": experiments.baselines(questions, experiment.split),
         "arms": arms,
+        "grids": grids.find(spec, arms, fired),
         "hypotheses": {} if experiment.pilot else _hypotheses(db, experiment, fired),
         "tripwires": fired,
         "supersedes": spec["supersedes"] or None,
@@ -281,3 +282,8 @@ def headline_metrics(summary: ExperimentSummary) -> list[str]:
 def lead_metric(summary: ExperimentSummary) -> str:
     """Return the metric to show where there is room for one: the first that a hypothesis compares arms by."""
     return next((each["metric"] for each in summary["spec"]["hypotheses"].values() if each["versus"]), MAIN)
+
+
+def metrics_in_turn(summary: ExperimentSummary) -> list[str]:
+    """Return every metric in the order in which a key cycles through them."""
+    return list(dict.fromkeys([lead_metric(summary), *headline_metrics(summary), *sorted(measured_metrics(summary))]))

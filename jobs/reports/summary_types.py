@@ -132,6 +132,30 @@ class Origin(TypedDict):
     reused: int  # how many of its runs the sender had reused from other experiments
 
 
+class GridAxis(TypedDict):
+    key: str
+    labels: list[str]  # its values, such as "0.001", "last-token" or "[2, 6]"
+
+
+class GridCell(ArmScores):
+    """It has no scores unless every one of its runs is done."""
+
+    arm: str
+    state: str  # "done" or "diverged", or else that of an unfinished run
+    tripwires: list[str]
+
+
+class Grid(TypedDict):
+    """This lays out the arms of a sweep by two of its keys."""
+
+    arm: str  # the one that has the sweep, as it was written
+    rows: GridAxis
+    columns: GridAxis
+    fixed: dict[str, str]  # the label of each other key of the sweep
+    cells: list[list[GridCell | None]]  # by row, then by column, with None where there is no such arm
+    best: dict[str, list[str]]  # by metric, the arm with the best mean and any that tie with it
+
+
 class ExperimentSummary(Annotations):
     """This is what `kg exp show` shows."""
 
@@ -150,6 +174,7 @@ class ExperimentSummary(Annotations):
     questions: HeldOutQuestions
     baselines: Baselines
     arms: dict[str, ArmSummary]  # each arm, followed by its probes as ARM:PROBE
+    grids: list[Grid]
     hypotheses: dict[str, HypothesisSummary]  # a pilot has none
     tripwires: list[FiredTripwire]
     supersedes: str | None

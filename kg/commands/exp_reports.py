@@ -94,7 +94,10 @@ def export(
     experiment: ExperimentId,
     what: Annotated[
         str | None,
-        typer.Option(metavar="PART", help="metrics (the default), runs, scores, curves, verdicts, tripwires, weights."),
+        typer.Option(
+            metavar="PART",
+            help="metrics (the default), runs, scores, curves, verdicts, tripwires, sweeps (PDF), weights.",
+        ),
     ] = None,
     format_: Annotated[
         Literal["csv", "jsonl", "latex", "pdf"] | None,

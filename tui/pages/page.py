@@ -17,7 +17,7 @@ NOTHING_CHOSEN = "Choose a registered experiment in Experiments (1), or submit o
 
 class Page(Screen[None]):
     HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (WIDE, "-wide")]  # noqa: RUF012
-    TAB: ClassVar[str]
+    TAB: str
     GUIDE: ClassVar[str]  # what `?` says above the keys
     app = getters.app(BaseApp)
 

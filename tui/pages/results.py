@@ -9,13 +9,14 @@ from textual.containers import Horizontal
 
 from graphstore.storage.database import Database
 from jobs.ledger import differences
-from jobs.reports import comparisons, summaries, tables
+from jobs.reports import comparisons, heat_maps, summaries, tables
 from jobs.reports.summaries import BUILT_IN
 from jobs.reports.summary_types import ExperimentSummary
 from jobs.wording import metric_title
 from tui.content import summary_text
 from tui.dialogs import ChoiceDialog
-from tui.drawing import forest
+from tui.drawing import forest, heat_map
+from tui.pages.heat_map import HeatMapPage
 from tui.pages.page import NOTHING_CHOSEN, PANEL_FRAME, Page
 from tui.text import MUTED, WARNING, ArmStyle, arm_styles, joined, line, plain, sections, set_title, stacked, word
 from tui.widgets.label import Label, Panel
@@ -37,6 +38,7 @@ class ResultsPage(Page):
         Binding("c", "compare", "Compare", tooltip="Put another experiment beside this one"),
         Binding("escape", "alone", "Stop comparing", show=False),
         Binding("m", "metric", "Metric", tooltip="Show the next metric by seed"),
+        Binding("h", "heat_map", "Heat map", tooltip="Show the heat maps of its two-way sweeps"),
     ]
 
     def __init__(self) -> None:
@@ -69,7 +71,8 @@ class ResultsPage(Page):
             self.changes.show(changes)
         else:
             titles = ["Verdicts" if halved else "", "Scores"]
-            left, right = _verdicts(summary, left_width), _scores(summary, self.metric, right_width, self.wide)
+            left = _verdicts(summary, left_width)
+            right = _scores(summary, self.metric, right_width, self.wide, self.app.no_color)
         self.panels[1].styles.width = on_right - 1  # its margin takes one column
         self.heading.show(joined([line(name, "bold"), word(summary["state"]), line(summary["title"], MUTED)]))
         self.above.display, self.panels[1].display = bool(other), halved
@@ -83,6 +86,9 @@ class ResultsPage(Page):
         self.metric, self.other = self.metric + 1, None
         self.panels[0].scroll_home(animate=False)
         self.reload()
+
+    def action_heat_map(self) -> None:
+        self.app.push_screen(HeatMapPage(self.TAB))
 
     def action_alone(self) -> None:
         self.other = None
@@ -117,21 +123,20 @@ def _verdicts(summary: ExperimentSummary, width: int, scale: tuple[float, float]
     return sections([plot, summary_text.verdicts(summary), summary_text.cautions(summary)])
 
 
-def _metrics(summary: ExperimentSummary) -> list[str]:
-    first = [summaries.lead_metric(summary), *summaries.headline_metrics(summary)]
-    return list(dict.fromkeys([*first, *sorted(summaries.measured_metrics(summary))]))
-
-
 def _scores_width(summary: ExperimentSummary) -> int:
-    found = [tables.by_tag(summary), *(tables.by_seed(summary, metric) for metric in _metrics(summary))]
+    found = [
+        tables.by_tag(summary),
+        *(tables.by_seed(summary, metric) for metric in summaries.metrics_in_turn(summary)),
+    ]
     return max(summary_text.natural_width(each) if each.rows else 0 for each in found)
 
 
-def _scores(summary: ExperimentSummary, turn: int, width: int, roomy: bool) -> Text:
-    styles, metrics = arm_styles(summary["spec"]["arms"]), _metrics(summary)
+def _scores(summary: ExperimentSummary, turn: int, width: int, roomy: bool, no_colour: bool) -> Text:
+    styles, metrics = arm_styles(summary["spec"]["arms"]), summaries.metrics_in_turn(summary)
     first, *others = (metrics[(turn + place) % len(metrics)] for place in range(len(metrics) if roomy else 1))
     return sections(
         [
+            heat_map.draw(heat_maps.of(summary, first), width, no_colour=no_colour),
             summary_text.by_seed(summary, first, styles, width),
             summary_text.against_baselines(summary, styles, width),
             summary_text.table(tables.by_tag(summary), styles, width),

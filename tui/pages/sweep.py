@@ -18,8 +18,9 @@ from tui.content.speed import Position, SpeedMeter, position
 from tui.drawing import chart, sweep_charts
 from tui.drawing.series import CurveCache
 from tui.drawing.sweep_charts import ChartPage, View
+from tui.pages.heat_map import HeatMapPage
 from tui.pages.page import NOTHING_CHOSEN, Page
-from tui.text import BAD, FAINT, MUTED, ArmStyle, arm_styles, bar, joined, line, plain, set_title, stacked, word
+from tui.text import ACCENT, BAD, FAINT, MUTED, ArmStyle, arm_styles, bar, joined, line, plain, set_title, stacked, word
 from tui.widgets.devices import Devices
 from tui.widgets.label import Label
 from tui.widgets.picture import Picture
@@ -62,6 +63,7 @@ class SweepPage(Page):
         Binding("comma", "pan(-0.25)", "Pan left", show=False),
         Binding("full_stop", "pan(0.25)", "Pan right", show=False),
         Binding("0", "reset", "Reset", tooltip="Show every step and arm again"),
+        Binding("h", "heat_map", "Show the heat maps of its two-way sweeps", show=False),
     ]
 
     def __init__(self) -> None:
@@ -110,6 +112,8 @@ class SweepPage(Page):
     def _show_heading(self, summary: ExperimentSummary) -> None:
         """What the job is doing, or why it failed, goes on lines of its own, so that it is never cut short."""
         job, parts, detail = summary["job"], [line(summary["id"], "bold"), word(summary["state"])], Text()
+        if summary["grids"]:  # At 80 columns, the bar of keys has no room for this one.
+            parts.append(line("h", f"bold {ACCENT}") + line(" Heat map"))
         if job and job["state"] in queue.OPEN:
             parts.append(bar(job["fraction"], 24 if self.wide else 8) + f" {job['fraction']:.0%}")
             detail = joined([time_left(job["seconds_left"]), line(job["activity"] or "", MUTED)])
@@ -185,6 +189,9 @@ class SweepPage(Page):
 
     def action_pan(self, widths: float) -> None:
         self._change(zoom=self.view.zoom.moved(widths))
+
+    def action_heat_map(self) -> None:
+        self.app.push_screen(HeatMapPage(self.TAB))
 
     def action_reset(self) -> None:
         self._change(zoom=chart.Zoom(), hidden=frozenset())
