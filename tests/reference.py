@@ -13,9 +13,11 @@ from torch.nn import functional as F
 from torch.nn.utils.rnn import pad_sequence
 
 from kernel import embedding, models
+from kernel.engine import name_states
 from kernel.engine.channel import Channel
 from kernel.engine.lora import first_weights
 from kernel.engine.pack import taught
+from kernel.evidence import teaching
 from kernel.evidence.prompts import Prompting
 from kernel.evidence.store import EvidenceStore
 from kernel.evidence.views import View
@@ -41,7 +43,7 @@ class Reference:
         body, self.layers = models.layers_of(self.model)
         self.first = min([*arm.layers, *arm.tuned_layers], default=0)
 
-        self.taught = taught(self.arm, order.train)
+        self.taught = taught(self.arm, order.train, order.graph)
         questions = [*self.taught, *order.held_out]
         store, prompting = (
             store or EvidenceStore(order.graph, features=order.spec.features),
@@ -50,7 +52,7 @@ class Reference:
         seen, self.soft_tokens = [], prompting.soft_tokens
         if arm.layers:
             view = View.of(arm, run.seed)
-            seen = [*store.see_in_training(view, self.taught), *store.see(view, order.held_out)]
+            seen = [*teaching.see(store, view, self.taught), *store.see(view, order.held_out)]
         self.evidence = {id(q): one.evidence for q, one in zip(questions, seen, strict=False)}
         prompts = self.tokenizer.prompts(prompting.prompts(store, questions, order.train)[0])
         prompts = [self.tokenizer.answers([""])[0][-1:] * self.soft_tokens + prompt for prompt in prompts]
@@ -61,6 +63,9 @@ class Reference:
         if arm.layers and mechanism_of(arm).reads_features:
             texts = [f"{n.kind} {n.name}. {n.description}".strip() for n in order.graph.nodes]
             self.features = embedding.embed(order.spec.features, texts, self.device)
+
+        writes = arm.layers and mechanism_of(arm).writes_states
+        self.states = {top: self.name_states(top) for top in {e.top for e in self.evidence.values() if writes}}
 
         self.channel, self.weights, self.rates = None, {}, {}
         if arm.layers:
@@ -116,7 +121,28 @@ class Reference:
             pad([e.activation for e in evidence], 0, width=1).float().to(self.device),
             self.features[nodes],
             pad([e.edges for e in evidence]).to(self.device),
+            torch.tensor([self.topic(q) for q in questions], device=self.device),
+            torch.stack([self.states[e.top] for e in evidence]) if self.states else hidden[:, :0].float(),
         )
+
+    def topic(self, question):
+        """Found by counting the tokens on each side of it, which is not how the engine finds it."""
+        if self.arm.positions != "topic":
+            return 0, 0
+        (start, end, _), length = question.mentions[0], len(self.prompts[id(question)])
+        whole, *before = self.tokenizer.texts([question.text, question.text[:start].rstrip(), question.text[:end]])
+        spaced = self.tokenizer.decode(whole[len(before[0]) :][:1]) == " "
+        return length - len(whole) + len(before[0]) + spaced, length - len(whole) + len(before[1])
+
+    @torch.no_grad()
+    def name_states(self, node):
+        states = torch.zeros(name_states.MOST_TOKENS, self.model.config.hidden_size, device=self.device)
+        if node is not None:
+            [before], name = self.tokenizer.texts([name_states.BEFORE_A_NAME]), self.names[node][:-1]
+            read = self.model(torch.tensor([before + name], device=self.device), output_hidden_states=True)
+            own = read.hidden_states[self.first][0, len(before) :][-len(states) :]
+            states[: len(own)] = own
+        return states
 
     def answer(self, context, answers):
         longest = max(map(len, answers))
@@ -143,6 +169,9 @@ class Reference:
                 signal = found["signal"].take_along_dim(slot[..., None], 1)
                 if self.arm.positions == "answer":
                     signal = signal * (labels >= 0)[..., None]
+                if self.arm.positions == "topic":
+                    before = F.pad(found["prompt_signal"], (0, 0, 0, signal.shape[1] - found["prompt_signal"].shape[1]))
+                    signal = torch.where((torch.arange(tokens.shape[1]).to(starts) < starts)[..., None], before, signal)
                 if self.soft_tokens:
                     signal = torch.cat([found["soft_prompt"], signal[:, self.soft_tokens :]], 1)
                 rms = hidden.float().square().mean(-1, keepdim=True).sqrt()
@@ -178,6 +207,9 @@ class Reference:
     def losses(self, questions):
         logits, labels, found = self.forward(questions, self.gold(questions))
         losses = {"loss": F.cross_entropy(logits.flatten(0, 1).float(), labels.flatten(), ignore_index=-1)}
+        if self.channel and (power := self.channel.mechanism.forgives):
+            right = logits.float().softmax(-1).gather(-1, labels.clamp(min=0)[..., None])[labels >= 0]
+            losses["loss"] = ((1 - right**power) / power).mean()
         if self.channel and self.channel.mechanism.learns_node_scores():
             losses["node_loss"] = self.node_loss(questions, found["context"], found["node_scores"])
         return losses

@@ -34,7 +34,7 @@ class Context(NamedTuple):
     """This holds the question and the retrieved subgraph, and never the answer, the options or the path."""
 
     question: Tensor  # [B, P, D] hidden states entering the first injected or unfrozen layer
-    question_mask: Tensor  # [B, P]
+    question_mask: Tensor  # [B, P] false at padding, which stands before the last token
     nodes: Tensor  # [B, N] of the graph's nodes; -1 is padding
     linked: Tensor  # [B, N] true where the question names the node
     activation: Tensor  # [B, N]

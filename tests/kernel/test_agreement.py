@@ -22,6 +22,8 @@ ARMS = {
     "pooled-all": {"mechanism": "pooled", "positions": "all", "layers": [0, 2], "control": "randomized"},
     "core-answer": CORE | {"layers": [1, 2], "control": "rewired"},
     "search-core": {"mechanism": "core", "warmup_steps": 4, "layers": [1, 3]},
+    "pooled-from-topic": {"mechanism": "pooled", "positions": "topic", "layers": [1, 2], "examples": 1},
+    "bridge": {"mechanism": "bridge", "retriever": "search", "warmup_steps": 4, "layers": [1], "examples": 2},
     "core-all": CORE | {"positions": "all"},
     "core-unfrozen": CORE | {"unfreeze": [1, 2]},
     "pooled-all-unfrozen": {"mechanism": "pooled", "positions": "all", "unfreeze": [2], "gate": 0.3},
@@ -101,7 +103,17 @@ def test_a_whole_run_matches_the_plain_loop(carry_out, arm, device):
 
 
 @pytest.mark.parametrize(
-    "arm", ["search-core", "core-answer", "core-all", "core-unfrozen", "soft-prompt", "adapter-on-text", "whole-model"]
+    "arm",
+    [
+        "search-core",
+        "bridge",
+        "core-answer",
+        "core-all",
+        "core-unfrozen",
+        "soft-prompt",
+        "adapter-on-text",
+        "whole-model",
+    ],
 )
 @pytest.mark.parametrize(("shape", "start"), [("qwen2", ""), ("qwen2", "Shared by all. " * 2), ("qwen2, plainly", "")])
 def test_generation_is_the_plain_loops_greedy_decoding(training, model_folder, monkeypatch, shape, start, arm, device):
@@ -110,7 +122,13 @@ def test_generation_is_the_plain_loops_greedy_decoding(training, model_folder, m
     arms = {"a": ARMS[arm] | {"gate": 0.7}}
     written = sample_spec(backbone={"model": model_folder("qwen2")}, features={"model": "hashed"}, arms=arms)
     order = work_order(written | {"seeds": [0]}, device=device)
-    order = replace(order, held_out=[each._replace(free=True, text=start + each.text) for each in order.held_out[:3]])
+    held_out = [
+        q._replace(
+            free=True, text=start + q.text, mentions=[(a + len(start), b + len(start), n) for a, b, n in q.mentions]
+        )
+        for q in order.held_out[:3]
+    ]
+    order = replace(order, held_out=held_out)
     ours = training(order)
     plain, evaluator = reference_for(order, order.packs[0].runs[0], ours.store), ours.held_out.evaluator
     evaluator.answering = Answering(most_tokens=4)
