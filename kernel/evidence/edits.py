@@ -18,7 +18,7 @@ from kernel.evidence.views import Shown
 from kernel.questions import Question
 from kernel.tasks import reach
 
-EDITS_AT_ONCE = (128, 16, 4, 1)  # in one copy of the graph; an edit that another one spoils is tried again among fewer
+EDITS_AT_ONCE = (128, 16, 4)  # in one copy of the graph; an edit that another one spoils is tried again among fewer
 
 
 class _Edit(NamedTuple):
@@ -29,6 +29,8 @@ class _Edit(NamedTuple):
 
 
 class Editor:
+    at_once: tuple[int, ...] = EDITS_AT_ONCE
+
     def __init__(self, graph: Graph, seed: int, *, on_path: bool) -> None:
         self.graph, self.seed, self.on_path, self.relations = graph, seed, on_path, len(graph.relations)
 
@@ -68,7 +70,7 @@ class Editor:
         adjacency = Adjacency.of(self.graph)
         planned = (self._plan(adjacency, *each, default_rng([self.seed, index])) for index, each in enumerate(shown))
         waiting = [(index, edit) for index, edit in enumerate(planned) if edit]
-        for at_once in EDITS_AT_ONCE:
+        for at_once in self.at_once:
             groups, waiting = [waiting[start : start + at_once] for start in range(0, len(waiting), at_once)], []
             for group in groups:
                 graph = self._applied(adjacency, [edit for _, edit in group])
@@ -126,6 +128,8 @@ class Editor:
 
 class BridgeEditor(Editor):
     """The new bridge is that of another question which asks for the same kind of fact, so its answer is known."""
+
+    at_once = (*EDITS_AT_ONCE, 1)  # Many questions go through each edge to a bridge.
 
     def edited_graphs(self, shown: Sequence[Shown]) -> Iterator[tuple[Graph, dict[int, Question]]]:
         self._alike: dict[str, dict[int, Question]] = defaultdict(dict)

@@ -23,6 +23,7 @@ OPEN = {"gate": 2.0, "layers": [1, 3]}
 ARMS = {
     "subgraph-core": {"mechanism": "subgraph-core", "warmup_steps": 2, **OPEN},
     "pooled": {"mechanism": "pooled", "positions": "all", **OPEN},
+    "bridge": {"mechanism": "bridge", "warmup_steps": 20, "hops": 1, "examples": 1},
     "soft-prompt": {"mechanism": "soft-prompt"},
     "unfrozen": {"mechanism": "adapter", "unfreeze": [2], **OPEN},
     "lora": {"mechanism": "lora", "text": {"facts": 2}, "template": "{question}\n{evidence}\nIt is"},
@@ -94,7 +95,8 @@ def test_each_kind_of_run_answers_as_it_was_scored(trained_kinds, tmp_path, mode
     with bench.db as db:
         snapshots.save(db, "later", later_graph())
         later = trained.load(db, "tiny", arm, graph="later")
-    assert ["ignores their edges" in notice for notice in later.notices] == [True] * (arm not in ("lora", "text"))
+    expected = "by their names" if arm == "bridge" else "ignores their edges"
+    assert [expected in notice for notice in later.notices] == [True] * (arm not in ("lora", "text"))
     assert later.ask('"mink" eats what?')["linked"] == ["mink"]
     # These questions are far from what changed, so only the numbers of their nodes and relations differ.
     assert [later.ask(question)["answer"] for question in questions] == answers

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from statistics import fmean
 from typing import NamedTuple
 
 import torch
@@ -76,7 +77,11 @@ class RunScorer:
                 found[probe] = self._judged(ways[probe](), evaluator, shown)
             else:
                 found[probe] = self.own(model, tables[probe], trained_on)[1]
-        return Finished(self.run.id, found, self._metrics(outputs, shown))
+        metrics = self._metrics(outputs, shown)
+        if edited := tables.get("edited"):
+            pairs = zip(edited.shown[model.run], evaluator.questions, strict=True)
+            metrics["edited_share"] = fmean(each.question != question for each, question in pairs)
+        return Finished(self.run.id, found, metrics)
 
     @staticmethod
     def _lists(shown: Sequence[Shown] | None) -> bool:
