@@ -7,6 +7,7 @@ import os
 import shutil
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 
@@ -35,7 +36,7 @@ def free_bytes() -> float:
 
 def tensors(key: object, make: Callable[[], dict[str, Tensor]]) -> dict[str, Tensor]:
     """Return what `make` gives, from the disk if it was made before for this key, by this code and these libraries."""
-    name = content_hash([key, provenance.fingerprint(), version("torch"), version("transformers")])
+    name = content_hash([key, *_code()])
     with suppress(OSError):
         path = folder() / "kept" / name
         with suppress(DamagedCheckpointError, StopIteration):
@@ -49,6 +50,12 @@ def tensors(key: object, make: Callable[[], dict[str, Tensor]]) -> dict[str, Ten
         if _make_room(kept, sum(each.nbytes for each in made.values())):
             checkpoints.write(kept / name, 0, made)
     return made
+
+
+@cache
+def _code() -> tuple[str, ...]:
+    """A process goes on running the code that it loaded, so this is read once."""
+    return provenance.fingerprint(), version("torch"), version("transformers")
 
 
 def _make_room(kept: Path, size: int) -> bool:

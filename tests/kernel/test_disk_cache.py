@@ -4,7 +4,7 @@ import pytest
 import torch
 
 from graphstore.errors import InputError
-from kernel import disk_cache
+from kernel import disk_cache, provenance
 from kernel.engine.encoding import LanguageModel
 from kernel.engine.frozen.cache import Cache
 from kernel.engine.scoring import evaluator
@@ -22,6 +22,12 @@ def test_an_entry_is_found_by_its_key_and_made_again_when_damaged(tmp_path):
     for file in tmp_path.rglob("*.safetensors"):
         file.write_bytes(file.read_bytes()[:-1] + b"!")
     assert [kept("a", 4), kept("a", 5)] == [4, 4]
+
+
+def test_the_source_is_hashed_once_in_a_process(monkeypatch):
+    kept("a", 1)
+    monkeypatch.setattr(provenance, "fingerprint", lambda: pytest.fail("The source was hashed again."))
+    assert [kept("a", 2), kept("b", 3)] == [1, 3]
 
 
 def test_the_entry_that_was_used_longest_ago_makes_room(monkeypatch):
