@@ -6,7 +6,7 @@ from pathlib import Path
 
 import typer
 
-from graphstore.controls import CONTROLS
+from graphstore.controls import offered
 from kernel.mechanisms import MECHANISMS
 from kernel.metrics import METRICS
 from kernel.retrievers import RETRIEVERS
@@ -82,7 +82,7 @@ def spec_sections():
     yield from ("## [arms.NAME]", keys(spec.Arm, without=("train", "options", "retrieval", "traits")))
     yield from (
         ABOUT_ARMS,
-        table(["control", "meaning"], [[f"`{k}`", c.description] for k, c in CONTROLS.items() if not c.retired]),
+        table(["control", "meaning"], [[f"`{k}`", c.description] for k, c in offered().items()]),
     )
     for name, kind in ({name: each.Options for name, each in MECHANISMS.items()} | {"text": spec.Text}).items():
         yield from (f'### mechanism = "{name}"', keys(kind))

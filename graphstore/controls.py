@@ -126,6 +126,11 @@ CONTROLS = {
 }
 
 
+def offered() -> dict[str, Control]:
+    """Return the controls that a new spec may name."""
+    return {name: control for name, control in CONTROLS.items() if not control.retired}
+
+
 def check_applies(control: str, graph: Graph) -> None:
     """Refuse a control that needs what the graph lacks, since it would change nothing or remove everything."""
     if lacking := CONTROLS[control].needs(graph):

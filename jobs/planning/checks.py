@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import cast
 
-from graphstore.controls import CONTROLS
+from graphstore.controls import offered
 from graphstore.errors import InputError
 from graphstore.graph import Graph
 from graphstore.storage import snapshots
@@ -11,7 +11,7 @@ from graphstore.storage.database import Database
 from jobs.ledger import experiments, freezing, precedents
 from jobs.ledger.experiments import QuestionSetSummary
 from jobs.reports.summary_types import Check, CostEstimate
-from jobs.wording import listed
+from jobs.wording import listed, topic_entities
 from kernel import packing, resolution, systems
 from kernel.analysis import statistics, tripwires, verdicts
 from kernel.evidence import audit
@@ -26,6 +26,7 @@ from kernel.training import gpu_faults
 
 SAMPLES = 3
 NOTICEABLE = 0.1  # of the questions
+USEFUL_GAIN = 0.2  # over the margin, which advice on the number of questions aims to detect
 
 
 def check(db: Database, written: Written) -> Check:
@@ -41,11 +42,7 @@ def check(db: Database, written: Written) -> Check:
     reported = cast(QuestionSetSummary, questions.summary)
     entities = len({question.entity for question in held_out})
     look = registered.look if registered else freezing.look_of(db, spec)
-    detectable = {
-        name: statistics.detectable(len(spec.seeds), entities, verdicts.alpha_of(spec, name, look), hypothesis.margin)
-        for name, hypothesis in spec.hypotheses.items()
-        if hypothesis.test == "greater" and spec.metric(hypothesis.metric).is_proportion
-    }
+    detectable, underpowered = _power(spec, entities, look)
     train, dev = questions.splits["train"], questions.splits["dev"]
     estimates = [each for system, share in systems.shares(spec).items() if (each := system.forecast(share, train, dev))]
     largest = max(estimates, key=lambda each: each.memory_bytes, default=None)
@@ -81,6 +78,7 @@ def check(db: Database, written: Written) -> Check:
         "detectable": detectable,
         "warnings": [
             *warnings,
+            *underpowered,
             *design_warnings(spec),
             *_reach_warnings(spec, reported),
             *_weak_controls(spec, graph, dev),
@@ -89,10 +87,25 @@ def check(db: Database, written: Written) -> Check:
     }
 
 
+def _power(spec: Spec, entities: int, look: int) -> tuple[dict[str, float], list[str]]:
+    """Return each minimum detectable effect, and a warning wherever that would be more than a share can gain."""
+    effects, warnings, seeds = {}, [], len(spec.seeds)
+    for name, hypothesis in spec.hypotheses.items():
+        if hypothesis.test == "greater" and spec.metric(hypothesis.metric).is_proportion:
+            alpha, margin = verdicts.alpha_of(spec, name, look), hypothesis.margin
+            effects[name] = min(statistics.detectable(seeds, entities, alpha, margin), statistics.LARGEST_GAIN)
+            if effects[name] == statistics.LARGEST_GAIN:
+                gain = min(margin + USEFUL_GAIN, statistics.LARGEST_GAIN)
+                needed = statistics.entities_to_detect(gain, seeds, alpha, margin)
+                remedy = "Lower its margin, or add seeds."
+                if needed:
+                    remedy = f"Add questions: about {topic_entities(needed)} would detect a gain of {gain:.2f}."
+                warnings.append(f"{name} has too little power to count on detecting a gain of any size. {remedy}")
+    return effects, warnings
+
+
 def design_warnings(spec: Spec) -> list[str]:
-    corrupting = ", ".join(
-        f'"{name}"' for name, control in CONTROLS.items() if control.corrupts and not control.retired
-    )
+    corrupting = ", ".join(f'"{name}"' for name, control in offered().items() if control.corrupts)
     favoured = {each.arm.partition(":")[0] for each in spec.hypotheses.values() if each.favours_arm}
     return [
         f"{name} has no corrupted-graph control, so a gain could come from anything but the graph's structure. "

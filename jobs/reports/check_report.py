@@ -57,4 +57,5 @@ def _power(check: Check, width: int) -> Iterator[str]:
         design = f"{counted(len(check['spec']['seeds']), 'seed')}, {topic_entities(check['sources'])}"
         yield ""
         yield wrapped(f"Minimum detectable effect at 80% power ({design}):", width)
-        yield wrapped(", ".join(f"{name} {gain:.2f}" for name, gain in check["detectable"].items()), width, INDENT)
+        gains = {name: f"{gain:.2f}" if gain < 1 else "out of reach" for name, gain in check["detectable"].items()}
+        yield wrapped(", ".join(f"{name} {gain}" for name, gain in gains.items()), width, INDENT)

@@ -7,6 +7,7 @@ matrix of differences, S × N, and its two-way mean squares, the half-width is
 """
 
 import math
+from bisect import bisect_left
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -17,6 +18,8 @@ from scipy.special import stdtrit
 Floats = NDArray[np.float64]
 MOST_SEEDS = 30  # that advice will ask for
 GROWTH = (1, 1.5, 2, 3, 5, 10)  # of the questions, likewise
+MOST_ENTITIES = 100_000  # likewise
+LARGEST_GAIN = 1.0  # in a share, such as accuracy
 LARGEST_SHARE = 0.04  # that one entity has in a comparison, or twice an equal share where that is more
 
 
@@ -116,3 +119,9 @@ def detectable(seeds: int, entities: int, alpha: float, margin: float, power: fl
         stdtrit(entities - 1, 1 - alpha) * math.sqrt(TYPICAL.entities / entities),
     )
     return float(np.quantile(half + margin - error, power))
+
+
+def entities_to_detect(gain: float, seeds: int, alpha: float, margin: float) -> int | None:
+    """Return the fewest topic entities at which a gain is `detectable`, or None if these seeds would never do."""
+    fewest = bisect_left(range(MOST_ENTITIES), True, key=lambda count: detectable(seeds, count, alpha, margin) <= gain)
+    return fewest if fewest < MOST_ENTITIES else None

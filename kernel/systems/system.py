@@ -8,7 +8,7 @@ from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple, Protocol
 
-from graphstore.controls import CONTROLS, INTACT
+from graphstore.controls import INTACT, offered
 from graphstore.errors import InputError
 from graphstore.graph import Graph
 from kernel.asking.reply import Reply
@@ -47,8 +47,7 @@ class ArmDraft(NamedTuple):
         return choice(value, known, f"{self.where}.{key}")
 
     def check_control(self) -> None:
-        offered = [name for name, control in CONTROLS.items() if not control.retired]
-        if isinstance(control := self.part("control", self.keys.get("control", INTACT), offered), Part):
+        if isinstance(control := self.part("control", self.keys.get("control", INTACT), offered()), Part):
             loading.check_call(control, ("graph", "seed"), {}, f"{self.where}.control")
 
 

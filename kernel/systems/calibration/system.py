@@ -1,7 +1,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from graphstore.controls import CONTROLS, INTACT
+from graphstore.controls import INTACT, offered
 from kernel.orders import Emit, WorkOrder
 from kernel.retrievers import DEFAULT_RETRIEVER
 from kernel.specs.settings import Settings, choice
@@ -24,9 +24,8 @@ class Calibration(System):
         keys = {key: value for key, value in draft.keys.items() if key not in ("retriever", "retrieval", "traits")}
         arm, task = super().arm(draft._replace(keys=keys)), draft.task
         choice(arm.options["rule"], RULES, f"{draft.where}.rule")
-        known = [name for name, control in CONTROLS.items() if not control.retired]
         parts = {
-            "control": choice(arm.options["control"], known, f"{draft.where}.control"),
+            "control": choice(arm.options["control"], offered(), f"{draft.where}.control"),
             "options": {"rule": arm.options["rule"]},
             "retriever": DEFAULT_RETRIEVER,
             "retrieval": {"retrieved_nodes": task.retrieved_nodes, "hops": task.retrieval_hops},

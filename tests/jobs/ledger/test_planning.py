@@ -11,6 +11,7 @@ from jobs.ledger import experiments, question_sets
 from jobs.planning import checks, drafts, pilots
 from jobs.reports import summaries
 from kernel import resolution
+from kernel.analysis import statistics
 from kernel.specs import specfiles
 from tests import scripted
 from tests.samples import sample_graph, sample_spec
@@ -76,6 +77,18 @@ def test_a_check_stores_nothing_shows_only_dev_questions_and_warns_of_a_missing_
     kg("exp", "register", path)
     dev = question_sets.load(db, experiments.get(db, "tiny").question_set, "dev")
     assert {sample["text"] for sample in found["samples"]} < {question.text for question in dev}
+
+
+def test_a_design_too_small_for_any_gain_is_told_how_many_entities_would_do(db, kg, spec_file):
+    said = " ".join(kg("exp", "check", spec_file(task={"eval_items": 3})).out.split())
+    assert "(3 seeds, 3 topic entities): H1 out of reach" in said
+    needed, gain = re.search(r"about (\d+) topic entities would detect a gain of (0\.\d+)", said).groups()
+    found = checks.check(db, sample_spec(task={"eval_items": 3}))
+    assert found["detectable"] == {"H1": 1}
+    margin = found["spec"]["hypotheses"]["H1"]["margin"]
+    assert statistics.detectable(3, int(needed), 0.05, margin) == pytest.approx(float(gain), abs=0.01)
+    hopeless = sample_spec(hypotheses={"H1": {"arm": "core", "versus": "core-rewired", "margin": 0.99}})
+    assert any("Lower its margin" in warning for warning in checks.check(db, hopeless)["warnings"])
 
 
 def test_the_forecast_grows_with_the_work(db):
