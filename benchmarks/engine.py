@@ -25,10 +25,10 @@ from graphstore.storage import snapshots
 from jobs.database import connect
 from kernel import models, orders
 from kernel.engine import sweep
+from kernel.engine.reference import Reference
 from kernel.specs import specfiles
 from kernel.systems.language_model import forecast
 from kernel.training import hardware
-from tests.reference import Reference
 from tests.samples import work_order
 
 SMOL = "HuggingFaceTB/SmolLM2-135M"

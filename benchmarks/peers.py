@@ -14,9 +14,9 @@ from benchmarks.engine import SMOL, Case, spec_for, time_ours
 from graphstore.builders import build_canonical
 from kernel import models
 from kernel.engine import sweep
+from kernel.engine.reference import Reference
 from kernel.orders import Finished
 from kernel.training import hardware
-from tests.reference import Reference
 from tests.samples import work_order
 
 STEPS = 12

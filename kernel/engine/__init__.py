@@ -5,5 +5,5 @@
 3. `pack` takes many runs through the frozen layers together, and their mechanisms through one vmap.
 4. `stepping` replays the step as a CUDA graph, and `backbone` compiles it when the sweep repays that.
 
-`sweep.run` is the way in. `tests/reference.py` is the plain loop that it must agree with.
+`sweep.run` is the way in. `reference` is the plain loop that it must agree with.
 """

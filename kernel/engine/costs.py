@@ -94,9 +94,13 @@ def passes(arm: Arm) -> int:
     )
 
 
+def can_compile(device: torch.device) -> bool:
+    return device.type == "cuda" and bool(find_spec("triton")) and torch.cuda.get_device_capability() >= (8, 0)
+
+
 def compiling_pays(arm: Arm, costs: Costs, device: torch.device, runs: int) -> bool:
     """Decide from the whole pack's plan and not from a clock, so that a resumed pack rounds in the same way."""
-    if device.type != "cuda" or not find_spec("triton") or torch.cuda.get_device_capability() < (8, 0):
+    if not can_compile(device):
         return False
     layers = costs.depth - first_layer(arm, costs.depth)
     saved = layers * SAVED_PER_LAYER + costs.of_step(arm, runs, warmup=False)[1] * SAVED_PER_OPERATION

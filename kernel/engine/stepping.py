@@ -82,7 +82,7 @@ class PackStage:
         self._at = torch.zeros(1, dtype=torch.long, device=self.device)
         self._log = torch.zeros(LOG_STEPS, len(seeds), len(self.names), device=self.device)
         self._graph: torch.cuda.CUDAGraph | None = None
-        self._replays = self.device.type == "cuda" and arm.packs and not cache.spilled and not pack.backbone.is_plain
+        self.replays = self.device.type == "cuda" and arm.packs and not cache.spilled and not pack.backbone.is_plain
 
     @torch.no_grad()
     def _logged_names(self) -> list[str]:
@@ -177,7 +177,7 @@ class PackStage:
             self.microbatch = smaller
         elif captured and self._graph is None:
             warnings.warn(f"Training without CUDA graphs, which failed: {error}", stacklevel=1)
-            self._replays = False
+            self.replays = False
         elif self.kernels is not EAGER:  # such as no C compiler for Triton
             warnings.warn(f"Training without torch.compile, which failed: {error}", stacklevel=1)
             self.kernels = EAGER
@@ -195,7 +195,7 @@ class PackStage:
         while self.done < last:
             start, began = self.done, time.monotonic()
             for _ in range(min(count, last - start, LOG_STEPS - start % LOG_STEPS)):
-                self._advance(eager=not self._replays or self.done < eager_until)
+                self._advance(eager=not self.replays or self.done < eager_until)
                 self.done += 1
             values = self._log[start % LOG_STEPS :][: self.done - start].to("cpu", non_blocking=True, copy=True)
             copied = torch.cuda.current_stream().record_event() if self.device.type == "cuda" else None
@@ -210,6 +210,10 @@ class PackStage:
             if stop:
                 return
             count = max(1, min(2 * count, int(count * REPORT_SECONDS / (time.monotonic() - began + 1e-9))))
+
+    @property
+    def is_captured(self) -> bool:
+        return self._graph is not None
 
     def release(self) -> None:
         """Free the captured step's memory."""

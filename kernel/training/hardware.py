@@ -36,9 +36,18 @@ def choose_device(wanted: str) -> torch.device:
 def choose_precision(wanted: Literal["auto"] | Precision, device: torch.device) -> Precision:
     if wanted != "auto":
         return wanted
-    if device.type == "cuda":
-        return "bf16" if torch.cuda.is_bf16_supported(including_emulation=False) else "fp16"
-    return "bf16" if cpu_has_bf16() else "fp32"
+    if has_precision(device, "bf16"):
+        return "bf16"
+    return "fp16" if device.type == "cuda" else "fp32"
+
+
+def has_precision(device: torch.device, precision: Precision) -> bool:
+    """Say whether the device computes in this precision itself. torch emulates the others."""
+    if precision == "bf16":
+        return torch.cuda.is_bf16_supported(including_emulation=False) if device.type == "cuda" else cpu_has_bf16()
+    if precision == "fp16" and device.type != "cuda":
+        return any(map(torch.cpu.get_capabilities().get, ("avx512_fp16", "amx_fp16", "fp16_arith")))
+    return True
 
 
 @cache

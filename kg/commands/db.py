@@ -63,11 +63,15 @@ def report(checks: Sequence[maintenance.Check], as_json: bool) -> None:
     if as_json:
         output.show_json([one._asdict() for one in checks])
     else:
-        width = max(len(one.check) for one in checks)
-        for one in checks:
-            output.show(f"{'ok  ' if one.passed else 'FAIL'}  {one.check:<{width}}  {one.detail}")
+        show_checks(checks)
     if not all(one.passed for one in checks):
         raise typer.Exit(1)
+
+
+def show_checks(checks: Sequence[maintenance.Check]) -> None:
+    width = max(len(one.check) for one in checks)
+    for one in checks:
+        output.show(f"{'ok  ' if one.passed else 'FAIL'}  {one.check:<{width}}  {one.detail}")
 
 
 @app.command()

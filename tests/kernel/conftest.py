@@ -1,11 +1,9 @@
 import pytest
 import torch
 import transformers
-from tokenizers import Tokenizer, decoders, models, pre_tokenizers, trainers
 
-from kernel.engine import sweep
+from kernel.selftest import bench
 from kernel.tasks import task_of
-from kernel.training.loop import Job
 from tests.kernel.outcomes import Outcome
 from tests.samples import sample_graph, sample_spec
 
@@ -24,11 +22,6 @@ def device(request):
 def model_folder(tmp_path_factory):
     """Makes a small model of an architecture, with seeded random weights, as a user's local folder."""
     questions = task_of(sample_spec()["task"]).generate(sample_graph()).splits["train"]
-    tokenizer = Tokenizer(models.BPE())
-    tokenizer.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
-    tokenizer.decoder = decoders.ByteLevel()
-    trainer = trainers.BpeTrainer(vocab_size=340, initial_alphabet=pre_tokenizers.ByteLevel.alphabet())
-    tokenizer.train_from_iterator([question.text for question in questions], trainer)
     root = tmp_path_factory.mktemp("models")
 
     def make(kind, config=None, **settings):
@@ -38,9 +31,7 @@ def model_folder(tmp_path_factory):
             config = config or transformers.AutoConfig.for_model(
                 kind, initializer_range=0.2, **sizes | SHAPES.get(kind, settings)
             )
-            torch.manual_seed(1)
-            transformers.AutoModelForCausalLM.from_config(config).save_pretrained(folder)
-            transformers.PreTrainedTokenizerFast(tokenizer_object=tokenizer).save_pretrained(folder)
+            bench.save_seeded_model(folder, config, [question.text for question in questions])
         return str(folder)
 
     return make
@@ -49,14 +40,7 @@ def model_folder(tmp_path_factory):
 @pytest.fixture
 def training():
     """A pack of an order, ready to take its first step."""
-
-    def prepare(order, pack=None):
-        pack, job = pack or order.packs[0], Job.of(order, lambda event: None, lambda: False)
-        packs = sweep.Sweep(job, order.spec.backbone, [pack])
-        packs.retrievers.train(pack, {}, save=lambda: None)
-        return packs.training(pack)
-
-    return prepare
+    return bench.ready_to_train
 
 
 @pytest.fixture

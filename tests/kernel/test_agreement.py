@@ -10,10 +10,11 @@ from kernel import models
 from kernel.engine import proof
 from kernel.engine.frozen import attention
 from kernel.engine.frozen.batches import Batch, Budget
+from kernel.engine.reference import Reference, pad
 from kernel.engine.scoring import generation
 from kernel.engine.scoring.evaluator import Answering
 from kernel.engine.scoring.passes import RunModel
-from tests.reference import Reference, pad
+from kernel.selftest.bench import open_gates
 from tests.samples import sample_spec, work_order
 
 CORE = {"mechanism": "subgraph-core", "warmup_steps": 0}
@@ -60,19 +61,12 @@ def test_losses_and_gradients_match_the_plain_loop(training, model_folder, monke
     order = work_order(written | {"seeds": [0, 1]}, device=device)
     ours = training(order)
     [stage], runs = ours.stages, ours.runs
-    if runs.channel:
-        runs.named(runs.weights)["gates"].fill_(0.3)  # closed gates would hide the mechanism's gradients
-    for name, weight in runs.named(runs.weights).items():
-        if "lora_B" in name:
-            weight.fill_(0.05)  # as would these
+    open_gates(runs.named(runs.weights))
     gradients, losses = stage.gradient(stage.schedule[0].to(device))
 
     for index, run in enumerate(order.packs[0].runs):
         plain = reference_for(order, run, ours.store)
-        if plain.channel:
-            plain.channel.gates.data.fill_(0.3)
-        for name in (name for name in plain.weights if "lora_B" in name):
-            plain.weights[name].data.fill_(0.05)
+        open_gates(plain.weights)
         expected = torch.stack(list(plain.losses(plain.batches(1, 4)[0]).values()))
         expected.sum().backward()
         assert_close(losses[index], expected.detach(), rtol=1e-4, atol=1e-5)

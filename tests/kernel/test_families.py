@@ -16,12 +16,12 @@ from kernel import models
 from kernel.engine import proof
 from kernel.engine.encoding import LanguageModel
 from kernel.engine.frozen.backbone import Backbone
+from kernel.engine.reference import Reference
 from kernel.engine.scoring.evaluator import Answering
 from kernel.engine.scoring.passes import RunModel
 from kernel.specs import spec
 from kernel.training import hardware
 from tests.kernel import families
-from tests.reference import Reference
 from tests.samples import sample_spec, work_order
 
 CPU = torch.device("cpu")

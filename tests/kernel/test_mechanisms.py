@@ -10,6 +10,7 @@ from torch.testing import assert_close
 
 from graphstore.errors import InputError
 from kernel import models
+from kernel.engine.reference import Reference
 from kernel.engine.scoring import node_probes
 from kernel.engine.scoring.evaluator import SPARE_TOKENS
 from kernel.evidence.prompts import Prompting
@@ -17,7 +18,6 @@ from kernel.evidence.store import EvidenceStore
 from kernel.specs import specfiles
 from kernel.specs.specfiles import merged
 from kernel.tokenizer import Tokenizer
-from tests.reference import Reference
 from tests.samples import sample_spec, work_order
 
 OPEN_CORE = {"mechanism": "core", "gate": 1.0, "warmup_steps": 2, "steps": 1}

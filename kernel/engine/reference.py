@@ -1,4 +1,4 @@
-"""The plain loop that the engine must agree with, and the benchmarks' baseline.
+"""The plain loop that the engine must agree with, in the tests and in `kg doctor --deep`, and the benchmarks' baseline.
 
 One run at a time: the whole transformers model on a padded batch, hooks for the injection, torch's own
 AdamW and clipping, and one pass per option. It shares the mechanisms, the evidence and the batch order
@@ -7,8 +7,11 @@ with the engine, and none of its caching, packing or layout.
 
 import copy
 import warnings
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
 
 import torch
+from torch import Tensor, nn
 from torch.nn import functional as F
 from torch.nn.utils.rnn import pad_sequence
 
@@ -20,20 +23,28 @@ from kernel.engine.pack import taught
 from kernel.evidence import teaching
 from kernel.evidence.prompts import Prompting
 from kernel.evidence.store import EvidenceStore
-from kernel.evidence.views import View
+from kernel.evidence.views import Shown, View
 from kernel.mechanisms import mechanism_of
 from kernel.mechanisms.mechanism import AnswerPrefix, Context, Setting
+from kernel.orders import Run, WorkOrder
+from kernel.questions import Question
+from kernel.specs.spec import Lora
 from kernel.tokenizer import Tokenizer
 from kernel.training.loop import schedule
 
+Questions = Sequence[Question]
+Tokens = list[list[int]]  # of each question's answer
 
-def pad(rows, value=-1, width=0):
+
+def pad(rows: Sequence[Any], value: int = -1, width: int = 0) -> Tensor:
     padded = pad_sequence([torch.as_tensor(row) for row in rows], batch_first=True, padding_value=value)
     return F.pad(padded, (0, max(0, width - padded.shape[1])), value=value) if padded.dim() == 2 else padded
 
 
 class Reference:
-    def __init__(self, order, run, model, device="cpu", store=None):
+    def __init__(
+        self, order: WorkOrder, run: Run, model: Any, device: torch.device | str = "cpu", store: Any = None
+    ) -> None:
         """An arm whose retriever learns needs the `store` that holds it trained."""
         self.order, self.run, self.device = order, run, torch.device(device)
         self.arm = arm = order.spec.channel_of(run.arm)
@@ -49,7 +60,7 @@ class Reference:
             store or EvidenceStore(order.graph, features=order.spec.features),
             Prompting.of(arm, run.seed),
         )
-        seen, self.soft_tokens = [], prompting.soft_tokens
+        seen, self.soft_tokens = list[Shown](), prompting.soft_tokens
         if arm.layers:
             view = View.of(arm, run.seed)
             seen = [*teaching.see(store, view, self.taught), *store.see(view, order.held_out)]
@@ -60,14 +71,15 @@ class Reference:
         self.names = self.tokenizer.answers([node.name for node in order.graph.nodes])
         self.name_table = pad([*self.names, [-1]]).to(device)
         self.features = torch.zeros(len(self.names), 0, device=device)
-        if arm.layers and mechanism_of(arm).reads_features:
+        if (mechanism := mechanism_of(arm)) and mechanism.reads_features:
             texts = [f"{n.kind} {n.name}. {n.description}".strip() for n in order.graph.nodes]
             self.features = embedding.embed(order.spec.features, texts, self.device)
 
-        writes = arm.layers and mechanism_of(arm).writes_states
+        writes = mechanism and mechanism.writes_states
         self.states = {top: self.name_states(top) for top in {e.top for e in self.evidence.values() if writes}}
 
-        self.channel, self.weights, self.rates = None, {}, {}
+        self.channel: Any = None
+        self.weights, self.rates = dict[str, Tensor](), dict[str, float]()
         if arm.layers:
             head = self.model.get_output_embeddings().weight
             vectors = F.rms_norm(head - head.mean(0), head.shape[1:], eps=1e-8)
@@ -76,7 +88,7 @@ class Reference:
             self.channel = Channel(arm, setting, run.seed).to(device)
             self.weights = dict(self.channel.named_parameters())
             self.rates = {name: self.channel.rate(name) for name in self.weights}
-        unfrozen = {index: self.layers[index] for index in arm.unfreeze}
+        unfrozen: dict[int | str, Any] = {index: self.layers[index] for index in arm.unfreeze}
         if arm.whole_model:
             unfrozen |= {
                 "embedding": self.model.get_input_embeddings(),
@@ -90,7 +102,7 @@ class Reference:
                 self.weights[f"model.{key}.{name}"] = weight
                 self.rates[f"model.{key}.{name}"] = arm.train.unfrozen_rate
 
-    def _adapt(self, lora):
+    def _adapt(self, lora: Lora) -> None:
         """peft's own layers, in the whole model, starting from the weights that the engine draws."""
         import peft
 
@@ -109,13 +121,13 @@ class Reference:
             weight.data = first.to(self.device)
             self.weights[f"model.{name}"], self.rates[f"model.{name}"] = weight, 1
 
-    def context(self, questions, hidden):
+    def context(self, questions: Questions, hidden: Tensor) -> Context:
         evidence = [self.evidence[id(q)] for q in questions]
         lengths = torch.tensor([len(self.prompts[id(q)]) for q in questions])
         nodes = pad([e.nodes for e in evidence], width=1).to(self.device)
         return Context(
             hidden[:, : lengths.max()].float(),
-            (torch.arange(lengths.max()) < lengths[:, None]).to(self.device),
+            (torch.arange(int(lengths.max())) < lengths[:, None]).to(self.device),
             nodes,
             (torch.arange(nodes.shape[1]) < torch.tensor([[e.linked] for e in evidence])).to(self.device),
             pad([e.activation for e in evidence], 0, width=1).float().to(self.device),
@@ -125,8 +137,8 @@ class Reference:
             torch.stack([self.states[e.top] for e in evidence]) if self.states else hidden[:, :0].float(),
         )
 
-    def topic(self, question):
-        """Found by counting the tokens on each side of it, which is not how the engine finds it."""
+    def topic(self, question: Question) -> tuple[int, int]:
+        """Count the tokens on each side of the topic, which is not how the engine finds it."""
         if self.arm.positions != "topic":
             return 0, 0
         (start, end, _), length = question.mentions[0], len(self.prompts[id(question)])
@@ -135,7 +147,7 @@ class Reference:
         return length - len(whole) + len(before[0]) + spaced, length - len(whole) + len(before[1])
 
     @torch.no_grad()
-    def name_states(self, node):
+    def name_states(self, node: int | None) -> Tensor:
         states = torch.zeros(name_states.MOST_TOKENS, self.model.config.hidden_size, device=self.device)
         if node is not None:
             [before], name = self.tokenizer.texts([name_states.BEFORE_A_NAME]), self.names[node][:-1]
@@ -144,27 +156,27 @@ class Reference:
             states[: len(own)] = own
         return states
 
-    def answer(self, context, answers):
+    def answer(self, context: Context, answers: Tokens) -> AnswerPrefix:
         longest = max(map(len, answers))
         before = torch.ones(longest, longest, dtype=torch.bool).tril(-1)
         read = torch.where(before, pad(answers)[:, None], -1).to(self.device)
         return AnswerPrefix(read, self.name_table[context.nodes, :longest])
 
-    def forward(self, questions, answers):
-        """Logits at every position, labels, and what the mechanism found."""
+    def forward(self, questions: Questions, answers: Tokens) -> tuple[Tensor, Tensor, dict[str, Any]]:
+        """Return logits at every position, labels, and what the mechanism found."""
         prompts = [self.prompts[id(q)] for q in questions]
         tokens = pad([p + a[:-1] for p, a in zip(prompts, answers, strict=True)]).to(self.device)
         labels = pad([[-1] * (len(p) - 1) + a for p, a in zip(prompts, answers, strict=True)]).to(self.device)
         starts = torch.tensor([[len(p) - 1] for p in prompts], device=self.device)
         slot = (torch.arange(tokens.shape[1], device=self.device) - starts).clamp(0, max(map(len, answers)) - 1)
-        found = {}
+        found: dict[str, Any] = {}
 
-        def run_mechanism(module, arguments):
+        def run_mechanism(module: nn.Module, arguments: tuple[Any, ...]) -> None:
             found["context"] = context = self.context(questions, arguments[0].detach())
             found.update(self.channel(context, self.answer(context, answers)))
 
-        def inject(place):
-            def hook(module, arguments):
+        def inject(place: int) -> Callable[..., tuple[Any, ...]]:
+            def hook(module: nn.Module, arguments: tuple[Any, ...]) -> tuple[Any, ...]:
                 hidden, *rest = arguments
                 signal = found["signal"].take_along_dim(slot[..., None], 1)
                 if self.arm.positions == "answer":
@@ -195,16 +207,16 @@ class Reference:
             hook.remove()
         return logits, labels, found
 
-    def gold(self, questions):
+    def gold(self, questions: Questions) -> Tokens:
         return [self.names[q.option_nodes[q.answer]] for q in questions]
 
-    def node_loss(self, questions, context, scores):
+    def node_loss(self, questions: Questions, context: Context, scores: Tensor) -> Tensor:
         rows = zip(questions, context.nodes.tolist(), strict=True)
         true = torch.tensor([[float(n in q.true_nodes) for n in nodes] for q, nodes in rows], device=self.device)
         each = F.binary_cross_entropy_with_logits(scores.float(), true, reduction="none")
         return (each * (context.nodes >= 0)).sum() / len(questions)
 
-    def losses(self, questions):
+    def losses(self, questions: Questions) -> dict[str, Tensor]:
         logits, labels, found = self.forward(questions, self.gold(questions))
         losses = {"loss": F.cross_entropy(logits.flatten(0, 1).float(), labels.flatten(), ignore_index=-1)}
         if self.channel and (power := self.channel.mechanism.forgives):
@@ -214,20 +226,20 @@ class Reference:
             losses["node_loss"] = self.node_loss(questions, found["context"], found["node_scores"])
         return losses
 
-    def warmup_losses(self, questions):
+    def warmup_losses(self, questions: Questions) -> dict[str, Tensor]:
         tokens = pad([self.prompts[id(q)] for q in questions], 0).to(self.device)
         hidden = self.model.base_model(tokens, output_hidden_states=True).hidden_states[self.first]
         context = self.context(questions, hidden)
         return {"warmup/node_loss": self.node_loss(questions, context, self.channel(context)["node_scores"])}
 
-    def batches(self, steps, size):
+    def batches(self, steps: int, size: int) -> list[Questions]:
         train = self.taught
         prompts = torch.tensor([len(self.prompts[id(q)]) - 1 for q in train])
         lengths = torch.tensor([len(a) for a in self.gold(train)]) * (prompts.max() + 1) + prompts
         return [[train[i] for i in items] for items in schedule(lengths, self.run.seed, steps, size).tolist()]
 
-    def steps(self, *, warmup=False):
-        """Yields each step's losses."""
+    def steps(self, *, warmup: bool = False) -> Iterator[dict[str, float]]:
+        """Yield each step's losses."""
         train, options = self.arm.train, self.arm.options
         sizes = (options["warmup_steps"], options["warmup_batch_size"]) if warmup else (train.steps, train.batch_size)
         groups = [{"params": [w], "lr": train.learning_rate * self.rates[n]} for n, w in self.weights.items()]
@@ -237,19 +249,19 @@ class Reference:
         for questions in self.batches(*sizes):
             losses = self.warmup_losses(questions) if warmup else self.losses(questions)
             optimiser.zero_grad()
-            sum(losses.values()).backward()
+            torch.stack(list(losses.values())).sum().backward()
             torch.nn.utils.clip_grad_norm_(self.weights.values(), train.clip)
             optimiser.step()
             rates.step()
             yield {name: loss.item() for name, loss in losses.items()}
 
     @torch.no_grad()
-    def score(self, questions, at_once=2):
-        """Each option's log-likelihood, [questions, options]."""
+    def score(self, questions: Questions, at_once: int = 2) -> Tensor:
+        """Return each option's log-likelihood, [questions, options]."""
         scores = []
         for start in range(0, len(questions), at_once):
             pairs = [(q, self.names[n]) for q in questions[start : start + at_once] for n in q.option_nodes]
-            logits, labels, _ = self.forward(*map(list, zip(*pairs, strict=True)))
+            logits, labels, _ = self.forward([q for q, _ in pairs], [name for _, name in pairs])
             each = F.cross_entropy(logits.flatten(0, 1).float(), labels.flatten(), ignore_index=-1, reduction="none")
             scores.append(-each.view_as(labels).sum(1))
         return torch.cat(scores).view(len(questions), -1).cpu()
