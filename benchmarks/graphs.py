@@ -1,9 +1,12 @@
 """How fast a large graph imports and loads, and how fast retrieval is beside networkx's personalised PageRank.
 
     python benchmarks/graphs.py [--import-edges 10000000] [--edges 1000000] [--db FILE]
+    python benchmarks/graphs.py --planning [--edges 1300000]
 
 The large graphs are seeded, with five edges a node, 50 relations and a few very large hubs. The larger one is only
 imported. The canonical graph is built from this machine, or read from --db. Exits with 1 if a target is missed.
+
+--planning times `kg exp new` and `kg exp check` instead, with every default, on a graph of 600 relations and more hubs.
 """
 
 import argparse
@@ -30,6 +33,7 @@ QUESTIONS = 2000
 PAGERANKS = 3
 IMPORT_SECONDS, IMPORT_GB, QUESTION_MS, SPEED_UP = 30, 2, 1, 10
 LARGER_SECONDS, LARGER_GB = 90, 4
+PLANNING_SECONDS = 20
 
 
 def write_triples(path: Path, edges: int) -> None:
@@ -37,7 +41,19 @@ def write_triples(path: Path, edges: int) -> None:
     drawn = edges + edges // 10
     heads, tails = rng.integers(nodes, size=drawn), (nodes * rng.random(drawn) ** 4).astype(int)
     relations = (50 * rng.random(drawn) ** 2).astype(int)
-    triples = rng.permutation(np.unique(np.stack([heads, relations, tails], axis=1), axis=0))[:edges]
+    write_rows(path, rng.permutation(np.unique(np.stack([heads, relations, tails], axis=1), axis=0))[:edges])
+
+
+def write_hub_heavy(path: Path, edges: int) -> None:
+    """Heads, tails and relations all follow power laws. The largest hub ends a twelfth of 1.3M edges."""
+    rng, nodes, drawn = np.random.default_rng(0), edges // 5, edges + edges // 10
+    heads = rng.permutation(nodes)[(nodes * rng.random(drawn) ** 2).astype(int)]
+    relations, tails = ((count * rng.random(drawn) ** power).astype(int) for count, power in ((600, 3), (nodes, 5)))
+    triples = np.unique(np.stack([heads, relations, tails], axis=1)[heads != tails], axis=0)
+    write_rows(path, rng.permutation(triples)[:edges])
+
+
+def write_rows(path: Path, triples: np.ndarray) -> None:
     with path.open("w") as file:
         file.writelines(f"entity_{h}\trelation_{r}\tentity_{t}\n" for h, r, t in zip(*triples.T.tolist(), strict=True))
 
@@ -83,10 +99,23 @@ def sample(graph: Graph) -> list[int]:
     return np.random.default_rng(0).integers(len(graph.nodes), size=QUESTIONS).tolist()
 
 
+def planning(triples: Path, db: Path, edges: int, report: Callable[..., None]) -> None:
+    with ProcessPoolExecutor(1) as maker:
+        maker.submit(write_hub_heavy, triples, edges).result()
+    kg("graph", "import", triples, "--name", "hubs", "--db", db)
+    spec = db.with_name("hubs.toml")
+    for command in (["new", "hubs", "--graph", "hubs", "--out", spec], ["check", spec]):
+        took, cpu, peak = kg("exp", *command, "--db", db)
+        report(f"kg exp {command[0]} on {edges:,} edges, hub-heavy", took, "s", PLANNING_SECONDS)
+        report("  CPU time", cpu, "s")
+        report("  peak memory", peak, "GB")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--import-edges", type=int, default=10_000_000)
-    parser.add_argument("--edges", type=int, default=1_000_000)
+    parser.add_argument("--edges", type=int)
+    parser.add_argument("--planning", action="store_true")
     parser.add_argument("--db", type=Path, help="a database that holds the canonical graph")
     arguments = parser.parse_args()
     met = []
@@ -98,9 +127,12 @@ def main() -> None:
 
     with tempfile.TemporaryDirectory() as folder:
         triples, db = Path(folder, "large.tsv"), Path(folder, "graphs.sqlite")
+        if arguments.planning:
+            planning(triples, db, arguments.edges or 1_300_000, report)
+            sys.exit(0 if all(met) else 1)
         for edges, into, most_seconds, most_gb in (
             (arguments.import_edges, Path(folder, "larger.sqlite"), LARGER_SECONDS, LARGER_GB),
-            (arguments.edges, db, IMPORT_SECONDS, IMPORT_GB),
+            (arguments.edges or 1_000_000, db, IMPORT_SECONDS, IMPORT_GB),
         ):
             # A child's peak memory starts from its parent's, so the file is made by another process.
             with ProcessPoolExecutor(1) as maker:

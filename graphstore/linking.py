@@ -23,6 +23,7 @@ MARKED = re.compile(r'"([^"]+)"|“([^”]+)”|\[([^\[\]]+)\]')
 ACCENTS, UNSPACED = r"\u0300-\u036f", r"\u3040-\u30ff\u3400-\u9fff"
 LETTER = rf"(?:[^\W{UNSPACED}]|[/+{ACCENTS}])"
 WORD = re.compile(rf"[{UNSPACED}]|{LETTER}(?:(?:{LETTER}|[.:@~-])*(?:{LETTER}|#))?")
+PLAIN = re.compile(r"[A-Za-z0-9_ ]*")
 DASH = re.compile(r"-{2,}|\.{2,}")  # These part words, although a single one is part of a word.
 # A capital sets "Fenwick-based" apart from "apt-utils", which names something else than "apt".
 COMPOUND = re.compile(r"(?<![\w/+.:@~-])[A-Z]\w*+(?:[-/][^\W\d]++)++(?![\w/+#]|[.:@~-]\w)")
@@ -44,6 +45,8 @@ def folded(text: str) -> str:
 
 
 def words_of(text: str) -> Words:
+    if PLAIN.fullmatch(text):  # most names are, and a large graph has millions
+        return tuple(text.lower().replace("_", " ").split())
     return tuple(WORD.findall(_spaced(_unaccented(text))))
 
 

@@ -20,6 +20,7 @@ from graphstore.paths.adjacency import Adjacency, ranges
 
 HOPS = 2
 DECAY = 0.8
+CROWD, SPARSEST = 1000, 20  # more nodes than this, and one in so many of the graph's, are summed in a table of all
 
 
 class Hop(NamedTuple):
@@ -35,22 +36,25 @@ class SpreadingActivation(Adjacency):
         weights = np.zeros((len(graph.nodes), len(self.lenses)))
         for column, lens in enumerate(self.lenses):
             weights[:, column] = [node.lenses.get(lens, 0.0) for node in graph.nodes]
-        self._index(graph.triples, graph.confidence, signs, weights)
+        self._index(Adjacency.of(graph), graph.confidence * signs[graph.triples[:, 1]], weights)
+        self._signs = signs
 
     def within(self, evidence: Evidence) -> "SpreadingActivation":
         """Return the same over a subgraph alone, whose nodes are numbered by their places in it."""
         inner = copy.copy(self)
-        inner._index(evidence.edges, np.ones(len(evidence.edges)), self._signs, self._lens_weights[evidence.nodes])
+        adjacency = Adjacency(evidence.edges, len(evidence.nodes), self.relations)
+        inner._index(adjacency, self._signs[evidence.edges[:, 1]], self._lens_weights[evidence.nodes])
         return inner
 
-    def _index(self, triples: Ints, confidence: Floats, signs: Floats, lens_weights: Floats) -> None:
-        super().__init__(triples, len(lens_weights), len(signs))
-        self._signs, self._lens_weights, count, group = signs, lens_weights, self.nodes, self.groups
+    def _index(self, adjacency: Adjacency, strengths: Floats, lens_weights: Floats) -> None:
+        """Share the adjacency's arrays. Each fact's strength is its confidence, and negative for a contradiction."""
+        vars(self).update(vars(adjacency))
+        self._lens_weights, count, group = lens_weights, self.nodes, self.groups
         self._inverse_starts = np.searchsorted(group, (2 * np.arange(count) + 1) * self.relations)
         first = np.flatnonzero(np.diff(group, prepend=-1))
         fan_out = np.diff(first, append=len(group))
         kinds = np.bincount(self.edges[first, 0], minlength=count)
-        self._strength = (confidence * signs[triples[:, 1]])[self.fact]
+        self._strength = strengths[self.fact]
         self.shares = self._strength / (kinds[self.edges[:, 0]] * np.repeat(fan_out, fan_out))
 
     def retrieve(
@@ -88,7 +92,7 @@ class SpreadingActivation(Adjacency):
             shares = self.shares[rows]
             for node in set(hidden).intersection(frontier.tolist()) if hidden else ():
                 shares[frontier[owner] == node] = self._shares_without(node, hidden)
-            reached, amounts = self.tails[rows], DECAY * energy[owner] * shares
+            reached, amounts = self.tails[rows], (DECAY * energy)[owner] * shares
             if focus.any():
                 amounts *= self.gains(reached, focus)
             yield Hop(rows, reached, amounts)
@@ -121,9 +125,12 @@ class SpreadingActivation(Adjacency):
 
 def _strongest(nodes: Ints, amounts: Floats, limit: int) -> tuple[Ints, Floats]:
     """Return the nodes with the highest totals above zero. Ties go to the lower index."""
-    distinct, group = np.unique(nodes, return_inverse=True)
-    totals = np.bincount(group, amounts, len(distinct)).astype(np.float64, copy=False)
+    if len(nodes) > CROWD and nodes.max() < SPARSEST * len(nodes):  # sorting a hub's neighbours is the slow way
+        distinct, group = None, nodes
+    else:
+        distinct, group = np.unique(nodes, return_inverse=True)
+    totals = np.bincount(group, amounts).astype(np.float64, copy=False)
     least = np.partition(totals, -limit)[-limit] if 0 < limit < len(totals) else 0  # saves sorting a hub's crowd
-    top = np.flatnonzero((totals >= least) & (totals > 0))
+    top = np.flatnonzero(totals >= least if least > 0 else totals > 0)
     top = top[np.argsort(-totals[top], kind="stable")[:limit]]
-    return distinct[top], totals[top]
+    return top if distinct is None else distinct[top], totals[top]

@@ -4,6 +4,7 @@ A directed relation is a number below twice the count of relations: r forwards, 
 """
 
 from collections.abc import Sequence
+from functools import cached_property
 from itertools import pairwise
 from random import Random
 from typing import NamedTuple
@@ -32,13 +33,14 @@ class Adjacency:
         self.nodes, self.relations = nodes, relations
         edges = with_inverses(triples, relations)
         groups = edges[:, 0] * 2 * relations + edges[:, 1]
-        order = np.lexsort((edges[:, 2], groups))
-        self.edges, self.groups = edges[order], groups[order]  # sorted by head, then relation, then tail
+        is_packable = 2 * relations * nodes**2 < 2**63  # one key sorts several times faster than two
+        keys = groups * nodes + edges[:, 2] if is_packable else None
+        order = np.lexsort((edges[:, 2], groups)) if keys is None else np.argsort(keys, kind="stable")
+        self.edges, self.groups = edges.take(order, axis=0), groups[order]  # sorted by head, then relation, then tail
         self.tails = np.ascontiguousarray(self.edges[:, 2])
         self.fact = order % max(len(triples), 1)  # each edge's row in `triples`
-        self.starts = np.searchsorted(self.edges[:, 0], np.arange(nodes + 1))
+        self.starts = np.searchsorted(self.groups, 2 * relations * np.arange(nodes + 1))
         self._known_spans: dict[int, dict[int, tuple[int, int]]] = {}
-        self._known_tails: dict[int, Ints] = {}
 
     @staticmethod
     def of(graph: Graph) -> "Adjacency":
@@ -102,9 +104,11 @@ class Adjacency:
 
     def tails_of(self, relation: int) -> Ints:
         """Return the tail of every edge of a directed relation."""
-        if relation not in self._known_tails:
-            self._known_tails[relation] = self.tails[self.edges[:, 1] == relation]
-        return self._known_tails[relation]
+        return self._tails_by_relation[relation]
+
+    @cached_property
+    def _tails_by_relation(self) -> list[Ints]:
+        return by_relation(self.tails, self.edges[:, 1], 2 * self.relations)
 
     def ends(self, route: Route) -> Ints:
         """Return the nodes that a route leads to, sorted."""
@@ -122,9 +126,21 @@ _INDEXED: WeakKeyDictionary[Graph, Adjacency] = WeakKeyDictionary()
 
 
 def distinct(keys: Ints) -> Ints:
-    """Return the sorted distinct values of keys that are not negative. `np.unique` hashes, and is slower at this."""
-    keys = np.sort(keys)
-    return keys[np.diff(keys, prepend=-1) > 0]
+    """Return the sorted distinct values of some keys. `np.unique` hashes, and is slower at this."""
+    return without_repeats(np.sort(keys))
+
+
+def without_repeats(keys: Ints) -> Ints:
+    """Return the distinct values of keys that are sorted already."""
+    is_new = np.ones(len(keys), dtype=bool)
+    np.not_equal(keys[1:], keys[:-1], out=is_new[1:])
+    return keys[is_new]
+
+
+def by_relation(values: Ints, relations: Ints, count: int) -> list[Ints]:
+    """Return the values of each of so many relations, in the order that they have."""
+    order = np.argsort(relations.astype(np.min_scalar_type(count)), kind="stable")  # small types are sorted by radix
+    return np.split(values[order], np.bincount(relations, minlength=count).cumsum()[:-1])
 
 
 def among(keys: Ints, known: Ints) -> NDArray[np.bool_]:
@@ -135,5 +151,6 @@ def among(keys: Ints, known: Ints) -> NDArray[np.bool_]:
 def ranges(starts: Ints, ends: Ints) -> tuple[Ints, Ints]:
     """Join the ranges from each start to its end, and say which range each number came from."""
     counts = ends - starts
-    owner = np.repeat(np.arange(len(starts)), counts)
-    return np.arange(len(owner)) + (ends - np.cumsum(counts))[owner], owner
+    owner, numbers = np.arange(len(starts)).repeat(counts), (ends - counts.cumsum()).repeat(counts)
+    numbers += np.arange(len(numbers))
+    return numbers, owner

@@ -1,6 +1,6 @@
 """This module finds out what a spec would do, without registering it. It loads torch, and shows no test question."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import cast
 
 from graphstore.controls import offered
@@ -11,7 +11,7 @@ from graphstore.storage.database import Database
 from jobs.ledger import experiments, freezing, precedents
 from jobs.ledger.experiments import QuestionSetSummary
 from jobs.reports.summary_types import Check, CostEstimate
-from jobs.wording import listed, topic_entities
+from jobs.wording import counted, listed, topic_entities
 from kernel import packing, resolution, systems
 from kernel.analysis import statistics, tripwires, verdicts
 from kernel.evidence import audit
@@ -29,14 +29,19 @@ NOTICEABLE = 0.1  # of the questions
 USEFUL_GAIN = 0.2  # over the margin, which advice on the number of questions aims to detect
 
 
-def check(db: Database, written: Written) -> Check:
-    """Raise InputError for an invalid spec. A used id is only a warning, since the spec can still be piloted."""
+def check(db: Database, written: Written, begin: Callable[[str], None] = lambda stage: None) -> Check:
+    """Raise InputError for an invalid spec. A used id is only a warning, since the spec can still be piloted.
+
+    `begin` is told of each stage that is slow on a large graph.
+    """
     spec, warnings, registered = resolution.resolve(written), [], None
     try:
         registered = freezing.same_as_registered(db, spec)
     except InputError as refusal:
         warnings.append(str(refusal))
+    begin("Loading the graph")
     graph = snapshots.load(db, registered.snapshot) if registered else freezing.graph_for(db, spec)
+    begin(f"Making the questions on {counted(len(graph.edges), 'edge')}, and trying the shortcuts")
     questions = freezing.questions_for(spec, graph)
     held_out = questions.splits["test" if spec.hypotheses else "dev"]
     reported = cast(QuestionSetSummary, questions.summary)
@@ -44,6 +49,7 @@ def check(db: Database, written: Written) -> Check:
     look = registered.look if registered else freezing.look_of(db, spec)
     detectable, underpowered = _power(spec, entities, look)
     train, dev = questions.splits["train"], questions.splits["dev"]
+    begin("Estimating the cost")
     estimates = [each for system, share in systems.shares(spec).items() if (each := system.forecast(share, train, dev))]
     largest = max(estimates, key=lambda each: each.memory_bytes, default=None)
     estimate = largest and largest._replace(seconds=sum(each.seconds for each in estimates))
@@ -57,6 +63,7 @@ def check(db: Database, written: Written) -> Check:
             "hypothesis again, name its experiment in `supersedes`."
             for name, ids in precedents.of(db, spec, graph.hash, held_out, graph)["post_hoc"].items()
         ]
+    begin("Measuring the controls")
     return {
         "id": spec.id,
         "registered": registered is not None,

@@ -17,6 +17,7 @@ from graphstore.storage import disk, snapshots
 from graphstore.storage.database import Database
 from jobs.ledger import experiments, notes, registration
 from jobs.planning import copied_code, fitting
+from jobs.wording import counted
 from kernel import resolution
 from kernel.mechanisms import MECHANISMS
 from kernel.retrievers import RETRIEVERS
@@ -52,14 +53,18 @@ def write(
     questions: Path | None = None,
     task: Written | None = None,
     data: Path | None = None,
+    begin: Callable[[str], None] = lambda stage: None,
 ) -> None:
-    """Write a new spec to a file that does not exist yet. `task` holds keys of its [task] table."""
+    """Write a new spec to a file that does not exist yet.
+
+    `task` holds keys of its [task] table. `begin` is told of each stage that is slow on a large graph.
+    """
     if path.exists():
         raise InputError(f"{path} exists already. Choose another id, or name a file with --out.")
     given = dict(task or {})
     if questions:
         given[fitting.QUESTIONS] = os.path.relpath(questions.expanduser().resolve(), path.parent.resolve())
-    text = new(db, spec_id, source, graph, say, kind, data, given, path.parent)
+    text = new(db, spec_id, source, graph, say, kind, data, given, path.parent, begin)
     try:
         with path.open("x", encoding="utf-8") as file:
             file.write(text)
@@ -77,6 +82,7 @@ def new(
     data: Path | None = None,
     task: Written | None = None,
     folder: Path = Path(),
+    begin: Callable[[str], None] = lambda stage: None,
 ) -> str:
     """Return the text of a new spec, or of a copy of a built-in, an experiment or a file, fitted to its graph.
 
@@ -110,7 +116,10 @@ def new(
     def load(wanted: str) -> Graph:
         if not db or not (graph or wanted in graphs):
             raise _NoGraphError(wanted)
-        return snapshots.load(db, snapshots.resolve(db, wanted))
+        begin("Loading the graph")
+        loaded = snapshots.load(db, snapshots.resolve(db, wanted))
+        begin(f"Fitting the task to {counted(len(loaded.edges), 'edge')}")
+        return loaded
 
     try:
         written = fitting.to_graph(written, task_of(written["task"]).graph_from(name, load), folder, task or (), say)

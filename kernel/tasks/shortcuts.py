@@ -9,7 +9,7 @@ import numpy as np
 
 from graphstore.evidence import Evidence
 from graphstore.graph import Graph
-from graphstore.paths.adjacency import ANY, Adjacency, Route, distinct
+from graphstore.paths.adjacency import ANY, Adjacency, Route, without_repeats
 from graphstore.spreading import SpreadingActivation
 from kernel.questions import Question
 
@@ -94,7 +94,7 @@ class Shortcuts:
         if node < 0:
             return None
         relations = self.adjacency.edges[self.adjacency.starts[node] : self.adjacency.starts[node + 1], 1]
-        return self.graph.nodes[node].kind, distinct(relations).tobytes()
+        return self.graph.nodes[node].kind, without_repeats(relations).tobytes()
 
     def is_unseen(self, question: Question) -> bool:
         """Say whether no training question of the same template had any of this one's answers."""
@@ -108,14 +108,14 @@ class Shortcuts:
         return {name: bool(r[question.answer] == max(r)) / r.count(max(r)) for name, r in rankings.items()}
 
     def _free_answers(self, question: Question) -> dict[str, str | None]:
-        evidence, table = self.evidence(question), self.table[template_of(self.graph, question)] or self.frequency
+        evidence, table = self.evidence(question), self.table[template_of(self.graph, question)]
         types, others = self.types[template_of(self.graph, question)], evidence.nodes[evidence.linked :].tolist()
         typical = max(others, key=lambda node: types[self._type_of(node)], default=None)
         usual = max((levels := self._by_usual_activation(question)), key=levels.__getitem__, default=None)
         return {
             USUAL_ACTIVATION: None if usual is None else self.graph.nodes[usual].name,
             "most frequent answer": self._commonest,
-            TABLE: max(table, key=table.__getitem__, default=None),
+            TABLE: max(table, key=table.__getitem__, default=self._commonest),
             ACTIVATION: self.graph.nodes[others[0]].name if others else None,
             NEAREST: None if typical is None else self.graph.nodes[typical].name,
         }

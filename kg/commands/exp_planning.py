@@ -16,11 +16,12 @@ from jobs.queueing import queue, worker
 from jobs.reports import summaries
 from jobs.wording import metric_title
 from kernel.metrics import MAIN
-from kg import output, results
+from kg import output, results, stages
 from kg.options import Data, Db, Json, Profile, SpecName, database, database_path
 from kg.waiting import follow
 
 app = typer.Typer()
+STARTING = "Loading torch"
 RankedArm = Annotated[str | None, typer.Option(help="Rank by this arm. Default: the primary hypothesis's.")]
 
 
@@ -63,20 +64,23 @@ def new(
             raise InputError(f"--set {key}: give one value for a key of [task], such as task.eval_items=200.")
         keys[key.removeprefix("task.")] = values[0]
     with database(db, create=bool(data)) if graph or data or database_path(db).exists() else nullcontext() as store:
-        from jobs.planning import drafts
-
-        drafts.write(
-            store,
-            spec_id,
-            path,
-            output.say,
-            source=source,
-            graph=graph,
-            kind=task,
-            questions=questions,
-            task=keys,
-            data=data,
-        )
+        with stages.shown() as begin:
+            begin(STARTING)
+            from jobs.planning import drafts
+        with stages.shown() as begin:  # anew, since the user's own code may need their consent first
+            drafts.write(
+                store,
+                spec_id,
+                path,
+                output.say,
+                source=source,
+                graph=graph,
+                kind=task,
+                questions=questions,
+                task=keys,
+                data=data,
+                begin=begin,
+            )
     output.show(path)
     output.say(f"Next: `kg exp check {shlex.quote(str(path))}`.")
 
@@ -86,9 +90,11 @@ def check(spec: SpecName, profile: Profile = None, data: Data = None, db: Db = N
     """Validate a spec, and show its questions, cost and power."""
     with database(db, create=bool(data)) as store:
         written = registration.written_as(store, spec, profile, data)
-        from jobs.planning import checks
-
-        found = checks.check(store, written)
+        with stages.shown() as begin:
+            begin(STARTING)
+            from jobs.planning import checks
+        with stages.shown() as begin:  # anew, since the user's own code may need their consent first
+            found = checks.check(store, written, begin)
     (output.show_json if as_json else results.show_check)(found)
 
 

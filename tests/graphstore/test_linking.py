@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from graphstore.graph import GraphBuilder, Relation
-from graphstore.linking import Linker
+from graphstore.linking import Linker, words_of
 
 FILMS = ["Salt_Mill", "Heat", "Heat Wave", "The Weir", "Her", "Zoë", "İstanbul", "Jean-Luc", "Up!", "Barge 2", "Lode"]
 WORDS = ["What?", "film", "Who", "apt", "apt-get", "東京", "京都"]
@@ -100,3 +100,8 @@ def test_accents_tell_names_apart_only_where_the_graph_has_both():
     linker = Linker(builder.build())
     found = [[linker.nodes[node].name for node in linker.link(text)] for text in ("la pêche", "un Péché", "peche")]
     assert found == [["pêche"], ["péché"], ["péché", "pêche"]]
+
+
+@given(st.text("aZ09_ ", max_size=12))
+def test_a_plain_name_has_the_words_that_it_has_among_punctuation(name):
+    assert words_of(name) == words_of(f"({name})")

@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from graphstore import spreading
 from graphstore.controls import CONTROLS, check_applies
 from graphstore.errors import InputError
 from graphstore.graph import GraphBuilder, Relation
@@ -154,3 +155,13 @@ def test_a_control_that_the_graph_cannot_support_is_refused(name):
     check_applies(name, small_graph())
     with pytest.raises(InputError, match="needs a graph with"):
         check_applies(name, sample_graph())
+
+
+@pytest.mark.parametrize("limit", [2, 32, 500])
+def test_a_crowd_of_nodes_is_summed_to_the_same_evidence_as_a_few(monkeypatch, limit):
+    for graph in (sample_graph(), small_graph()):
+        retriever, found = SpreadingActivation(graph), []
+        for crowd in (0, 10**9):
+            monkeypatch.setattr(spreading, "CROWD", crowd)
+            found.append([retriever.retrieve([node, 0], limit, hops=3) for node in range(1, len(graph.nodes), 2)])
+        np.testing.assert_equal(*found)

@@ -10,7 +10,6 @@ from graphstore.graph import Graph
 from kernel.questions import Question, Split
 from kernel.specs.spec import TaskTraits
 from kernel.tasks.generated.task import Asker, Generated
-from kernel.tasks.task import QuestionSet
 
 MOST_RELATIONS = 256
 
@@ -34,13 +33,13 @@ class RelationPrediction(Generated):
         },
     }
 
-    def generate(self, graph: Graph) -> QuestionSet:
+    def drawn(self, graph: Graph) -> dict[Split, list[Question]]:
         if not 2 <= len(graph.relations) <= MOST_RELATIONS:
             raise InputError(
                 f"A {self.kind} task needs 2 to {MOST_RELATIONS} relations, and the graph has "
                 f'{len(graph.relations)}. Try kind = "fact-qa".'
             )
-        return super().generate(graph)
+        return super().drawn(graph)
 
     def ask(self, asker: Asker, entity: int, split: Split, rng: Random) -> Iterator[Question]:
         options, adjacency = [relation.name for relation in asker.graph.relations], asker.adjacency

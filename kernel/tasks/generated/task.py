@@ -95,11 +95,19 @@ class FromGraph(Task):
         """Say what to do when asking for fewer questions would be no real remedy."""
         return None if available else "Use a larger graph."
 
-    def enough(self, graph: Graph, made: dict[Split, list[Question]]) -> QuestionSet:
-        """Refuse a graph that gave fewer questions than were asked for."""
+    @abstractmethod
+    def drawn(self, graph: Graph) -> dict[Split, list[Question]]:
+        """Return each split's questions, which may be fewer than were asked for."""
+
+    def generate(self, graph: Graph) -> QuestionSet:
+        return summarised(self, graph, self.enough(graph))
+
+    def enough(self, graph: Graph) -> dict[Split, list[Question]]:
+        """Return the questions, not yet measured. Refuse a graph that gives fewer than were asked for."""
+        made = self.drawn(graph)
         held_out = min(len(made["dev"]), len(made["test"]))
         if held_out == self.eval_items and len(made["train"]) >= self.train_items:
-            return summarised(self, graph, made)
+            return made
         advice = self.advice(graph, min(held_out, len(made["train"])))
         raise TooFewQuestions(
             f"The graph ({len(graph.nodes):,} nodes, {len(graph.relations)} relations) is too small: it gives "
@@ -125,7 +133,7 @@ class Generated(FromGraph):
         """Take one held-out question from each offer in turn, or None from an entity that has no more."""
         return (next(offer, None) for offer in offers)
 
-    def generate(self, graph: Graph) -> QuestionSet:
+    def drawn(self, graph: Graph) -> dict[Split, list[Question]]:
         asker = Asker(self, self.visible(graph))
         train = list(islice(self._in_turn(asker, "train"), max(self.train_items, REFERENCE_QUESTIONS)))
         asker.reference = train[:REFERENCE_QUESTIONS]
@@ -133,7 +141,7 @@ class Generated(FromGraph):
             split: list(islice(self._in_turn(asker, split), self.eval_items)) for split in ("test", "dev")
         }
         made["train"] = train[: self.train_items]
-        return self.enough(graph, made)
+        return made
 
     def _in_turn(self, asker: Asker, split: Split) -> Iterator[Question]:
         """Entities are the unit of the statistics, so each gives one question before any gives a second."""

@@ -1,6 +1,6 @@
 """The mixed task: one to three hops, two constraints, ancestors, attributes, definitions, and what has no answer."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
 from itertools import islice
 from random import Random
 from typing import Literal
@@ -8,6 +8,7 @@ from typing import Literal
 from pydantic import Field
 
 from graphstore.graph import Graph
+from graphstore.linking import Linker
 from kernel.questions import Question, Split
 from kernel.specs.settings import choice
 from kernel.specs.spec import Features
@@ -15,7 +16,6 @@ from kernel.tasks.generated.task import FromGraph, entities_of
 from kernel.tasks.mixed import derived, vocabulary
 from kernel.tasks.mixed.grammar import Grammar
 from kernel.tasks.mixed.writer import KINDS, Writer
-from kernel.tasks.task import QuestionSet
 
 
 class Mixed(FromGraph):
@@ -42,18 +42,25 @@ class Mixed(FromGraph):
     def visible(self, graph: Graph) -> Graph:
         return derived.with_derived(super().visible(graph))
 
-    def generate(self, graph: Graph) -> QuestionSet:
+    def drawn(self, graph: Graph) -> dict[Split, list[Question]]:
         sizes: dict[Split, int] = {"test": self.eval_items, "dev": self.eval_items, "train": self.train_items}
-        return self.enough(graph, {split: self.write(self.visible(graph), split, n) for split, n in sizes.items()})
+        return self._written(self.visible(graph), sizes)
 
     def write(self, graph: Graph, split: Split, count: int, embedder: Features | None = None) -> list[Question]:
         """With an `embedder`, relations are also called by the words that it finds near their names."""
+        return self._written(graph, {split: count}, embedder)[split]
+
+    def _written(
+        self, graph: Graph, sizes: dict[Split, int], embedder: Features | None = None
+    ) -> dict[Split, list[Question]]:
         kinds, words = [choice(kind, KINDS, "task.kinds") for kind in self.kinds], vocabulary.own(graph)
         words = vocabulary.widened(graph, words, embedder) if embedder else words
-        rng, entities = Random(f"{self.seed} {split}"), entities_of(self, graph)[split]
-        entities = [node for node in entities if graph.nodes[node].kind != derived.VALUE]
-        grammar = Grammar(rng, split != "train" if self.unseen == "wordings" else None)
-        if not entities:
-            return []
-        writer = Writer(graph, words, entities, rng, scored=split != "train")
-        return list(islice(writer.questions(grammar, kinds), count))
+        linker, dealt = Linker(graph), entities_of(self, graph)
+
+        def of_split(split: Split) -> Iterator[Question]:
+            rng = Random(f"{self.seed} {split}")
+            grammar = Grammar(rng, split != "train" if self.unseen == "wordings" else None)
+            if entities := [node for node in dealt[split] if graph.nodes[node].kind != derived.VALUE]:
+                yield from Writer(linker, words, entities, rng, scored=split != "train").questions(grammar, kinds)
+
+        return {split: list(islice(of_split(split), count)) for split, count in sizes.items()}

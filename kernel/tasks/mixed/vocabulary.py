@@ -7,6 +7,7 @@ import numpy as np
 
 from graphstore.files.names import spoken
 from graphstore.graph import Graph
+from graphstore.paths.adjacency import by_relation
 from kernel.specs.spec import Features
 from kernel.tasks.mixed import predicates, words
 from kernel.tasks.mixed.grammar import Vocabulary
@@ -42,9 +43,8 @@ def own(graph: Graph) -> list[Vocabulary]:
 
 
 def _samples(graph: Graph) -> list[np.ndarray]:
-    order = np.argsort(graph.triples[:, 1], kind="stable")
-    by_relation = np.split(order, np.searchsorted(graph.triples[order, 1], np.arange(1, len(graph.relations))))
-    return [graph.triples[rows[:: max(1, len(rows) // SAMPLE)][:SAMPLE]] for rows in by_relation]
+    each = by_relation(np.arange(len(graph.triples)), graph.triples[:, 1], len(graph.relations))
+    return [graph.triples[rows[:: max(1, len(rows) // SAMPLE)][:SAMPLE]] for rows in each]
 
 
 def widened(graph: Graph, vocabularies: list[Vocabulary], features: Features) -> list[Vocabulary]:

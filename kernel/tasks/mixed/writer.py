@@ -2,13 +2,14 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import accumulate
 from random import Random
 
 import numpy as np
 
-from graphstore.graph import Graph, Ints
+from graphstore.graph import Ints
 from graphstore.linking import Linker
-from graphstore.paths.adjacency import ANY, Adjacency, Route, distinct
+from graphstore.paths.adjacency import ANY, Adjacency, Route, by_relation, without_repeats
 from kernel.questions import MOST_TRUE_NODES, UNANSWERABLE, UNKNOWN, Question, framed
 from kernel.tasks.mixed import derived, predicates, words
 from kernel.tasks.mixed.grammar import OTHER_TOPIC, TOPIC, Grammar, Hop, Vocabulary
@@ -39,20 +40,23 @@ is allergic to"""
 
 class Writer:
     def __init__(
-        self, graph: Graph, vocabularies: Sequence[Vocabulary], entities: Sequence[int], rng: Random, *, scored: bool
+        self, linker: Linker, vocabularies: Sequence[Vocabulary], entities: Sequence[int], rng: Random, *, scored: bool
     ) -> None:
-        """`graph` has its derived edges, and `entities` are the topics that may be asked about.
+        """The `linker`'s graph has its derived edges, and `entities` are the topics that may be asked about.
 
         Questions that will be `scored` must be hard to guess: few nodes answer each, and no node answers many.
         """
-        self.scored, self.answered = scored, Counter[int]()
+        self.scored, self.answered, graph = scored, Counter[int](), linker.graph
         self.graph, self.vocabularies, self.entities, self.rng = graph, vocabularies, entities, rng
-        self.adjacency, self.linker, self.count = Adjacency.of(graph), Linker(graph), len(graph.relations)
-        groups = distinct(self.adjacency.groups)
+        self.adjacency, self.linker, self.count = Adjacency.of(graph), linker, len(graph.relations)
+        groups = without_repeats(self.adjacency.groups)
         nodes, relations = np.divmod(groups[np.isin(groups // (2 * self.count), entities)], 2 * self.count)
-        order = np.argsort(relations, kind="stable")
-        present, starts = np.unique(relations[order], return_index=True)
-        self.having = dict(zip(present.tolist(), np.split(nodes[order], starts[1:]), strict=False))
+        having = enumerate(by_relation(nodes, relations, 2 * self.count))
+        self.having = {relation: own for relation, own in having if len(own)}
+        self.families: dict[str, tuple[list[int], list[float]]] = {}  # each one's relations and cumulative weights
+        for family in set(map(self._family, self.having)):
+            own = [relation for relation in self.having if self._family(relation) == family]
+            self.families[family] = own, list(accumulate(len(self.having[each]) ** 0.3 for each in own))
         self.uses, self.ends_of = Counter[int](), np.bincount(groups % (2 * self.count), minlength=2 * self.count)
         taken = {
             words.lemma(w, p)
@@ -87,10 +91,10 @@ class Writer:
 
     def _start(self, family: str) -> tuple[int, int] | None:
         """Draw a relation, with a lean to the rare ones, and of a few of its nodes the least asked about."""
-        relations = [relation for relation in self.having if self._family(relation) == family]
-        if not relations:
+        if family not in self.families:
             return None
-        [relation] = self.rng.choices(relations, [len(self.having[each]) ** 0.3 for each in relations])
+        relations, weights = self.families[family]
+        [relation] = self.rng.choices(relations, cum_weights=weights)
         nodes = self.having[relation]
         return min((int(nodes[self.rng.randrange(len(nodes))]) for _ in range(4)), key=self.uses.__getitem__), relation
 
@@ -157,8 +161,8 @@ class Writer:
     def _question(
         self, text: str, topics: list[int], paths: list[list[int]], *, answerable: bool = True
     ) -> Question | None:
-        nodes, ends = self.graph.nodes, self._ends(topics, paths).tolist()
-        if bool(ends) != answerable or len(ends) >= MOST_TRUE_NODES:
+        nodes, ends = self.graph.nodes, self._ends(topics, paths)[:MOST_TRUE_NODES].tolist()
+        if bool(ends) != answerable or len(ends) == MOST_TRUE_NODES:
             return None
         if self.scored and ends and self._is_guessable(ends, paths[0][-1]):
             return None

@@ -1,5 +1,6 @@
 import json
 import re
+import sys
 import tomllib
 from pathlib import Path
 
@@ -89,6 +90,16 @@ def test_a_design_too_small_for_any_gain_is_told_how_many_entities_would_do(db, 
     assert statistics.detectable(3, int(needed), 0.05, margin) == pytest.approx(float(gain), abs=0.01)
     hopeless = sample_spec(hypotheses={"H1": {"arm": "core", "versus": "core-rewired", "margin": 0.99}})
     assert any("Lower its margin" in warning for warning in checks.check(db, hopeless)["warnings"])
+
+
+@pytest.mark.parametrize("on_terminal", [True, False])
+def test_only_a_terminal_is_shown_the_stages(db, kg, monkeypatch, spec_file, on_terminal):
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: on_terminal, raising=False)
+    monkeypatch.setenv("TERM", "xterm")
+    new = kg("exp", "new", "mine", "--task", "two-hop", "--set", "task.eval_items=4")
+    check = kg("exp", "check", spec_file(), "--json")
+    assert (new.out, json.loads(check.out)["id"]) == ("mine.toml\n", "tiny")
+    assert ("Fitting the task to 360 edges" in new.err, "Measuring the controls" in check.err) == (on_terminal,) * 2
 
 
 def test_the_forecast_grows_with_the_work(db):
