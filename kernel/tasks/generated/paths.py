@@ -8,6 +8,7 @@ looks at what an arm's retriever would find, unless `answerable_only` asks for i
 from abc import abstractmethod
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
 from itertools import islice
 from random import Random
 from typing import ClassVar
@@ -149,8 +150,12 @@ class Draws:
 
     def nearby_of_the_same_type(self) -> int | None:
         """Draw a retrieved node that the last relation also leads to, from somewhere else."""
+        return self._one_of(self._nearby_ends)
+
+    @cached_property
+    def _nearby_ends(self) -> Ints:
         evidence, inside = self.asker.shortcuts.around((self.question.entity,))
-        return self._one_of(evidence.nodes[inside.tails[inside.edges[:, 1] == self.path[-1]]])
+        return evidence.nodes[inside.tails[inside.edges[:, 1] == self.path[-1]]]
 
     def nearby(self) -> int | None:
         return self._one_of(self.asker.shortcuts.evidence(self.question).nodes)
