@@ -1,9 +1,9 @@
 """This module finds out what a spec would do, without registering it. It loads torch, and shows no test question."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import cast
 
-from graphstore.controls import CONTROLS
+from graphstore.controls import offered
 from graphstore.errors import InputError
 from graphstore.graph import Graph
 from graphstore.storage import snapshots
@@ -11,7 +11,7 @@ from graphstore.storage.database import Database
 from jobs.ledger import experiments, freezing, precedents
 from jobs.ledger.experiments import QuestionSetSummary
 from jobs.reports.summary_types import Check, CostEstimate
-from jobs.wording import listed
+from jobs.wording import counted, listed, topic_entities
 from kernel import packing, resolution, systems
 from kernel.analysis import statistics, tripwires, verdicts
 from kernel.evidence import audit
@@ -26,27 +26,30 @@ from kernel.training import gpu_faults
 
 SAMPLES = 3
 NOTICEABLE = 0.1  # of the questions
+USEFUL_GAIN = 0.2  # over the margin, which advice on the number of questions aims to detect
 
 
-def check(db: Database, written: Written) -> Check:
-    """Raise InputError for an invalid spec. A used id is only a warning, since the spec can still be piloted."""
+def check(db: Database, written: Written, begin: Callable[[str], None] = lambda stage: None) -> Check:
+    """Raise InputError for an invalid spec. A used id is only a warning, since the spec can still be piloted.
+
+    `begin` is told of each stage that is slow on a large graph.
+    """
     spec, warnings, registered = resolution.resolve(written), [], None
     try:
         registered = freezing.same_as_registered(db, spec)
     except InputError as refusal:
         warnings.append(str(refusal))
+    begin("Loading the graph")
     graph = snapshots.load(db, registered.snapshot) if registered else freezing.graph_for(db, spec)
+    begin(f"Making the questions on {counted(len(graph.edges), 'edge')}, and trying the shortcuts")
     questions = freezing.questions_for(spec, graph)
     held_out = questions.splits["test" if spec.hypotheses else "dev"]
     reported = cast(QuestionSetSummary, questions.summary)
     entities = len({question.entity for question in held_out})
     look = registered.look if registered else freezing.look_of(db, spec)
-    detectable = {
-        name: statistics.detectable(len(spec.seeds), entities, verdicts.alpha_of(spec, name, look), hypothesis.margin)
-        for name, hypothesis in spec.hypotheses.items()
-        if hypothesis.test == "greater" and spec.metric(hypothesis.metric).is_proportion
-    }
+    detectable, underpowered = _power(spec, entities, look)
     train, dev = questions.splits["train"], questions.splits["dev"]
+    begin("Estimating the cost")
     estimates = [each for system, share in systems.shares(spec).items() if (each := system.forecast(share, train, dev))]
     largest = max(estimates, key=lambda each: each.memory_bytes, default=None)
     estimate = largest and largest._replace(seconds=sum(each.seconds for each in estimates))
@@ -60,6 +63,7 @@ def check(db: Database, written: Written) -> Check:
             "hypothesis again, name its experiment in `supersedes`."
             for name, ids in precedents.of(db, spec, graph.hash, held_out, graph)["post_hoc"].items()
         ]
+    begin("Measuring the controls")
     return {
         "id": spec.id,
         "registered": registered is not None,
@@ -81,6 +85,7 @@ def check(db: Database, written: Written) -> Check:
         "detectable": detectable,
         "warnings": [
             *warnings,
+            *underpowered,
             *design_warnings(spec),
             *_reach_warnings(spec, reported),
             *_weak_controls(spec, graph, dev),
@@ -89,10 +94,25 @@ def check(db: Database, written: Written) -> Check:
     }
 
 
+def _power(spec: Spec, entities: int, look: int) -> tuple[dict[str, float], list[str]]:
+    """Return each minimum detectable effect, and a warning wherever that would be more than a share can gain."""
+    effects, warnings, seeds = {}, [], len(spec.seeds)
+    for name, hypothesis in spec.hypotheses.items():
+        if hypothesis.test == "greater" and spec.metric(hypothesis.metric).is_proportion:
+            alpha, margin = verdicts.alpha_of(spec, name, look), hypothesis.margin
+            effects[name] = min(statistics.detectable(seeds, entities, alpha, margin), statistics.LARGEST_GAIN)
+            if effects[name] == statistics.LARGEST_GAIN:
+                gain = min(margin + USEFUL_GAIN, statistics.LARGEST_GAIN)
+                needed = statistics.entities_to_detect(gain, seeds, alpha, margin)
+                remedy = "Lower its margin, or add seeds."
+                if needed:
+                    remedy = f"Add questions: about {topic_entities(needed)} would detect a gain of {gain:.2f}."
+                warnings.append(f"{name} has too little power to count on detecting a gain of any size. {remedy}")
+    return effects, warnings
+
+
 def design_warnings(spec: Spec) -> list[str]:
-    corrupting = ", ".join(
-        f'"{name}"' for name, control in CONTROLS.items() if control.corrupts and not control.retired
-    )
+    corrupting = ", ".join(f'"{name}"' for name, control in offered().items() if control.corrupts)
     favoured = {each.arm.partition(":")[0] for each in spec.hypotheses.values() if each.favours_arm}
     return [
         f"{name} has no corrupted-graph control, so a gain could come from anything but the graph's structure. "
