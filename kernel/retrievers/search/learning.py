@@ -65,9 +65,9 @@ class _Learner:
         self.settled = np.array([bool(each.paths) for each in examples])
         self.most_wide = max(WIDE_SEARCHES, LEAST_WIDE_SEARCHES // max(1, sum(not each.paths for each in asked)))
         for item in np.flatnonzero(self.settled).tolist():
-            target = tuple(
-                (tuple(path), True) if path else None for path in examples[item].paths[: len(self.texts[item])]
-            )
+            barred = not np.isin(self.queries[item].linked, self.answers[item]).any()
+            paths = examples[item].paths[: len(self.texts[item])]
+            target = tuple((tuple(path), barred) if path else None for path in paths)
             if all(len(path) <= model.scorer.hops for path in examples[item].paths):
                 self.found[item], self.targets[item] = (
                     {target: 1},

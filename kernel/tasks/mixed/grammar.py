@@ -145,7 +145,7 @@ class Grammar:
         return self.rng.choice(own or wordings)
 
     def question(self, hops: Sequence[Hop]) -> str:
-        if self.rng.random() < (0.5 if _ends_at_peers(hops) else 0.15):
+        if self.rng.random() < (0.5 if ends_at_peers(hops) else 0.15):
             wanted = self.phrase(hops)
             return self._pick([each for each in REQUESTS if wanted.is_plural or " are " not in each]).format(
                 x=wanted.text
@@ -186,11 +186,7 @@ class Grammar:
         predicate = self.rng.choice(hop.vocabulary.predicates)
         asks_object = hop.forwards != predicate.swapped
         kind, asked = _voice(predicate, hop, passive=asks_object)
-        if (
-            _ends_at_peers(hops)
-            and (kind == "passive" or asked == "subject")
-            and self.rng.random() < PEER_WORDING_SHARE
-        ):
+        if ends_at_peers(hops) and (kind == "passive" or asked == "subject") and self.rng.random() < PEER_WORDING_SHARE:
             return self._worded(PEERS[kind], predicate, hop, self.phrase(hops[:-2]))
         # A clause inside a clause is hard to read, so what is known comes last wherever it can.
         voice = _voice(predicate, hop, passive=asks_object and (len(hops) > 1 or self.rng.random() < 0.5))
@@ -248,5 +244,5 @@ def _voice(predicate: Predicate, hop: Hop, *, passive: bool) -> tuple[str, str]:
     return "passive" if is_passive else predicate.kind, "object" if hop.forwards != predicate.swapped else "subject"
 
 
-def _ends_at_peers(hops: Sequence[Hop]) -> bool:
+def ends_at_peers(hops: Sequence[Hop]) -> bool:
     return len(hops) > 1 and hops[-1].vocabulary is hops[-2].vocabulary and hops[-1].forwards != hops[-2].forwards

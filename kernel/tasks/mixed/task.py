@@ -14,6 +14,7 @@ from kernel.specs.settings import choice
 from kernel.specs.spec import Features
 from kernel.tasks.generated.task import FromGraph, entities_of
 from kernel.tasks.mixed import derived, vocabulary
+from kernel.tasks.mixed.everyday import EverydayGrammar, EverydayWriter
 from kernel.tasks.mixed.grammar import Grammar
 from kernel.tasks.mixed.writer import KINDS, Writer
 
@@ -47,7 +48,7 @@ class Mixed(FromGraph):
         return self._written(self.visible(graph), sizes)
 
     def write(self, graph: Graph, split: Split, count: int, embedder: Features | None = None) -> list[Question]:
-        """With an `embedder`, relations are also called by the words that it finds near their names."""
+        """With an `embedder`, they stand in for people's, and also call relations by words near their names."""
         return self._written(graph, {split: count}, embedder)[split]
 
     def _written(
@@ -55,12 +56,13 @@ class Mixed(FromGraph):
     ) -> dict[Split, list[Question]]:
         kinds, words = [choice(kind, KINDS, "task.kinds") for kind in self.kinds], vocabulary.own(graph)
         words = vocabulary.widened(graph, words, embedder) if embedder else words
+        writer, speech = (EverydayWriter, EverydayGrammar) if embedder else (Writer, Grammar)
         linker, dealt = Linker(graph), entities_of(self, graph)
 
         def of_split(split: Split) -> Iterator[Question]:
             rng = Random(f"{self.seed} {split}")
-            grammar = Grammar(rng, split != "train" if self.unseen == "wordings" else None)
+            grammar = speech(rng, split != "train" if self.unseen == "wordings" else None)
             if entities := [node for node in dealt[split] if graph.nodes[node].kind != derived.VALUE]:
-                yield from Writer(linker, words, entities, rng, scored=split != "train").questions(grammar, kinds)
+                yield from writer(linker, words, entities, rng, scored=split != "train").questions(grammar, kinds)
 
         return {split: list(islice(of_split(split), count)) for split, count in sizes.items()}

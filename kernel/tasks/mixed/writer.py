@@ -26,6 +26,7 @@ KINDS = {
     "no such relation": 6,
     "no such node": 2,
 }
+HOPS = {"one hop": 1, "two hops": 2, "three hops": 3}
 PEER_SHARE = 0.4  # of longer paths, in which one relation is followed there and back
 MOST_RIGHT = 0.1  # of the nodes that a question's last relation leads to anywhere
 MOST_ALIKE = 0.05  # of the questions, that one node answers
@@ -122,7 +123,7 @@ class Writer:
             )
         if kind == "no such node":
             return self._of_no_node(grammar.question([self._hop(first)]), entity)
-        path = self._path(entity, first, {"two hops": 2, "three hops": 3}.get(kind, 1))
+        path = self._path(entity, first, HOPS.get(kind, 1))
         return self._question(grammar.question(list(map(self._hop, path))), [entity], [path]) if path else None
 
     def _path(self, entity: int, first: int, hops: int) -> list[int] | None:
