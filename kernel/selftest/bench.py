@@ -109,7 +109,7 @@ class Bench:
     def plain(self, training: Training, run: int) -> Reference:
         """Return one of the pack's runs in the plain loop, which is in fp32 whatever the pack's precision."""
         order = training.job.order
-        model = models.load_model(order.spec.backbone, torch.float32, self.device)
+        model = models.load_model(order.spec.backbone, torch.float32)
         reference = Reference(order, training.pack.runs[run], model, self.device, training.store)
         open_gates(reference.weights)
         return reference
