@@ -155,7 +155,7 @@ class Draws:
     @cached_property
     def _nearby_ends(self) -> Ints:
         evidence, inside = self.asker.shortcuts.around((self.question.entity,))
-        return evidence.nodes[inside.tails[inside.edges[:, 1] == self.path[-1]]]
+        return np.asarray(evidence.nodes[inside.tails[inside.edges[:, 1] == self.path[-1]]])
 
     def nearby(self) -> int | None:
         return self._one_of(self.asker.shortcuts.evidence(self.question).nodes)
