@@ -27,8 +27,8 @@ from kernel.tasks import task_of
 from kernel.training import hardware
 
 
-def trained(store, train, seed):
-    search = Search(store.graph, Search.Options())
+def trained(store, train, seed, **options):
+    search = Search(store.graph, Search.Options(**options))
     stage = search.stage(store.encoder, [Example(store.query(q), store.true_nodes(q), q.paths) for q in train], seed)
     for _ in stage.run(stage.steps, lambda: False, float("inf")):
         pass
@@ -59,7 +59,9 @@ def main():
         if 0 in given.labels and not unlabelled:
             writer = task_of(task | {"train_on": "generated"}).with_embedder(lambda: models.pin(Features(), "features"))
             written = writer.generate(graph).splits["train"]
-            unlabelled = [trained(store, written, seed) for seed in range(given.seeds)]
+            unlabelled = [
+                trained(store, written, seed, **Search.Options.from_task(writer)) for seed in range(given.seeds)
+            ]
         for labels in given.labels:
             scores, ends = [], [time.perf_counter()]
             for seed in range(given.seeds):

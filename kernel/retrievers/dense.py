@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from graphstore.evidence import Evidence, Query
 from kernel.questions import unframed
 from kernel.retrievers.retriever import Retriever
+from kernel.tasks.task import Task
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -19,8 +20,8 @@ class Dense(Retriever):
 
     class Options(Retriever.Options):
         @classmethod
-        def from_task(cls, nodes: int, hops: int) -> dict[str, int]:
-            return {"retrieved_nodes": 2 * nodes}  # a fact may bring two new ones
+        def from_task(cls, task: Task) -> dict[str, float]:
+            return {"retrieved_nodes": 2 * task.retrieved_nodes}  # a fact may bring two new ones
 
     @cached_property
     def _facts(self) -> "Tensor":

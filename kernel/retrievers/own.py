@@ -12,6 +12,7 @@ from graphstore.evidence import Evidence, Query
 from graphstore.paths.adjacency import Adjacency, Step
 from kernel.questions import unframed
 from kernel.retrievers.retriever import Retriever
+from kernel.tasks.task import Task
 from kernel.usercode import loading
 from kernel.usercode.parts import Part
 
@@ -27,8 +28,8 @@ def kind_of(own_part: Part) -> type[Retriever]:
             model_config = ConfigDict(extra="allow")
 
             @classmethod
-            def from_task(cls, nodes: int, hops: int) -> dict[str, int]:
-                return {"retrieved_nodes": 2 * nodes}  # a fact may bring two new ones
+            def from_task(cls, task: Task) -> dict[str, float]:
+                return {"retrieved_nodes": 2 * task.retrieved_nodes}  # a fact may bring two new ones
 
             @model_validator(mode="after")
             def _fit_the_function(self) -> Self:

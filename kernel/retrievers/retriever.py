@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     import torch
     from torch import Tensor
 
+    from kernel.tasks.task import Task
     from kernel.training.modules import ModuleStage
 
 
@@ -44,9 +45,9 @@ class Retriever(ABC):
         """The most nodes in a question's evidence. The default is the task's."""
 
         @classmethod
-        def from_task(cls, nodes: int, hops: int) -> dict[str, int]:
+        def from_task(cls, task: "Task") -> dict[str, float]:
             """Return the defaults that follow from the task."""
-            return {"retrieved_nodes": nodes}
+            return {"retrieved_nodes": task.retrieved_nodes}
 
     def __init__(self, graph: Graph, options: Options) -> None:
         self.graph, self.options = graph, options

@@ -10,6 +10,7 @@ from graphstore.evidence import Evidence, Query
 from graphstore.graph import Graph
 from graphstore.spreading import HOPS, SpreadingActivation
 from kernel.retrievers.retriever import Retriever
+from kernel.tasks.task import Task
 
 
 class Spreading(Retriever):
@@ -18,8 +19,8 @@ class Spreading(Retriever):
         """How far activation spreads from the linked nodes. A task that asks for more hops raises the default."""
 
         @classmethod
-        def from_task(cls, nodes: int, hops: int) -> dict[str, int]:
-            return {"retrieved_nodes": nodes, "hops": hops}
+        def from_task(cls, task: Task) -> dict[str, float]:
+            return super().from_task(task) | {"hops": task.retrieval_hops}
 
     options: Options
 

@@ -67,6 +67,11 @@ class Task(Settings):
         return False
 
     @property
+    def trains_on_stand_ins(self) -> bool:
+        """Whether training sees only questions that were written in place of those that it is scored on."""
+        return False
+
+    @property
     def retrieval_hops(self) -> int:
         """How far a subgraph is retrieved, unless an arm says otherwise."""
         return max(HOPS, self.path_hops)

@@ -17,6 +17,7 @@ from graphstore.paths.search import PathScores, PathSearch
 from kernel.questions import UNKNOWN_KEY
 from kernel.retrievers.retriever import Example, LearnedRetriever, TextEncoder
 from kernel.specs.spec import Train
+from kernel.tasks.task import Task
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
 STEPS_AT_ONCE = 2**21  # states times relations, which bounds a hop's tables
 QUESTIONS_AT_ONCE = 128
 LEAST_ODDS = 0.02  # of the paths that the graph has, against the likeliest reading with no regard to the graph
+LEANING_HOPS = 3  # the most that a generated question takes
 ANSWER_SHARE = 0.5  # of the best node's probability, from which a node is one of the answers
 
 
@@ -42,6 +44,13 @@ class Search(LearnedRetriever):
         """The most hops that a path may take. The search learns how many each question needs."""
         beam: int = Field(default=8, ge=1, le=256)
         """How many paths from one topic go on after each hop."""
+        lean: float = Field(default=0.0, ge=0, le=10)
+        """Nats that each of a path's first three hops adds to its score. It is 1 with train_on = "generated"."""
+
+        @classmethod
+        def from_task(cls, task: Task) -> dict[str, float]:
+            """On wordings that it never saw, a search mostly errs by stopping a hop short."""
+            return super().from_task(task) | {"lean": float(task.trains_on_stand_ins)}
 
     options: Options
 
@@ -128,6 +137,8 @@ class Search(LearnedRetriever):
         for some in (linked[start : start + at_once] for start in range(0, len(linked), at_once)):
             mentions = [queries[index].mentions[:MOST_TOPICS] for index in some]
             scores: PathScores = self._model.scores([text for index in some for text in masked(queries[index])])
+            lean = self.options.lean * np.arange(self.options.hops + 1, dtype=np.float32).clip(max=LEANING_HOPS)
+            scores = scores._replace(lengths=scores.lengths + lean)
             topics = [np.array(mention.nodes, dtype=np.int64) for each in mentions for mention in each]
             wanted = answers and [answers[index] for index, each in zip(some, mentions, strict=True) for _ in each]
             paths, ignoring = self._search.paths(topics, scores, beam, wanted), scores.lengths[:, 0].tolist()

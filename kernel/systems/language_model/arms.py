@@ -94,9 +94,7 @@ def _retrieval(draft: ArmDraft, mechanism: type[Mechanism] | None, loose: Writte
     nested = draft.keys.get("retrieval", {})
     if not isinstance(nested, dict):
         raise InputError(f"{draft.where}.retrieval must be a table, not {nested!r}.")
-    options = parse(
-        kind, kind.from_task(draft.task.retrieved_nodes, draft.task.retrieval_hops) | keys | nested, draft.where
-    )
+    options = parse(kind, kind.from_task(draft.task) | keys | nested, draft.where)
     return {"retriever": name, "retrieval": options.model_dump()}
 
 

@@ -70,6 +70,10 @@ class QuestionFile(Task):
     def labels_paths(self) -> bool:
         return self.train_on != "file"
 
+    @property
+    def trains_on_stand_ins(self) -> bool:
+        return self.train_on == "generated"
+
     def with_embedder(self, pinned: Callable[[], Features]) -> Self:
         return self.model_copy(update={"embedder": self.embedder or pinned()}) if self.labels_paths else self
 
