@@ -8,6 +8,7 @@ import time
 import warnings
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import torch
@@ -116,6 +117,33 @@ class PackStage:
             values.append(total)
         assert gradient is not None
         return gradient, torch.cat(values)
+
+    def choose_first_gates(self) -> None:
+        """Try the mechanism's open gate against a shut one, and let each run start from the better."""
+        channel = self.pack.channel
+        if not (channel and channel.learns_gates and channel.mechanism.open_gate):
+            return
+        gates, losses = self.pack.named(self.pack.weights)["gates"], []
+        for gate in (0.0, channel.mechanism.open_gate):
+            gates.fill_(gate)
+            losses.append(self._first_loss())
+        gates.mul_(losses[1] < losses[0])
+
+    @torch.no_grad()
+    def _first_loss(self) -> Tensor:
+        """Return each run's loss on its first batch, as [runs, 1]."""
+
+        def of_run(run: int, at_once: int) -> Tensor:
+            pack, rows, total = self.pack, slice(run, run + 1), torch.zeros(1, device=self.device)
+            for items in self.schedule[0, rows].split(at_once, 1):
+                budget = Budget.of(self.inputs.cache, items, pack.live_prompt)
+                total += pack.losses(pack.weights[rows], rows, self.inputs, items.to(self.device), budget, EAGER)[
+                    "loss"
+                ]
+            return total
+
+        runs = range(len(self.pack.weights))
+        return torch.stack([hardware.fitting(self.microbatch.items, partial(of_run, run)) for run in runs])
 
     def _budget(self) -> Budget | None:
         """One shape for all steps on CUDA, where the step is replayed; on the CPU, just what this one needs."""

@@ -127,6 +127,8 @@ class Training:
 
     def _train(self, stage: PackStage) -> None:
         ids = [run.id for run in self.pack.runs]
+        if not stage.warmup and stage.done == 0 < stage.steps:
+            stage.choose_first_gates()
         compiles = not stage.warmup and not self.runs.backbone.is_plain
         if compiles and costs.compiling_pays(self.arm, self.costs, self.device, len(ids)):
             stage.kernels = stage.kernels.compiled()

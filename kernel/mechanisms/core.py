@@ -32,6 +32,7 @@ class Core(Mechanism):
     scores_nodes = True
     takes_answers = True
     projects = False
+    open_gate = 0.4  # On its way there from zero, a gate can stop in a local minimum near 0.1.
     train_defaults: ClassVar = {"steps": 30}  # for three numbers
     rates: ClassVar = {"": 20.0}
 

@@ -71,6 +71,8 @@ class Mechanism(nn.Module):
     """This says whether it writes the model's own states for a node, which belong to one layer."""
     forgives: ClassVar[float] = 0.0
     """Above 0, a token's loss is (1 − p^forgives) / forgives, so an answer that the model cannot know hardly counts."""
+    open_gate: ClassVar[float] = 0.0
+    """Learned gates start here, and not at zero, in a run whose first batch then has the lower loss."""
     adapts: ClassVar[bool] = False
     """This says whether the signal scales a low-rank reading of each hidden state, rather than being added itself."""
     retriever: ClassVar[str] = DEFAULT_RETRIEVER

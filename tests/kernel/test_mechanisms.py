@@ -9,12 +9,14 @@ import torch
 from torch.testing import assert_close
 
 from graphstore.errors import InputError
+from graphstore.evidence import Evidence
 from kernel import models
 from kernel.engine.reference import Reference
 from kernel.engine.scoring import node_probes
 from kernel.engine.scoring.evaluator import SPARE_TOKENS
 from kernel.evidence.prompts import Prompting
 from kernel.evidence.store import EvidenceStore
+from kernel.evidence.views import Shown
 from kernel.specs import specfiles
 from kernel.specs.specfiles import merged
 from kernel.tokenizer import Tokenizer
@@ -229,3 +231,17 @@ def test_a_users_own_module_trains_logs_and_resumes_from_its_stored_source(carry
 def test_a_wrong_reference_to_a_users_module_is_refused(tmp_path, arm, message):
     with pytest.raises(InputError, match=message):
         work_order(own_spec(tmp_path, **arm))
+
+
+@pytest.mark.parametrize(("sign", "expected"), [(1, 0.4), (-1, 0.0)])
+def test_the_cores_gate_starts_open_only_where_that_lowers_the_loss(training, monkeypatch, sign, expected):
+    def see(store, view, questions):
+        nodes = [np.array([q.option_nodes[q.answer]]) for q in questions]
+        return [Shown(Evidence.of_nodes(own)._replace(answers=own), q) for own, q in zip(nodes, questions, strict=True)]
+
+    monkeypatch.setattr(EvidenceStore, "see", see)
+    arm = {"mechanism": "core", "warmup_steps": 1, "layers": [3], "batch_size": 16}
+    ours = training(work_order(sample_spec(arms={"a": arm}, task={"kind": "fact-qa"}, seeds=[0, 1])))
+    ours.runs.channel.mechanism.codes = sign * ours.runs.channel.mechanism.codes
+    ours.stages[0].choose_first_gates()
+    assert ours.runs.named(ours.runs.weights)["gates"].flatten().tolist() == pytest.approx([expected] * 2)
