@@ -78,7 +78,7 @@ class RunScorer:
             else:
                 found[probe] = self.own(model, tables[probe], trained_on)[1]
         metrics = self._metrics(outputs, shown)
-        if edited := tables.get("edited"):
+        if "edited" in self.arm.probes and (edited := tables["edited"]):
             pairs = zip(edited.shown[model.run], evaluator.questions, strict=True)
             metrics["edited_share"] = fmean(each.question != question for each, question in pairs)
         return Finished(self.run.id, found, metrics)
