@@ -91,6 +91,10 @@ def _tested(
         if count := sum(result.diverged for result in results[target]):
             sentence = f"{target} diverged in {count} of {len(spec.seeds)} seeds, so its scores mean nothing"
             return Verdict("invalid", math.nan, math.nan, math.nan, alpha, sentence)
+        metric = spec.metric(hypothesis.metric)
+        if metric.reads and metric.values(results[target][0].predictions(), questions) is None:
+            sentence = f"No question counts towards the {metric.title} of {target}, so there is nothing to test"
+            return Verdict("invalid", math.nan, math.nan, math.nan, alpha, sentence)
     if hypothesis.bound is None:
         verdict, advice = _compare(hypothesis, spec, results, questions, alpha)
     else:

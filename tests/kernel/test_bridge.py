@@ -1,6 +1,8 @@
 """The bridge: what it writes and where, how it learns without labels, and its probes and rivals."""
 
+import tomllib
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -8,6 +10,8 @@ import torch
 
 from graphstore.errors import InputError
 from graphstore.evidence import Evidence
+from jobs.ledger import registration
+from jobs.queueing import inline
 from kernel import resolution
 from kernel.engine.pack import taught
 from kernel.engine.scoring.evaluator import Evaluator
@@ -193,3 +197,15 @@ def test_a_bridge_that_is_no_node_is_refused_with_its_line(tmp_path):
     graph, task = question_file(tmp_path, bridge=lambda name: "Atlantis")
     with pytest.raises(InputError, match=r"own\.csv.*2.*no node 'Atlantis'"):
         task_of(task).generate(graph)
+
+
+def test_a_new_compose_spec_runs_and_a_model_that_knows_no_fact_gives_no_verdict(kg, db):
+    assert kg("exp", "new", "mine", "--task", "compose").code == 0
+    written = tomllib.loads(Path("mine.toml").read_text())
+    written |= {"backbone": {"model": "fresh-tiny"}, "features": {"model": "hashed"}, "task": TASK | {"eval_items": 4}}
+    written["arms"]["bridge"] |= BRIDGE | {"steps": 1}
+    written["hypotheses"]["H1"]["metric"] = "known_accuracy"
+    inline.run(db, registration.register(db, written).id)
+    shown = kg("exp", "show", "mine")
+    assert "H1 INVALID" in shown.out
+    assert "No question counts towards the accuracy on what the model knows" in " ".join(shown.out.split())

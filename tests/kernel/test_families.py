@@ -57,6 +57,19 @@ def test_a_family_scores_trains_and_generates_as_its_own_forward_pass_does(train
     assert_close(gradient[0], plain.weights["mechanism.log_amplitudes"].grad, rtol=1e-2, atol=1e-5)
 
 
+@pytest.mark.parametrize("family", ["gemma2", "jamba"])
+def test_a_write_at_the_topic_is_right_under_a_sliding_window_and_on_the_plain_path(training, model_folder, family):
+    backbone = {"model": model_folder(family, families.config_of(family))}
+    arms = {"a": {"mechanism": "bridge", "retriever": "search", "layers": [1], "warmup_steps": 1, "examples": 1}}
+    task = {"kind": "fact-qa", "train_items": 4, "eval_items": 4}
+    order = work_order(sample_spec(backbone=backbone, arms=arms, task=task) | {"seeds": [0]})
+    ours, model = training(order), models.load_model(order.spec.backbone, torch.float32)
+    model.set_attn_implementation("eager")
+    expected = Reference(order, order.packs[0].runs[0], model, store=ours.store).score(order.held_out)
+    found = ours.held_out.evaluator.outputs(RunModel(ours.runs), ours.tables[""])
+    assert_close(torch.tensor(found.option_scores), expected, atol=1e-3, rtol=0)
+
+
 def test_training_a_whole_model_keeps_its_embedding_scale(training, model_folder):
     backbone, arms = {"model": model_folder("gemma2", families.config_of("gemma2"))}, {"mechanism": "none"}
     order = work_order(sample_spec(backbone=backbone, arms={"a": arms | {"whole_model": True}}) | {"seeds": [0]})

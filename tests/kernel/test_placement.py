@@ -16,6 +16,9 @@ UNFROZEN = {"mechanism": "pooled", "positions": "all", "unfreeze": [2]}
 SWEEPS = {
     "probes": {"arms": {"a": CORE | {"probes": list(PROBES)}}},
     "search": {"arms": {"a": CORE | {"mechanism": "core", "probes": list(PROBES)}}},
+    "bridge": {
+        "arms": {"a": {"mechanism": "bridge", "retriever": "search", "warmup_steps": 3, "probes": ["generated"]}}
+    },
     "unfrozen": {"arms": {"a": UNFROZEN | {"probes": ["generated"]}, "b": {"mechanism": "none", "whole_model": True}}},
     "prompts": {"arms": {"a": {"mechanism": "soft-prompt"}, "b": {"mechanism": "adapter", "text": {"facts": 3}}}},
     "linear-probe": {"arms": {"a": {"mechanism": "pooled"}}, "task": {"kind": "relation-probe"}},
