@@ -7,7 +7,7 @@ from jobs.ledger.notes import Annotations, Note
 from jobs.reports.summaries import runs_of
 from jobs.reports.summary_types import Check, ExperimentSummary
 from jobs.wording import capitalised, counted, listed, metric_title, topic_entities
-from kernel.metrics import MAIN, METRICS, UNSEEN, under
+from kernel.metrics import KNOWN, MAIN, METRICS, UNSEEN, under
 from kernel.specs.stored import StoredSpec
 
 REQUEST_COUNTS = ("requests", "sent_tokens", "received_tokens")
@@ -35,7 +35,19 @@ def bounds(summary: ExperimentSummary) -> list[str]:
     parts = [f"chance {found['chance']:.3f}"] if found["chance"] is not None else []
     parts += [f"best shortcut {score:.3f} ({name})" for name, score in found["shortcuts"].items()][:1]
     parts += [f"ceiling {found['ceiling']:.3f} ({CEILING})"] if found["ceiling"] is not None else []
-    return [f"With no model: {'; '.join(parts)}."] * bool(parts) + reach(summary["questions"])
+    return [f"With no model: {'; '.join(parts)}."] * bool(parts) + _ceilings(summary) + reach(summary["questions"])
+
+
+def _ceilings(summary: ExperimentSummary) -> list[str]:
+    """Say how much each model knows of the step that is left to it."""
+    spec = summary["spec"]
+    shares = {
+        arm["model"] or spec["backbone"]["model"]: mean[KNOWN]
+        for name, arm in spec["arms"].items()
+        if KNOWN in (mean := summary["arms"][name]["mean"])
+    }
+    said = listed([f"{model} scores {share:.3f}" for model, share in shares.items()])
+    return [f"The ceiling: with each bridge simply named, {said}."] if shares else []
 
 
 def reach(found: QuestionSetSummary | Check) -> list[str]:

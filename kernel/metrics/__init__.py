@@ -14,14 +14,14 @@ from kernel.metrics.metric import Metric, Questions
 from kernel.predictions import Choices, Generations, Predictions, correct
 
 MAIN = "accuracy"  # the key of every task's main score
-KNOWN = "known_accuracy"
+KNOWN, ON_KNOWN = "known", "known_accuracy"
 UNSEEN = "unseen_accuracy"  # on the questions whose pair of path and answer no training question had
 
 METRICS = {
     MAIN: accuracy.ACCURACY,
     "balanced_accuracy": accuracy.BALANCED_ACCURACY,
-    KNOWN: known.KNOWN_ACCURACY,
-    "known": known.KNOWN,
+    ON_KNOWN: known.KNOWN_ACCURACY,
+    KNOWN: known.KNOWN,
     "hit": text.HIT,
     "f1": text.SET_F1,
     "micro_f1": node_sets.MICRO_F1,
@@ -59,7 +59,7 @@ def compute(predictions: Predictions, questions: Questions, method: int) -> dict
     tagged, is_known = defaultdict(list), isinstance(predictions, Choices | Generations) and predictions.known
     for item, (question, right) in enumerate(zip(questions, correct(predictions), strict=True)):
         for tag in set(question.tags):
-            for name in [MAIN, KNOWN] if is_known and is_known[item] else [MAIN]:
+            for name in [MAIN, ON_KNOWN] if is_known and is_known[item] else [MAIN]:
                 tagged[f"{name}/{tag}"].append(right)
     by_tag = {name: fmean(each) for name, each in sorted(tagged.items())}
     if unseen := [right for question, right in zip(questions, correct(predictions), strict=True) if question.unseen]:

@@ -32,7 +32,6 @@ KNOWN = Metric(
     per_question=lambda predictions, questions: list(map(float, predictions.known or ())) or None,
     needs=_needs_direct,
     needs_model=True,
-    headline=True,
 )
 KNOWN_ACCURACY = Metric(
     "accuracy on what the model knows",

@@ -207,5 +207,6 @@ def test_a_new_compose_spec_runs_and_a_model_that_knows_no_fact_gives_no_verdict
     written["hypotheses"]["H1"]["metric"] = "known_accuracy"
     inline.run(db, registration.register(db, written).id)
     shown = kg("exp", "show", "mine")
+    assert "with each bridge simply named, fresh-tiny scores 0.000" in " ".join(shown.out.split())
     assert "H1 INVALID" in shown.out
     assert "No question counts towards the accuracy on what the model knows" in " ".join(shown.out.split())
