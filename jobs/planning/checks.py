@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from typing import cast
 
-from graphstore.controls import offered
+from graphstore.controls import INTACT, offered
 from graphstore.errors import InputError
 from graphstore.graph import Graph
 from graphstore.storage import snapshots
@@ -128,7 +128,15 @@ def _reach_warnings(spec: Spec, reported: QuestionSetSummary) -> Iterator[str]:
             f"Only {linked:.0%} of the questions name a node of the graph, and it can do nothing for the others. "
             "Put each topic in [brackets], or give a topic column."
         )
+    in_file = reported.get("file")
+    has_no_nodes = in_file and in_file["answers_that_are_nodes"] < NOTICEABLE * in_file["answers"]
     for name, arm in spec.arms.items():
+        view = View.of(arm, 0)
+        if has_no_nodes and view.learns and not view.retrieval.finds_bridges and arm.control == INTACT:
+            yield (
+                f"Hardly any answer is a node of the graph, so the search of {name} has nothing to find. If the model "
+                'has to go on from a node, use mechanism = "bridge".'
+            )
         limits = [each["hops"] for each in (arm.retrieval, arm.options) if isinstance(each.get("hops"), int)]
         if not arm.retriever or not arm.traits.reads_graph or not limits:
             continue

@@ -75,6 +75,9 @@ def to_graph(written: Written, graph: Graph, folder: Path, given: Collection[str
         if key := re.search(r"\btask\.(?!path\b)\w+", message):
             message += f" No spec was written, so give such a key as --set {key[0]}=VALUE."
         raise InputError(message.replace(f"task.{QUESTIONS}", "--questions")) from error
+    located = task_of(specfiles.with_questions({"task": dict(task)}, folder)["task"])
+    if all(written.get(key) == table for key, table in located.starter.items()):
+        written = written | located.own_starter()
     return written | {"task": task} | _applicable(written, graph, say)
 
 

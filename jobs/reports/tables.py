@@ -12,6 +12,8 @@ from kernel.probes import PROBES
 
 NUMBER = re.compile(r"[-+]?\d[\d,.]*%?( (to|±) .*| \*| \(dev\).*)?")
 
+MOST_ARMS_ACROSS = 6  # past which a table with fewer tags than arms has a row for each arm
+
 
 class Table(NamedTuple):
     header: list[str]
@@ -52,7 +54,10 @@ def by_tag(summary: ExperimentSummary) -> Table:
         [tag, str(count), *(figure(mean.get(f"{MAIN}/{tag}")) for mean in arms.values())]
         for tag, count in summary["questions"]["tags"].items()
     ]
-    return Table(["tag", "questions", *arms], rows)
+    header = ["tag", "questions", *arms]
+    if rows and len(arms) > max(len(rows), MOST_ARMS_ACROSS):
+        header, *rows = map(list, zip(header, *rows, strict=True))
+    return Table(header, rows)
 
 
 def no_model_scores(found: Baselines) -> dict[str, float]:

@@ -19,7 +19,7 @@ from kernel import embedding, models
 from kernel.engine import name_states
 from kernel.engine.channel import Channel
 from kernel.engine.lora import first_weights
-from kernel.engine.pack import taught
+from kernel.engine.taught import taught
 from kernel.evidence import teaching
 from kernel.evidence.prompts import Prompting
 from kernel.evidence.store import EvidenceStore

@@ -11,11 +11,12 @@ from kernel.engine import costs, state
 from kernel.engine.answering import answering_for
 from kernel.engine.encoding import EncodedSplit, LanguageModel
 from kernel.engine.frozen.cache import Needs
-from kernel.engine.pack import needs_of, taught, trains_in_model
+from kernel.engine.pack import needs_of, trains_in_model
 from kernel.engine.retriever_training import RetrieverTraining, views_of
 from kernel.engine.scoring import judging
 from kernel.engine.scoring.evaluator import UNTOUCHED, Evaluator
 from kernel.engine.scoring.runs import Prompted, RunScorer
+from kernel.engine.taught import taught
 from kernel.engine.text_encoder import FrozenEncoder
 from kernel.engine.training import Training
 from kernel.evidence.prompts import Prompting

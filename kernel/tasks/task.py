@@ -16,6 +16,10 @@ from kernel.specs.spec import Features, TaskTraits
 
 TEXT = "text"  # the form of questions that are sentences, and whose answers are names
 NAMES_SHARE = 0.98
+BRIDGE_STARTER: dict[str, Any] = {  # for questions that the model has to finish
+    "arms": {"bridge": {"mechanism": "bridge"}, "bridge-rewired": {"like": "bridge", "control": "rewired"}},
+    "hypotheses": {"H1": {"claim": "The real graph beats a rewired one", "arm": "bridge", "versus": "bridge-rewired"}},
+}
 _VISIBLE: WeakKeyDictionary[Graph, Graph | None] = WeakKeyDictionary()  # so that each is indexed once
 
 
@@ -75,6 +79,10 @@ class Task(Settings):
     def retrieval_hops(self) -> int:
         """How far a subgraph is retrieved, unless an arm says otherwise."""
         return max(HOPS, self.path_hops)
+
+    def own_starter(self) -> dict[str, Any]:
+        """Return the `starter` that suits this task's own questions."""
+        return self.starter
 
     def with_embedder(self, pinned: Callable[[], Features]) -> Self:
         """Take the spec's sentence embedder, if writing the questions needs it."""

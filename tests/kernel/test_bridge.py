@@ -10,12 +10,14 @@ import torch
 
 from graphstore.errors import InputError
 from graphstore.evidence import Evidence
+from graphstore.storage import snapshots
 from jobs.ledger import registration
+from jobs.planning import checks
 from jobs.queueing import inline
 from kernel import resolution
-from kernel.engine.pack import taught
 from kernel.engine.scoring.evaluator import Evaluator
 from kernel.engine.scoring.passes import RunModel
+from kernel.engine.taught import taught
 from kernel.evidence.edits import BridgeEditor
 from kernel.evidence.prompts import Prompting
 from kernel.evidence.store import EvidenceStore
@@ -210,3 +212,13 @@ def test_a_new_compose_spec_runs_and_a_model_that_knows_no_fact_gives_no_verdict
     assert "with each bridge simply named, fresh-tiny scores 0.000" in " ".join(shown.out.split())
     assert "H1 INVALID" in shown.out
     assert "No question counts towards the accuracy on what the model knows" in " ".join(shown.out.split())
+
+
+def test_a_new_spec_for_a_file_with_bridges_uses_them_and_a_core_there_gets_a_warning(kg, db, tmp_path):
+    snapshots.save(db, "own", question_file(tmp_path)[0])
+    assert kg("exp", "new", "mine", "--graph", "own", "--questions", "own.csv").code == 0
+    written = tomllib.loads(Path("mine.toml").read_text())
+    assert written["arms"]["bridge"]["mechanism"] == "bridge"
+    written["arms"]["core"] = {"mechanism": "core"}
+    warnings = checks.check(db, written | {"backbone": {"model": "fresh-tiny"}})["warnings"]
+    assert ["search of core" in each for each in warnings if "nothing to find" in each] == [True]

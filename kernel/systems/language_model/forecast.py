@@ -11,8 +11,9 @@ import torch
 from kernel import models
 from kernel.engine import costs
 from kernel.engine.encoding import LanguageModel
-from kernel.engine.pack import first_layer, needs_of, taught_count, trains_in_model
+from kernel.engine.pack import first_layer, needs_of, trains_in_model
 from kernel.engine.scoring.evaluator import UNTOUCHED
+from kernel.engine.taught import taught_count
 from kernel.evidence.prompts import Prompting
 from kernel.evidence.views import View
 from kernel.questions import Question

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator
 from itertools import chain, islice, zip_longest
 from random import Random
-from typing import Any, ClassVar, Literal
+from typing import Literal
 
 from pydantic import Field
 
@@ -14,7 +14,7 @@ from kernel.specs.spec import TaskTraits
 from kernel.tasks.compose import facts, world
 from kernel.tasks.compose.facts import Fact
 from kernel.tasks.summary import summarised
-from kernel.tasks.task import QuestionSet, Task
+from kernel.tasks.task import BRIDGE_STARTER, QuestionSet, Task
 
 TRAINED, NEW = "trained kind", "new kind"  # tags
 HOPS = {1: "one hop", 2: "two hops"}
@@ -24,12 +24,7 @@ Way = tuple[int, list[world.Link]]  # an invented entity, and the links from it 
 
 class Compose(Task):
     has_paths = False  # they end at the bridge, and not at the answer
-    starter: ClassVar[dict[str, Any]] = {
-        "arms": {"bridge": {"mechanism": "bridge"}, "bridge-rewired": {"like": "bridge", "control": "rewired"}},
-        "hypotheses": {
-            "H1": {"claim": "The real graph beats a rewired one", "arm": "bridge", "versus": "bridge-rewired"}
-        },
-    }
+    starter = BRIDGE_STARTER
 
     decoding: Literal["open"] = "open"
     """No answer is a node's name, so any text will do."""

@@ -22,7 +22,7 @@ from kernel.tasks.files.reading import Reader, Row
 from kernel.tasks.files.topics import Linked, linked, nodes_of_answers
 from kernel.tasks.mixed.task import Mixed
 from kernel.tasks.summary import summarised
-from kernel.tasks.task import QuestionSet, Task
+from kernel.tasks.task import BRIDGE_STARTER, QuestionSet, Task
 
 FEWEST: dict[Split, int] = {"train": 1, "dev": 2, "test": 2}
 MOST_OPTIONS = 256
@@ -73,6 +73,9 @@ class QuestionFile(Task):
     @property
     def trains_on_stand_ins(self) -> bool:
         return self.train_on == "generated"
+
+    def own_starter(self) -> dict[str, Any]:
+        return BRIDGE_STARTER if any(row.bridges for row in self._rows()[0]) else self.starter
 
     def with_embedder(self, pinned: Callable[[], Features]) -> Self:
         return self.model_copy(update={"embedder": self.embedder or pinned()}) if self.labels_paths else self
