@@ -46,14 +46,23 @@ class Tokenizer:
         special = [token.content for token in self.pretrained.added_tokens_decoder.values() if token.special]
         return re.compile("|".join(map(re.escape, special)) or "(?!)")
 
-    def span(self, tokens: list[int], name: str, after: str) -> tuple[int, int]:
-        """Return the tokens that spell a name, at the last place where those words follow it, or none at the end."""
-        count = len(tokens)
+    def span(self, tokens: list[int], name: str, after: str) -> tuple[int, int, int]:
+        """Find a name at the last place where those words follow it. Return where it starts and ends, and they end.
+
+        A name that is not there is an empty span before the last token.
+        """
+        places = range(len(tokens))
+
+        def end_of(text: str, start: int) -> int:
+            return bisect_left(places, True, key=lambda at: text in self.decode(tokens[start:at]))
+
+        def start_of(text: str) -> int:
+            return bisect_left(places, True, key=lambda at: text not in self.decode(tokens[at:])) - 1
+
         for text in (name + after, name) if name else ():
-            start = bisect_left(range(count), True, key=lambda at: text not in self.decode(tokens[at:])) - 1
-            if start >= 0:
-                return start, bisect_left(range(count), True, key=lambda at: name in self.decode(tokens[start:at]))
-        return count - 1, count - 1
+            if (start := start_of(text)) >= 0:
+                return start, end_of(name, start), end_of(text, start)
+        return places[-1], places[-1], places[-1]
 
     def names(self, names: Sequence[str]) -> list[list[int]]:
         """Return each name's tokens as they are after a prompt and a space."""

@@ -14,7 +14,7 @@ from kernel.mechanisms import mechanism_of
 from kernel.specs.spec import Arm
 
 BEFORE_A_NAME = "Question: What do you know about"  # so that it is read as it would be inside a question
-MOST_TOKENS = 8  # from the end of a name
+MOST_TOKENS = 12  # of a name, which are its first ones and its last
 
 
 def of(model: LanguageModel, arm: Arm, graph: Graph, shown: Sequence[Shown]) -> Tensor:
@@ -31,10 +31,9 @@ def of(model: LanguageModel, arm: Arm, graph: Graph, shown: Sequence[Shown]) -> 
     cache = Cache(backbone, [Item(before + name, [[0]]) for name in names], Needs({layer}, set()))
     cache.fill()
     places = torch.cat([cache.places.prefix, cache.places.slots[:, :1]], 1)
-    found = {
-        node: take(cache.hidden[layer], own[own >= 0][len(before) :][-MOST_TOKENS:])
-        for node, own in zip(nodes, places, strict=True)
-    }
+    spelt = (own[own >= 0][len(before) :] for own in places)
+    kept = (torch.cat([own[:-1][: MOST_TOKENS - 1], own[-1:]]) for own in spelt)
+    found = {node: take(cache.hidden[layer], own) for node, own in zip(nodes, kept, strict=True)}
     for row, node in zip(states, tops, strict=True):
         if node is not None:
             row[: len(found[node])] = found[node]

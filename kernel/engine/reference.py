@@ -27,7 +27,7 @@ from kernel.evidence.views import Shown, View
 from kernel.mechanisms import mechanism_of
 from kernel.mechanisms.mechanism import AnswerPrefix, Context, Setting
 from kernel.orders import Run, WorkOrder
-from kernel.questions import Question
+from kernel.questions import Question, split_cue
 from kernel.specs.spec import Lora
 from kernel.tokenizer import Tokenizer
 from kernel.training.loop import schedule
@@ -137,14 +137,15 @@ class Reference:
             torch.stack([self.states[e.top] for e in evidence]) if self.states else hidden[:, :0].float(),
         )
 
-    def topic(self, question: Question) -> tuple[int, int]:
+    def topic(self, question: Question) -> list[int]:
         """Count the tokens on each side of the topic, which is not how the engine finds it."""
         if self.arm.positions != "topic":
-            return 0, 0
-        (start, end, _), length = question.mentions[0], len(self.prompts[id(question)])
-        whole, *before = self.tokenizer.texts([question.text, question.text[:start].rstrip(), question.text[:end]])
+            return [0, 0, 0]
+        (start, end, _), text = question.mentions[0], question.text
+        whole, *before = self.tokenizer.texts([text, text[:start].rstrip(), text[:end], split_cue(text)[0]])
         spaced = self.tokenizer.decode(whole[len(before[0]) :][:1]) == " "
-        return length - len(whole) + len(before[0]) + spaced, length - len(whole) + len(before[1])
+        first, *ends = (len(self.prompts[id(question)]) - len(whole) + len(each) for each in before)
+        return [first + spaced, *ends]
 
     @torch.no_grad()
     def name_states(self, node: int | None) -> Tensor:
@@ -152,8 +153,10 @@ class Reference:
         if node is not None:
             [before], name = self.tokenizer.texts([name_states.BEFORE_A_NAME]), self.names[node][:-1]
             read = self.model(torch.tensor([before + name], device=self.device), output_hidden_states=True)
-            own = read.hidden_states[self.first][0, len(before) :][-len(states) :]
-            states[: len(own)] = own
+            own = read.hidden_states[self.first][0, len(before) :]
+            count = min(len(own), len(states))
+            states[:count] = own[:count]
+            states[count - 1] = own[-1]
         return states
 
     def answer(self, context: Context, answers: Tokens) -> AnswerPrefix:

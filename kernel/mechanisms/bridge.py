@@ -5,7 +5,8 @@ node's name there. The later layers then read the question as if it named the no
 trained is one vector for each part of the text from the topic on, which makes up for the words that still describe it.
 
 - All of the topic's tokens are replaced, or what is left of its name would merge with the new one into a non-word. A
-  shorter name is repeated, and a longer one gives its last tokens.
+  shorter name is repeated. A longer one runs on over the next words, which mostly describe it ("is based"), since a
+  name that is cut short loses a third of what the model knows. If it is still too long, it loses its middle.
 - There is no learned map of the states. They are the model's own, so they serve nodes that training never saw.
 """
 
@@ -18,6 +19,7 @@ from kernel.mechanisms.core import node_scores
 from kernel.mechanisms.mechanism import AnswerPrefix, Context, Mechanism, MechanismOutput, Setting, one_hot
 from kernel.specs.settings import Settings
 
+MOST_BORROWED = 3  # tokens after the topic
 WRITTEN, AFTER, FIRST_ANSWER, LATER_ANSWER = range(4)  # the parts of the text
 
 
@@ -39,17 +41,21 @@ class Bridge(Mechanism):
         self.width, self.at = setting.model_width, options.at
         self.vectors = nn.Parameter(torch.zeros(LATER_ANSWER + 1, self.width))
 
-    def _span(self, context: Context) -> tuple[Tensor, Tensor]:
-        """Return the first token to write over and the one after the last, each [B, 1]."""
-        (start, end), length = context.topic[..., None].unbind(1), context.question_mask.sum(-1, keepdim=True)
-        stops = {"topic": end, "last-token": end, "next-token": end + 1, "answer": length}
-        return start if self.at == "topic" else stops[self.at] - 1, stops[self.at]
+    def _span(self, context: Context, count: Tensor) -> tuple[Tensor, Tensor]:
+        """Return the first token to write over and the one after the last, for a name of `count` tokens."""
+        start, end, line_end = context.topic[..., None].unbind(1)
+        if self.at == "topic":
+            return start, (start + count).clamp(end, line_end.clamp(max=end + MOST_BORROWED))
+        stops = {"last-token": end, "next-token": end + 1, "answer": context.question_mask.sum(-1, keepdim=True)}
+        return stops[self.at] - 1, stops[self.at]
 
     def forward(self, context: Context) -> MechanismOutput:
-        (start, end), place = self._span(context), context.question_mask.cumsum(-1) - 1
-        count = context.states.any(-1).sum(-1, keepdim=True)  # of the name's tokens
+        count, place = context.states.any(-1).sum(-1, keepdim=True), context.question_mask.cumsum(-1) - 1
+        start, end = self._span(context, count)
         written = ((place >= start) & (place < end) & (count > 0))[..., None]
-        states = one_hot((place - end) % count.clamp(min=1), context.states.shape[1]) @ context.states
+        is_cut = (count > end - start) & (place < end - 1)
+        token = torch.where(is_cut, place - start, (place - end) % count.clamp(min=1))
+        states = one_hot(token, context.states.shape[1]) @ context.states
         size = context.question.square().mean(-1, keepdim=True).clamp(min=1e-12).sqrt()  # which the channel scales by
         replacing = (states - context.question) / size * written
         learned = torch.where(written, self.vectors[WRITTEN], self.vectors[AFTER])

@@ -40,7 +40,7 @@ class Context(NamedTuple):
     activation: Tensor  # [B, N]
     features: Tensor  # [B, N, F]; F is 0 unless the mechanism `reads_features`
     edges: Tensor  # [B, E, 3] of (head, relation, tail); -1 is padding
-    topic: Tensor  # [B, 2] the first of the topic's tokens and the one after its last, with positions = "topic"
+    topic: Tensor  # [B, 3] where the topic's name starts and ends, and where its line ends, with positions = "topic"
     states: Tensor  # [B, K, D] of the top node's name at that layer, then zeros; K is 0 unless it `writes_states`
 
 

@@ -48,15 +48,18 @@ def found(question):
 
 
 def test_at_the_first_layer_an_untrained_write_is_the_name_as_text(training, monkeypatch):
-    """A byte is a token here, so the write stands for the name, repeated or cut to the topic's size."""
+    """A byte is a token here, so the write stands for the name, repeated or cut to fit."""
     monkeypatch.setattr(EvidenceStore, "see", lambda store, view, questions: [Shown(found(q), q) for q in questions])
-    order = order_of({"a": BRIDGE | {"layers": [0]}})
+    order = order_of({"a": BRIDGE | {"layers": [0]}}, eval_items=30)
     ours = training(order)
     evaluator, prompts = ours.held_out.evaluator, []
     for prompt, question in zip(evaluator.prompts, order.held_out, strict=True):
-        [(start, end, _)], name = question.mentions, f" {order.graph.nodes[question.bridges[0]].name}"[-8:]
-        prompts.append(prompt._replace(asked=question.text[:start] + (name * 9)[start - end :] + question.text[end:]))
-    plain = [index for index, prompt in enumerate(prompts) if prompt.asked.isascii()]
+        [(start, end, _)], name = question.mentions, f" {order.graph.nodes[question.bridges[0]].name}"
+        name = name[:-1][:11] + name[-1]
+        end = min(max(end, start + len(name)), end + 3, question.text.index("\n"))
+        name = (name * 9)[start - end :] if len(name) <= end - start else name[: end - start - 1] + name[-1]
+        prompts.append(prompt._replace(asked=question.text[:start] + name + question.text[end:]))
+    plain = [index for index, question in enumerate(order.held_out) if question.direct.isascii()]
     text = Evaluator(ours.model, prompts, order.held_out, evaluator.needs, evaluator.answering).untouched()
     written, closed = evaluator.outputs(RunModel(ours.runs), ours.tables[""]), evaluator.untouched()
     scores = [torch.tensor(each.option_scores)[plain] for each in (written, text, closed)]
@@ -75,9 +78,10 @@ def test_it_writes_only_where_it_is_told(training, at, expected):
     places = type(cache.places)(*(part[item] for part in cache.places))
     weights = ours.runs.named(ours.runs.weights)
     output = ours.runs.run_mechanism(weights, cache, places, evidence.take(slice(1), item), with_readout=True)
-    (start, end), touched = places.topic[0, 0].tolist(), ours.runs.whole_signal(output)[0, 0].any(-1).nonzero()[:, 0]
+    (start, end, _), touched = places.topic[0, 0].tolist(), ours.runs.whole_signal(output)[0, 0].any(-1).nonzero()[:, 0]
     wanted = {None: range(start, end), -1: [end - 1], 0: [end], "end": [places.prefix.shape[-1]]}[expected]
-    assert touched.tolist() == list(wanted)
+    assert touched.tolist()[: end - start] == list(wanted)
+    assert len(touched) <= end - start + 3
 
 
 @pytest.mark.parametrize(
@@ -92,9 +96,10 @@ def test_it_writes_only_where_it_is_told(training, at, expected):
 def test_a_topics_tokens_are_found_in_any_prompt(text, name, after, spelt):
     tokenizer = Tokenizer(Backbone(model="fresh-tiny"))
     [tokens] = tokenizer.prompts([Prompt(text)])
-    start, end = tokenizer.span(tokens, name, after)
+    start, end, line_end = tokenizer.span(tokens, name, after)
     assert tokenizer.decode(tokens[start:end]) == spelt
-    assert tokenizer.decode(tokens[end:]).startswith(after if spelt else ":")
+    assert tokenizer.decode(tokens[end:line_end]) == after * bool(spelt)
+    assert tokenizer.decode(tokens[line_end:]) == ("\nAnswer:" if spelt else ":")
 
 
 def test_with_no_label_the_bridge_is_the_node_that_makes_the_answer_likely():

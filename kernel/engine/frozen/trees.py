@@ -19,7 +19,7 @@ MOST_FOR_SHARING = 512  # tokens that a row grows to, so that a long shared star
 class Item(NamedTuple):
     prompt: list[int]
     options: list[list[int]]  # a training item has only the right one
-    topic: tuple[int, int] = (0, 0)  # the first of its tokens in the prompt, and the one after its last
+    topic: tuple[int, int, int] = (0, 0, 0)  # where its name starts and ends in the prompt, and where its line ends
 
 
 class Tree:
@@ -57,7 +57,7 @@ class Places(NamedTuple):
     read: Tensor  # [items, A, K] the answer tokens up to each slot
     option_slots: Tensor  # [items, O, K] the slot that predicts each token of each option
     option_tokens: Tensor  # [items, O, K]
-    topic: Tensor  # [items, 2] as in `Item`
+    topic: Tensor  # [items, 3] as in `Item`
 
 
 class Forest(NamedTuple):
