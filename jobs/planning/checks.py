@@ -50,7 +50,9 @@ def check(db: Database, written: Written, begin: Callable[[str], None] = lambda 
     detectable, underpowered = _power(spec, entities, look)
     train, dev = questions.splits["train"], questions.splits["dev"]
     begin("Estimating the cost")
-    estimates = [each for system, share in systems.shares(spec).items() if (each := system.forecast(share, train, dev))]
+    estimates = [
+        each for system, share in systems.shares(spec).items() if (each := system.forecast(share, train, held_out))
+    ]
     largest = max(estimates, key=lambda each: each.memory_bytes, default=None)
     estimate = largest and largest._replace(seconds=sum(each.seconds for each in estimates))
     if estimate and estimate.memory_bytes > estimate.free_bytes:

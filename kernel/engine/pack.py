@@ -110,9 +110,12 @@ class PackedRuns:
         return {name: part.view(len(rows), *shape) for (name, shape), part in zip(shapes.items(), parts, strict=True)}
 
     def run_mechanism(
-        self, weights: Weights, cache: Cache, places: Places, subgraphs: SubgraphBatch, *, with_readout: bool
+        self, weights: Weights, cache: Cache, places: Places, subgraphs: SubgraphBatch, read: Tensor | None
     ) -> MechanismOutput:
-        """Run each run's mechanism on its own questions. Everything returned has the runs first."""
+        """Run each run's mechanism on its own questions. Everything returned has the runs first.
+
+        With the answer tokens that have been `read` at each slot, the output has the signal too.
+        """
         assert self.channel is not None
         assert self.table is not None
         prompt = torch.cat([places.prefix, places.slots[..., :1]], -1)
@@ -129,8 +132,8 @@ class PackedRuns:
                 subgraphs.states.float(),
             ),
         )
-        if with_readout:
-            inputs += (AnswerPrefix(places.read, self.table.names_of(subgraphs.nodes, places.read.shape[-1])),)
+        if read is not None:
+            inputs += (AnswerPrefix(read, self.table.names_of(subgraphs.nodes, read.shape[-1])),)
         own = {name: weight for name, weight in weights.items() if not name.startswith(unfrozen.PREFIX)}
         call = partial(functional_call, self.channel)
         if self.arm.packs:
@@ -261,7 +264,7 @@ class PackedRuns:
         if inputs.evidence:
             subgraphs = inputs.evidence.take(runs, items)
             places = batch.places if batch else Places(*(part[items] for part in cache.places))
-            output = self.run_mechanism(weights, cache, places, subgraphs, with_readout=batch is not None)
+            output = self.run_mechanism(weights, cache, places, subgraphs, places.read() if batch else None)
         if batch:
             hidden, layout = self.slots(weights, cache, batch, output, kernels), batch.slot_layout
             # A training item has one option, so its slots and its answer's tokens line up.

@@ -165,7 +165,7 @@ class Training:
         places, signals = Places(*(part[items] for part in cache.places)), []
         for each in (shown, swapped):
             subgraphs = self._table_of({view: each}, [view]).take(slice(1), items)
-            output = self.runs.run_mechanism(model.weights, cache, places, subgraphs, with_readout=True)
+            output = self.runs.run_mechanism(model.weights, cache, places, subgraphs, places.read())
             read = [output["signal"], output["prompt_signal"], output.get("node_scores", items).clamp(-30, 30)]
             signals.append([part.double().cpu().numpy() for part in read])
         return {"edge_sensitivity": max(map(audit.sensitivity, *signals))}

@@ -147,8 +147,8 @@ class System(ABC):
         """Return about how much training one run is, to spread packs over devices. It is 0 if nothing trains."""
         return max(1, arm.train.steps) * arm.train.batch_size * arm.traits.trains
 
-    def forecast(self, spec: Spec, train: Sequence[Question], dev: Sequence[Question]) -> Forecast | None:
-        """Estimate the time and memory of the spec, which holds only this system's arms."""
+    def forecast(self, spec: Spec, train: Sequence[Question], held_out: Sequence[Question]) -> Forecast | None:
+        """Estimate the time and memory of the spec, which holds only this system's arms, or refuse what cannot run."""
         return None
 
     @abstractmethod

@@ -148,7 +148,7 @@ def test_with_gates_at_zero_the_logits_are_the_untouched_models(training, arm, d
     batch = Batch.of(cache, items.to(device), Budget.of(cache, items, runs.live_prompt))
     weights = runs.named(runs.weights)
     found = runs.run_mechanism(
-        weights, cache, batch.places, evidence.take(slice(1), items.to(device)), with_readout=True
+        weights, cache, batch.places, evidence.take(slice(1), items.to(device)), batch.places.read()
     )
     logits = runs.backbone.logits(runs.slots(weights, cache, batch, found))
     assert torch.equal(logits, runs.backbone.logits(runs.slots(weights, cache, batch, {})))

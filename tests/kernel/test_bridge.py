@@ -77,7 +77,7 @@ def test_it_writes_only_where_it_is_told(training, at, expected):
     item = torch.zeros(1, 1, dtype=torch.long)
     places = type(cache.places)(*(part[item] for part in cache.places))
     weights = ours.runs.named(ours.runs.weights)
-    output = ours.runs.run_mechanism(weights, cache, places, evidence.take(slice(1), item), with_readout=True)
+    output = ours.runs.run_mechanism(weights, cache, places, evidence.take(slice(1), item), places.read())
     (start, end, _), touched = places.topic[0, 0].tolist(), ours.runs.whole_signal(output)[0, 0].any(-1).nonzero()[:, 0]
     wanted = {None: range(start, end), -1: [end - 1], 0: [end], "end": [places.prefix.shape[-1]]}[expected]
     assert touched.tolist()[: end - start] == list(wanted)

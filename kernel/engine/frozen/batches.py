@@ -33,7 +33,7 @@ class Budget(NamedTuple):
             places.prefix[:, : self.row_prefix],
             places.slots[:, slots],
             places.ends[:, slots],
-            places.read[:, slots, slots],
+            places.reading[:, slots],
             places.option_slots[..., slots],
             places.option_tokens[..., slots],
             places.topic,

@@ -42,15 +42,19 @@ class Needs(NamedTuple):
         return max([*self.hidden, *(layer + 1 for layer in self.kv)], default=0)
 
 
+def check_fits(length: int, longest: int) -> None:
+    if length > longest:
+        raise InputError(
+            f"A question and its answer take {length} tokens, and the model attends over {longest}. Shorten the "
+            "questions or their evidence, or use another model."
+        )
+
+
 class Cache:
     def __init__(self, backbone: Backbone, items: Sequence[trees.Item], needs: Needs) -> None:
         self.backbone, self.needs = backbone, needs
         self.forest = trees.grow(items)
-        if (length := int(self.forest.positions.max()) + 1) > backbone.longest:
-            raise InputError(
-                f"A question and its answer take {length} tokens, and the model attends over "
-                f"{backbone.longest}. Shorten the questions or their evidence, or use another model."
-            )
+        check_fits(int(self.forest.positions.max()) + 1, backbone.longest)
         self.places = trees.Places(*(part.to(backbone.device) for part in self.forest.places))
         self.tokens = self.forest.tokens.flatten().to(backbone.device)
         self.positions = self.forest.positions.flatten().to(backbone.device)

@@ -54,10 +54,16 @@ class Places(NamedTuple):
     prefix: Tensor  # [items, P] the prompt without its last token
     slots: Tensor  # [items, A] the tokens that predict an answer token: the prompt's last, then the options'
     ends: Tensor  # [items, A] subtree ends, among the item's slots
-    read: Tensor  # [items, A, K] the answer tokens up to each slot
+    reading: Tensor  # [items, A, 2] an option that each slot belongs to, and how many of its tokens come before
     option_slots: Tensor  # [items, O, K] the slot that predicts each token of each option
     option_tokens: Tensor  # [items, O, K]
     topic: Tensor  # [items, 3] as in `Item`
+
+    def read(self) -> Tensor:
+        """Return the answer tokens up to each slot, [..., A, K]. One long answer makes this too large to store."""
+        option, count = self.reading[..., None].unbind(-2)
+        tokens = self.option_tokens.take_along_dim(option.clamp(min=0), -2)
+        return tokens.masked_fill(torch.arange(tokens.shape[-1], device=tokens.device) >= count, -1)
 
 
 class Forest(NamedTuple):
@@ -96,13 +102,13 @@ def grow(items: Sequence[Item]) -> Forest:
             paths[index][option], home[index] = tree.add(sequence), number
 
     described = (_describe(item, paths[i], trees[home[i]], home[i] * width) for i, item in enumerate(items))
-    prefix, slots, ends, read, option_slots = zip(*described, strict=True)
+    prefix, slots, ends, reading, option_slots = zip(*described, strict=True)
     option_tokens = padded([padded(item.options) for item in items])
     places = Places(
         torch.from_numpy(padded(prefix)),
         torch.from_numpy(padded(slots)),
         torch.from_numpy(padded(ends)),
-        torch.from_numpy(padded(read, at_least=(0, option_tokens.shape[2]))),
+        torch.from_numpy(padded(reading)),
         torch.from_numpy(padded(option_slots)),
         torch.from_numpy(option_tokens),
         torch.tensor([item.topic for item in items]),
@@ -116,17 +122,13 @@ def grow(items: Sequence[Item]) -> Forest:
 
 def _describe(item: Item, paths: list[list[int]], tree: Tree, offset: int) -> tuple[np.ndarray, ...]:
     root = len(item.prompt) - 1
-    read = {
-        place: option[:count]
-        for option, path in zip(item.options, paths, strict=True)
-        for count, place in enumerate(path[root:])
-    }
-    slots = sorted(read)
+    reading = {place: (option, count) for option, path in enumerate(paths) for count, place in enumerate(path[root:])}
+    slots = sorted(reading)
     return (
         np.array(paths[0][:root], dtype=np.int64) + offset,
         np.array(slots) + offset,
         np.searchsorted(slots, [tree.ends[place] for place in slots]),
-        padded([read[place] for place in slots]),
+        np.array([reading[place] for place in slots]),
         padded([np.searchsorted(slots, path[root:]) for path in paths]),
     )
 

@@ -69,9 +69,9 @@ class _Answers(ABC):
         (cache, evidence), places = self.inputs, self.places
         if evidence is None:
             return {}
-        places = places if said is None else places._replace(read=F.pad(said, (0, 1), value=-1)[None, :, None])
+        read = places.read() if said is None else F.pad(said, (0, 1), value=-1)[None, :, None]
         subgraphs = evidence.take(self.run.rows, self.items.to(places.prefix.device)[None])
-        return self.run.pack.run_mechanism(self.weights, cache, places, subgraphs, with_readout=True)
+        return self.run.pack.run_mechanism(self.weights, cache, places, subgraphs, read)
 
     def _choose(self, rows: Tensor, decoders: Sequence[Decoder], adjust: Adjust | None) -> None:
         for item, row in zip(self.items.tolist(), rows.cpu(), strict=True):

@@ -50,7 +50,7 @@ class RunModel(NamedTuple):
             batch, output = Batch.of(cache, items.to(device), Budget.of(cache, items, pack.live_prompt)), {}
             if evidence:
                 output = pack.run_mechanism(
-                    weights, cache, batch.places, evidence.take(one, items.to(device)), with_readout=True
+                    weights, cache, batch.places, evidence.take(one, items.to(device)), batch.places.read()
                 )
             hidden = pack.slots(weights, cache, batch, output)[0]
             kept = {name: output[name][0] for name in KEPT_OUTPUTS if name in output}

@@ -3,6 +3,7 @@ The operations follow from the model's shapes and the questions' lengths. Their 
 product of the model's own width, timed here and now.
 """
 
+import heapq
 from collections import defaultdict
 from collections.abc import Sequence
 
@@ -11,12 +12,13 @@ import torch
 from kernel import models
 from kernel.engine import costs
 from kernel.engine.encoding import LanguageModel
+from kernel.engine.frozen.cache import check_fits
 from kernel.engine.pack import first_layer, needs_of, trains_in_model
 from kernel.engine.scoring.evaluator import UNTOUCHED
 from kernel.engine.taught import taught_count
 from kernel.evidence.prompts import Prompting
 from kernel.evidence.views import View
-from kernel.questions import Question
+from kernel.questions import Prompt, Question
 from kernel.specs.spec import Arm, Backbone, Spec
 from kernel.systems.system import Forecast
 from kernel.tokenizer import Tokenizer
@@ -28,6 +30,7 @@ TOKENS = {"cpu": 256, "cuda": 8192}  # in that product
 START_SECONDS = 8.0  # imports, and loading the model
 RUNTIME_BYTES = 2**30  # torch's and transformers' own
 MOST_WEIGHTS_TRIED = 10**9
+LONGEST_TRIED = 64  # questions
 BYTES_QUANTIZED = {"8bit": 1.15, "4bit": 0.7}  # with the embeddings, which stay as they are
 ACTIVATIONS = 24  # values that the backward pass keeps, per token, layer and unit of width
 BYTES_PER_UNFROZEN_WEIGHT = 16  # itself, its gradient and two moments
@@ -45,6 +48,8 @@ def of(spec: Spec, train: Sequence[Question], held_out: Sequence[Question]) -> F
     seconds, memory, cache, paths = 0.0, 0.0, 0.0, {}
     for backbone, by_prompting in runs.items():
         work = Work(backbone, dtype.itemsize, len(train), held_out)
+        trains = any(trains_in_model(arm) for arms in by_prompting.values() for arm, _ in arms)
+        work.check_lengths([*held_out, *(train if trains else ())])
         for prompting, arms in by_prompting.items():
             work.add(prompting, arms)
         paths[backbone.model] = _path(backbone, work.weights)
@@ -69,10 +74,18 @@ class Work:
         )
         self.keys_and_values = 2 * self.width * (getattr(config, "num_key_value_heads", None) or heads) / heads
         self.weight_bytes = self.weights * BYTES_QUANTIZED.get(backbone.quantization, size)
-        lengths = costs.Lengths.of(Tokenizer(backbone), held_out)
+        self.tokenizer, self.longest = Tokenizer(backbone), models.longest_text(config)
+        lengths = costs.Lengths.of(self.tokenizer, held_out)
         self.costs = costs.Costs(self.depth, 2 * self.layer, 2 * self.head, lengths)
         self.operations = self.step_bytes = self.cache_bytes = self.search_seconds = 0.0
         self._searches: set[View] = set()
+
+    def check_lengths(self, questions: Sequence[Question]) -> None:
+        """Refuse a question that is too long even with no evidence. Those with the most characters are tried."""
+        asked = [(q.text, max(q.options[:1] if q.free else q.options, key=len)) for q in questions]
+        texts, answers = zip(*heapq.nlargest(LONGEST_TRIED, asked, key=lambda pair: sum(map(len, pair))), strict=True)
+        tokens = zip(self.tokenizer.prompts(list(map(Prompt, texts))), self.tokenizer.answers(answers), strict=True)
+        check_fits(max(len(prompt) + len(answer) - 1 for prompt, answer in tokens), self.longest)
 
     def add(self, prompting: Prompting, runs: list[tuple[Arm, int]]) -> None:
         """Add runs that read the same prompts, and so share one cache."""

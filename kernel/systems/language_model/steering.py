@@ -102,9 +102,9 @@ class Steering:
         said = F.pad(tokens[list(opened), self._width :], (0, 1), value=-1).to(device)
         place = torch.arange(said.shape[1], device=device)
         read = said[:, None].where(place < place[-count:, None], -1)  # [B, positions that predict an answer token, K]
-        places = Places(*(part[items] for part in self._cache.places))._replace(read=read[None])
+        places = Places(*(part[items] for part in self._cache.places))
         subgraphs = self.table.take(slice(1), items)
-        output = self.pack.run_mechanism(self.weights, self._cache, places, subgraphs, with_readout=True)
+        output = self.pack.run_mechanism(self.weights, self._cache, places, subgraphs, read[None])
         self.found, whole = {name: each[0] for name, each in output.items()}, self.pack.whole_signal(output)
         assert whole is not None
         signal = whole.new_zeros(len(tokens), count, whole.shape[-1])

@@ -54,10 +54,10 @@ class LanguageModelSystem(System):
         """Each run has its own copy of an unfrozen layer. The queue halves a pack that is still too large."""
         return max(1, super().most_runs(arm) // max(1, len(arm.unfreeze)))
 
-    def forecast(self, spec: Spec, train: Sequence[Question], dev: Sequence[Question]) -> Forecast:
+    def forecast(self, spec: Spec, train: Sequence[Question], held_out: Sequence[Question]) -> Forecast:
         from kernel.systems.language_model import forecast
 
-        return forecast.of(spec, train, dev)
+        return forecast.of(spec, train, held_out)
 
     def run(self, order: WorkOrder, emit: Emit, stopping: Callable[[], bool]) -> None:
         from kernel.engine import sweep

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from graphstore.errors import InputError
 from graphstore.graph import GraphBuilder, Relation
 from graphstore.storage import snapshots
 from jobs.ledger import experiments, question_sets
@@ -107,6 +108,14 @@ def test_the_forecast_grows_with_the_work(db):
     heavy = checks.check(db, sample_spec(train={"steps": 19_000, "batch_size": 1024}))["estimate"]
     assert heavy["seconds"] > 10 * light["seconds"]
     assert heavy["memory_bytes"] > light["memory_bytes"]
+
+
+@pytest.mark.parametrize("split", ["train", "test"])
+def test_check_refuses_a_question_that_the_model_has_no_room_for(db, tmp_path, split):
+    rows = [f"What is number {i}?,it,{('train', 'dev', 'test')[i % 3]}" for i in range(30)]
+    (tmp_path / "q.csv").write_text("\n".join(["question,answer,split", *rows, f"{'Why ' * 3000}?,it,{split}"]))
+    with pytest.raises(InputError, match=r"take 120\d\d tokens, and the model attends over"):
+        checks.check(db, sample_spec() | {"task": {"kind": "file", "path": str(tmp_path / "q.csv")}})
 
 
 def test_an_inline_pilot_logs_dev_accuracy_and_never_sees_the_test_split(db, kg, spec_file):
