@@ -35,7 +35,7 @@ class Query(NamedTuple):
 
     def about(self, name: str) -> str:
         """Return the text with this name in place of its first topic's, or before it all if it spells out none."""
-        start, end, _ = self.mentions[0] if self.mentions else (0, 0, ())
+        start, end, _ = next((each for each in self.mentions if each.end), (0, 0, ()))
         return self.text[:start] + name + self.text[end:] if end else f"{name}\n{self.text}"
 
 

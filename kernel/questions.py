@@ -31,6 +31,11 @@ class Question(NamedTuple):
     bridges: list[int] = []  # noqa: RUF012  # a label: the nodes that the graph leads to, where the model goes on from
     direct: str = ""  # the question with its bridge simply named, which tells whether the model knows the last step
 
+    @property
+    def goes_on(self) -> bool:
+        """Whether its answer lies past the graph's end. Its `options` are then taken for forms of one answer."""
+        return bool(self.bridges) and not self.true_nodes
+
     def to_bridge(self) -> "Question":
         """Return the part that the graph answers, as a question whose right nodes are the bridges."""
         entity = self.topics[0] if self.topics else self.entity
@@ -54,8 +59,8 @@ def unframed(text: str) -> str:
 
 
 def topic_of(question: Question) -> tuple[str, str]:
-    """Return the name by which a question calls its first topic, and the rest of that line. Both may be empty."""
-    start, end, _ = question.mentions[0] if question.mentions else (0, 0, [])
+    """Return the name by which a question calls the first topic that it spells out, and the rest of that line."""
+    start, end, _ = next((each for each in question.mentions if each[1]), (0, 0, []))
     return question.text[start:end], question.text[end:].partition("\n")[0].rstrip() * bool(end)
 
 

@@ -59,8 +59,8 @@ class Tokenizer:
         def start_of(text: str) -> int:
             return bisect_left(places, True, key=lambda at: text not in self.decode(tokens[at:])) - 1
 
-        for text in (name + after, name) if name else ():
-            if (start := start_of(text)) >= 0:
+        for text, then in ((name + after, "\n"), (name + after, ""), (name, "")) if name else ():
+            if (start := start_of(text + then)) >= 0:
                 return start, end_of(name, start), end_of(text, start)
         return places[-1], places[-1], places[-1]
 

@@ -22,6 +22,7 @@ from kernel.specs import ownfiles
 from kernel.specs.settings import parse
 from kernel.specs.spec import Spec
 from kernel.specs.specfiles import Written
+from kernel.systems import system_of
 from kernel.tasks import task_of
 from kernel.tasks.task import QuestionSet
 
@@ -79,7 +80,7 @@ def questions_for(spec: Spec, graph: Graph) -> QuestionSet:
 
 
 def check_fit(spec: Spec, graph: Graph, questions: QuestionSet) -> None:
-    """Refuse a control or a metric that does not suit the graph or the questions. The user's own are tried once."""
+    """Refuse a control, arm or metric that does not suit the graph or questions. The user's own are tried once."""
     try:
         for control in dict.fromkeys(arm.part("control") for arm in spec.arms.values()):
             if isinstance(control, str):
@@ -90,6 +91,10 @@ def check_fit(spec: Spec, graph: Graph, questions: QuestionSet) -> None:
             own.try_out(part, spec.metric(part.reference).range, questions.splits["dev"])
     except ExternalError as error:
         raise InputError(str(error)) from error
+    for name in spec.arms:
+        held_out = questions.splits["test" if spec.hypotheses else "dev"]
+        if lacking := system_of(spec, name).lacking(spec, name, held_out):
+            raise InputError(f"arms.{name} {lacking}. Change the arm, or the questions.")
     for name, hypothesis in spec.hypotheses.items():
         if lacking := spec.metric(hypothesis.metric).needs(questions.splits["test"]):
             raise InputError(f'hypotheses.{name}: {hypothesis.metric} needs {lacking}. Use metric = "accuracy".')

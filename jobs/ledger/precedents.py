@@ -60,6 +60,7 @@ def of(db: Database, spec: Spec, snapshot: str, test: list[Question], graph: Gra
             same_entities.append(earlier.id)
         # A removed pilot's graph may be gone, and that must not clear a hypothesis.
         same_graph = earlier.snapshot == snapshot or earlier.snapshot not in stored
+        same_graph |= task_of(spec.task).graph_is_incidental and theirs.task["kind"] == spec.task["kind"]
         if repeats and (same_graph or _much_alike(graph_of(earlier.snapshot), graph_of(snapshot))):
             same_questions.append((earlier, theirs))
     post_hoc = {name: _seen_in(db, spec, name, same_questions, family) for name in spec.hypotheses}

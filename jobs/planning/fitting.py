@@ -77,7 +77,7 @@ def to_graph(written: Written, graph: Graph, folder: Path, given: Collection[str
         raise InputError(message.replace(f"task.{QUESTIONS}", "--questions")) from error
     located = task_of(specfiles.with_questions({"task": dict(task)}, folder)["task"])
     if all(written.get(key) == table for key, table in located.starter.items()):
-        written = written | located.own_starter()
+        written = written | located.own_starter(graph)
     return written | {"task": task} | _applicable(written, graph, say)
 
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -92,8 +93,8 @@ def _tested(
             sentence = f"{target} diverged in {count} of {len(spec.seeds)} seeds, so its scores mean nothing"
             return Verdict("invalid", math.nan, math.nan, math.nan, alpha, sentence)
         metric = spec.metric(hypothesis.metric)
-        if metric.reads and metric.values(results[target][0].predictions(), questions) is None:
-            sentence = f"No question counts towards the {metric.title} of {target}, so there is nothing to test"
+        if metric.counts and len({q.entity for q in compress(questions, _counted(metric, results[target]))}) < 2:
+            sentence = f"Too few questions count towards the {metric.title} of {target} to test anything"
             return Verdict("invalid", math.nan, math.nan, math.nan, alpha, sentence)
     if hypothesis.bound is None:
         verdict, advice = _compare(hypothesis, spec, results, questions, alpha)
@@ -102,6 +103,12 @@ def _tested(
     if reason := _why_invalid(spec, hypothesis, verdict, fired):
         return verdict._replace(verdict="invalid", sentence=f"{verdict.sentence}, but {reason}")
     return verdict._replace(sentence=verdict.sentence + advice)
+
+
+def _counted(metric: Metric, runs: Sequence[Result]) -> list[bool]:
+    """Say which questions bear on the metric in any of the runs."""
+    assert metric.counts is not None
+    return list(map(any, zip(*(metric.counts(run.predictions()) for run in runs), strict=True)))
 
 
 def _why_invalid(spec: Spec, hypothesis: Hypothesis, verdict: Verdict, fired: Sequence[Tripwire]) -> str | None:
@@ -144,6 +151,10 @@ def _compare(
         for target in hypothesis.targets
     )
     gains = ours - theirs if metric.higher_is_better else theirs - ours
+    if metric.counts:  # The others would pass for entities that agree, and narrow the interval.
+        kept = _counted(metric, [result for target in hypothesis.targets for result in results[target]])
+        means, entities = gains.mean(1, keepdims=True), list(compress(entities, kept))
+        gains = means + (gains[:, kept] - means) * np.mean(kept)
     floor = metric.least_half_width(results[hypothesis.arm][0].predictions(), questions, alpha)
     weights = statistics.capped_weights(entities) if method > 1 else np.ones(len(entities))
     found = statistics.interval(statistics.by_entity(gains, entities, weights), alpha, floor)

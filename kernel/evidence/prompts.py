@@ -80,11 +80,18 @@ class Prompting(NamedTuple):
         longest = max(asked[len(examples) :], key=len)
         while wanted is None and worked and not fits(Prompt(longest, tuple(pair for _, pair in worked))):
             worked.pop()
-        # A training question is not its own example.
+        taught = {id(each) for each in train} if any(example.bridges for example in examples) else set()
+
+        def gives_away(example: Question, question: Question) -> bool:
+            """An example must not be the question itself, or tell a fact about a held-out question's bridge."""
+            return example is question or (
+                id(question) not in taught and bool({*example.bridges} & {*question.bridges})
+            )
+
         prompts = [
             Prompt(
                 own,
-                tuple(pair for example, pair in worked if example is not question),
+                tuple(pair for example, pair in worked if not gives_away(example, question)),
                 topic_of(question) if self.finds_topic else ("", ""),
             )
             for own, question in zip(asked[len(examples) :], questions, strict=True)
@@ -126,7 +133,8 @@ class Prompting(NamedTuple):
 
 
 def _listed(question: Question) -> str:
-    return ", ".join(question.options[:MOST_EXAMPLE_ANSWERS]) if question.free else question.options[question.answer]
+    is_list = question.free and not question.goes_on
+    return ", ".join(question.options[:MOST_EXAMPLE_ANSWERS]) if is_list else question.options[question.answer]
 
 
 def named_in(question: str, graph: Graph) -> Mask:

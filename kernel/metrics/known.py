@@ -39,6 +39,7 @@ KNOWN_ACCURACY = Metric(
     reads=(Choices, Generations),
     per_question=_influences,
     needs=_needs_direct,
+    counts=lambda predictions: predictions.known,
     least_half_width=_unseen_among_known,
     needs_model=True,
     headline=True,

@@ -32,6 +32,8 @@ class Metric:
     range: tuple[float, float] = (0, 1)
     needs: Callable[[Questions], str | None] = lambda questions: None
     """What these questions lack for the metric to apply, in words, or None."""
+    counts: Callable[[Any], Sequence[bool]] | None = None
+    """Which questions bear on it, if not all do. The others' values are its mean."""
     least_half_width: Callable[[Any, Questions, float], float] = unseen_disagreement
     headline: bool = False  # whether every view shows it, even when no hypothesis names it
     measures_channel: bool = False  # it describes the channel and not the answers, so it can only be bounded

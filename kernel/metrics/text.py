@@ -60,6 +60,10 @@ def _needs_free(questions: Questions) -> str | None:
     return None if questions[0].free else "questions without options"
 
 
+def _all_go_on(questions: Questions) -> bool:
+    return all(question.goes_on for question in questions)
+
+
 HIT = Metric(
     "Hit",
     "The share of questions for which any right answer is among those given, or stands anywhere in the text.",
@@ -73,7 +77,7 @@ SET_F1 = Metric(
     "The mean F1 between the set of answers that is given and the set of right answers.",
     reads=(Generations,),
     per_question=_of_sets(lambda answers: 2 * answers.right / (answers.given + answers.accepted)),
-    needs=_needs_free,
+    needs=lambda questions: "questions with a set of answers" if _all_go_on(questions) else _needs_free(questions),
     headline=True,
 )
 

@@ -120,6 +120,10 @@ class System(ABC):
     def probes(self, spec: Spec, arm: str) -> Probes:
         return Probes()
 
+    def lacking(self, spec: Spec, arm: str, held_out: Sequence[Question]) -> str | None:
+        """Say why an arm cannot be scored on these questions, in words that follow its name, or return None."""
+        return None
+
     def metrics(self, spec: Spec, arm: str, probe: str) -> set[str]:
         """Return the metrics that a hypothesis may judge this arm or probe by."""
         made = {self.makes, *[Choices] * (self.form == TEXT)}

@@ -34,7 +34,9 @@ def summarised(task: Task, whole: Graph, splits: dict[Split, list[Question]], **
         # Where there is only one relation, the nearest node is the end of the path, and is no shortcut.
         left_out = OF_A_SUBGRAPH if len(graph.relations) == 1 else ()
         scores[split] = {name: total / len(sample) for name, total in totals.items() if name not in left_out}
-        if all(question.bridges for question in sample):  # The graph's part ends there, so it sets no ceiling.
+        if all(question.bridges for question in sample) and 2 * sum(q.goes_on for q in sample) > len(
+            sample
+        ):  # The graph's part ends there, so it sets no ceiling.
             bridged = [question.to_bridge() for question in _spaced(questions, PATH_SAMPLE)]
             summary["hops"] = _by_best_path(graph, bridged)[1]
         elif any(question.true_nodes for question in sample):

@@ -39,6 +39,7 @@ class Task(Settings):
     form: ClassVar[str] = TEXT  # each system says which form of question it answers
     answers_are_nodes: ClassVar[bool] = True
     has_paths: ClassVar[bool] = True  # so that a probe can edit them
+    graph_is_incidental: ClassVar[bool] = False  # another graph of its making asks about the same things
     linear_probe: ClassVar[bool] = False  # scored by a probe on hidden states, and not at the output head
     starter: ClassVar[dict[str, Any]] = {  # the tables that a new spec for this task begins with
         "arms": {
@@ -80,7 +81,7 @@ class Task(Settings):
         """How far a subgraph is retrieved, unless an arm says otherwise."""
         return max(HOPS, self.path_hops)
 
-    def own_starter(self) -> dict[str, Any]:
+    def own_starter(self, graph: Graph) -> dict[str, Any]:
         """Return the `starter` that suits this task's own questions."""
         return self.starter
 

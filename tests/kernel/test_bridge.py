@@ -1,8 +1,6 @@
 """The bridge: what it writes and where, how it learns without labels, and its probes and rivals."""
 
-import tomllib
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -10,10 +8,6 @@ import torch
 
 from graphstore.errors import InputError
 from graphstore.evidence import Evidence
-from graphstore.storage import snapshots
-from jobs.ledger import registration
-from jobs.planning import checks
-from jobs.queueing import inline
 from kernel import resolution
 from kernel.engine.scoring.evaluator import Evaluator
 from kernel.engine.scoring.passes import RunModel
@@ -22,14 +16,12 @@ from kernel.evidence.edits import BridgeEditor
 from kernel.evidence.prompts import Prompting
 from kernel.evidence.store import EvidenceStore
 from kernel.evidence.views import Shown
-from kernel.questions import Prompt, unframed
+from kernel.questions import Prompt
 from kernel.retrievers.retriever import Example
 from kernel.retrievers.search.bridges import BridgeSearch
 from kernel.specs.spec import Backbone
 from kernel.tasks import reach, task_of
 from kernel.tokenizer import Tokenizer
-from kg import Workbench
-from tests.asking.conftest import train
 from tests.samples import sample_spec, work_order
 
 TASK = {"kind": "compose", "entities": 12, "train_items": 40, "eval_items": 12}
@@ -89,6 +81,7 @@ def test_it_writes_only_where_it_is_told(training, at, expected):
     [
         ("Is A big?\nAnswer:", "A", " big?", "A"),
         ("Who is Zoë?\nAnswer: Zoë\n\nAnd Zoë's son?\nAnswer:", "Zoë", "'s son?", "Zoë"),
+        ("The home of An\nAnswer:", "An", "", "An"),
         ("Who?\nAnswer:", "Ann", "?", ""),
         ("Who?\nAnswer:", "", "", ""),
     ],
@@ -173,57 +166,3 @@ def test_every_probe_and_an_oracle_run_and_say_what_the_model_knows(carry_out):
 def test_settings_that_would_write_wrong_states_are_refused(arm, message):
     with pytest.raises(InputError, match=message):
         resolution.resolve(sample_spec(arms={"a": arm}))
-
-
-def question_file(folder, bridge=lambda name: name.upper()):
-    task = task_of(TASK)
-    graph = task.graph_from("", None)
-    rows = [
-        f'{unframed(q.text)},{q.options[0]},"{bridge(graph.nodes[q.bridges[0]].name)}",{split}'
-        for split, each in task.generate(graph).splits.items()
-        for q in each
-    ]
-    (folder / "own.csv").write_text("\n".join(["Question,Answer,Bridge,Split", *rows]), "utf-8")
-    return graph, {"kind": "file", "path": str(folder / "own.csv")}
-
-
-def test_a_files_bridge_column_trains_the_search_and_a_reply_shows_the_path_to_the_bridge(tmp_path):
-    graph, task = question_file(tmp_path)
-    arms = {"a": BRIDGE | {"warmup_steps": 60, "warmup_batch_size": 16, "steps": 0}}
-    bench = Workbench(train(tmp_path, graph, sample_spec(arms=arms, seeds=[0]) | {"task": task}) / "experiments.sqlite")
-    question = task_of(task).generate(graph).splits["train"][0]
-    topic, bridge = (graph.nodes[nodes[0]].name for nodes in (question.topics, question.bridges))
-    assert question.direct == question.text.replace(topic, bridge)
-    reply = bench.load("tiny", "a").ask(unframed(question.text))
-    assert (reply["path"][0][0], reply["path"][-1][-1]) == (topic, bridge)
-    assert reply["answers"] == [reply["answer"]] != [bridge]
-    assert bench.show("tiny")["arms"]["a"]["mean"]["known"] == 0
-
-
-def test_a_bridge_that_is_no_node_is_refused_with_its_line(tmp_path):
-    graph, task = question_file(tmp_path, bridge=lambda name: "Atlantis")
-    with pytest.raises(InputError, match=r"own\.csv.*2.*no node 'Atlantis'"):
-        task_of(task).generate(graph)
-
-
-def test_a_new_compose_spec_runs_and_a_model_that_knows_no_fact_gives_no_verdict(kg, db):
-    assert kg("exp", "new", "mine", "--task", "compose").code == 0
-    written = tomllib.loads(Path("mine.toml").read_text())
-    written |= {"backbone": {"model": "fresh-tiny"}, "features": {"model": "hashed"}, "task": TASK | {"eval_items": 4}}
-    written["arms"]["bridge"] |= BRIDGE | {"steps": 1}
-    written["hypotheses"]["H1"]["metric"] = "known_accuracy"
-    inline.run(db, registration.register(db, written).id)
-    shown = kg("exp", "show", "mine")
-    assert "with each bridge simply named, fresh-tiny scores 0.000" in " ".join(shown.out.split())
-    assert "H1 INVALID" in shown.out
-    assert "No question counts towards the accuracy on what the model knows" in " ".join(shown.out.split())
-
-
-def test_a_new_spec_for_a_file_with_bridges_uses_them_and_a_core_there_gets_a_warning(kg, db, tmp_path):
-    snapshots.save(db, "own", question_file(tmp_path)[0])
-    assert kg("exp", "new", "mine", "--graph", "own", "--questions", "own.csv").code == 0
-    written = tomllib.loads(Path("mine.toml").read_text())
-    assert written["arms"]["bridge"]["mechanism"] == "bridge"
-    written["arms"]["core"] = {"mechanism": "core"}
-    warnings = checks.check(db, written | {"backbone": {"model": "fresh-tiny"}})["warnings"]
-    assert ["search of core" in each for each in warnings if "nothing to find" in each] == [True]

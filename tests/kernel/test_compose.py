@@ -8,11 +8,14 @@ import pytest
 
 from graphstore.linking import words_of
 from graphstore.paths.adjacency import Adjacency
-from kernel import metrics
+from kernel import metrics, resolution
+from kernel.analysis import verdicts
+from kernel.analysis.results import Result
 from kernel.predictions import Generations
 from kernel.questions import Question
 from kernel.tasks import reach, task_of
 from kernel.tasks.compose import facts, world
+from tests.samples import sample_spec
 
 PUBLIC = Path(__file__).parents[2].parent / "shared" / "data"
 
@@ -104,3 +107,24 @@ def test_accuracy_on_known_facts_leaves_out_the_others_and_survives_storing():
     assert {name: found[name] for name in expected} == pytest.approx(expected)
     values = metrics.METRICS["known_accuracy"].values(said, questions)
     assert values[1] == values[4] == pytest.approx(fmean(values))
+
+
+def test_questions_that_the_model_does_not_know_leave_a_verdict_as_it_was():
+    arms = {"a": {"mechanism": "none"}, "b": {"mechanism": "none", "examples": 1}}
+    hypotheses = {"H": {"arm": "a", "versus": "b", "metric": "known_accuracy"}}
+    spec = resolution.resolve(sample_spec(arms=arms, hypotheses=hypotheses))
+
+    def interval(unknown):
+        entities = [0] * 20 + [1] * 20 + list(range(2, 32 + unknown))
+        questions = [Question("", ["x"], 0, each, [], [], [], free=True, direct="?") for each in entities]
+        count, known = len(entities), [True] * 70 + [False] * unknown
+        made = {
+            arm: Generations([""] * count, [0.0] * count, [each % 3 < share for each in entities], known=known)
+            for arm, share in (("a", 2), ("b", 1))
+        }
+        results = {
+            arm: [Result(seed, {}, False, lambda own=own: own) for seed in spec.seeds] for arm, own in made.items()
+        }
+        return verdicts.decide(spec, "H", results, questions)[1:4]
+
+    assert interval(430) == pytest.approx(interval(0))

@@ -4,6 +4,8 @@ Four values of `mechanism` name no module: "none" is the base model, "text" puts
 the model, and "oracle" is another arm's channel, fed the right answer.
 """
 
+from collections.abc import Sequence
+
 from graphstore.controls import INTACT
 from graphstore.errors import InputError
 from kernel.evidence import policies
@@ -11,6 +13,7 @@ from kernel.evidence.views import Retrieval, View
 from kernel.mechanisms import MECHANISMS, mechanism_named, mechanism_of
 from kernel.mechanisms.mechanism import Mechanism
 from kernel.probes import EVIDENCE_PROBES, NODE_PROBES
+from kernel.questions import Question, topic_of
 from kernel.retrievers import DEFAULT_RETRIEVER, RETRIEVERS, retriever_of
 from kernel.specs.settings import Settings, choice, parse
 from kernel.specs.spec import Arm, ArmTraits, Lora, Spec, Text, Train
@@ -143,6 +146,11 @@ def _check(arm: Arm, mechanism: type[Mechanism] | None, draft: ArmDraft) -> None
         raise InputError(f"{where} writes over the topic of the bare question. Remove its positions and its text.")
     if arm.text and arm.text.style == "in-place" and not proposes:
         raise InputError(f'{where} puts what a search found into the question. Give it retriever = "bridge-search".')
+    if proposes and Retrieval.of(arm).finds_bridges and task.labels_paths:
+        raise InputError(
+            f"{where} looks for a bridge, and would train on generated questions, whose paths end at their answers. "
+            'Use mechanism = "core", or a file with train_on = "file".'
+        )
     if proposes and arm.traits.own_warmup_steps:
         raise InputError(f"{where} follows paths itself, inside a subgraph. Remove its retriever, or use the core.")
     if mechanism is None and (arm.layers or arm.gate != "learned" or (arm.control != INTACT and not arm.text)):
@@ -158,6 +166,16 @@ def _check(arm: Arm, mechanism: type[Mechanism] | None, draft: ArmDraft) -> None
         raise InputError(f"{where}.gate_ramp opens a pinned gate. Add one, such as gate = 1.0.")
     if not task.answers_are_nodes and (arm.channel or proposes or (mechanism and mechanism.scores_nodes)):
         raise InputError(f"{where} points at a node, and the answers to {task.kind} questions are not nodes.")
+
+
+def lacking(spec: Spec, name: str, held_out: Sequence[Question]) -> str | None:
+    arm = spec.arms[name]
+    if arm.layers and arm.positions == "topic" and 2 * sum(bool(topic_of(q)[0]) for q in held_out) <= len(held_out):
+        return "writes where a question spells out its topic's name, and most questions do not"
+    needs_labels = arm.channel or {"edited", "distracted"} & {*arm.probes}
+    if needs_labels and Retrieval.of(arm).finds_bridges and not all(question.bridges for question in held_out):
+        return f"needs a bridge for every held-out question, {'as an oracle' if arm.channel else 'to edit its edges'}"
+    return None
 
 
 def probes(spec: Spec, name: str) -> Probes:

@@ -39,6 +39,11 @@ class LanguageModelSystem(System):
 
         return arms.probes(spec, arm)
 
+    def lacking(self, spec: Spec, arm: str, held_out: Sequence[Question]) -> str | None:
+        from kernel.systems.language_model import arms
+
+        return arms.lacking(spec, arm, held_out)
+
     def metrics(self, spec: Spec, arm: str, probe: str) -> set[str]:
         found = super().metrics(spec, arm, probe)
         if probe:

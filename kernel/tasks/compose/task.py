@@ -24,6 +24,7 @@ Way = tuple[int, list[world.Link]]  # an invented entity, and the links from it 
 
 class Compose(Task):
     has_paths = False  # they end at the bridge, and not at the answer
+    graph_is_incidental = True
     starter = BRIDGE_STARTER
 
     decoding: Literal["open"] = "open"

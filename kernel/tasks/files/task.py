@@ -74,8 +74,12 @@ class QuestionFile(Task):
     def trains_on_stand_ins(self) -> bool:
         return self.train_on == "generated"
 
-    def own_starter(self) -> dict[str, Any]:
-        return BRIDGE_STARTER if any(row.bridges for row in self._rows()[0]) else self.starter
+    def own_starter(self, graph: Graph) -> dict[str, Any]:
+        """A file may also list the middle of a path whose end is in the graph, and that is a question for the core."""
+        if not (rows := [row for row in self._rows()[0] if row.bridges]):
+            return self.starter
+        nodes = nodes_of_answers(rows, Linker(self.visible(graph)))
+        return self.starter if 2 * sum(bool(nodes[row.answers[0]]) for row in rows) > len(rows) else BRIDGE_STARTER
 
     def with_embedder(self, pinned: Callable[[], Features]) -> Self:
         return self.model_copy(update={"embedder": self.embedder or pinned()}) if self.labels_paths else self
@@ -146,7 +150,7 @@ class QuestionFile(Task):
     def _question(
         self, row: Row, found: Linked, nodes: Mapping[str, list[int]], linker: Linker, unlinked: dict[str, int]
     ) -> Question:
-        """A question that names no node is an entity of its own, with a number below zero."""
+        """Questions about one bridge stand or fall together. An unlinked one is an entity of its own, below 0."""
         text, mentions = found
         shift = framed(text).index(text, len("Question:"))
         topics = list(dict.fromkeys(node for mention in mentions for node in mention.nodes))
@@ -160,7 +164,7 @@ class QuestionFile(Task):
             framed(text),
             options,
             answer,
-            topics[0] if topics else unlinked.setdefault(folded(text), -1 - len(unlinked)),
+            (bridges or topics)[0] if topics else unlinked.setdefault(folded(text), -1 - len(unlinked)),
             option_nodes=[next(iter(each), -1) for each in option_nodes],
             true_nodes=sorted({node for name in row.answers for node in nodes[name]}),
             path=[],

@@ -5,7 +5,7 @@ import sqlite3
 import pytest
 
 from graphstore.storage import snapshots
-from jobs.ledger import freezing, verification
+from jobs.ledger import freezing, registration, verification
 from jobs.planning import checks, pilots
 from jobs.queueing import notifications, queue
 from jobs.reports import summaries
@@ -105,3 +105,13 @@ def test_a_pilot_or_an_experiment_without_results_makes_nothing_post_hoc(db):
 def test_a_check_says_so_beforehand(db):
     [warning] = checks.check(db, sample_spec(id="later", task=TASK))["warnings"]
     assert warning.startswith("H1 would be post hoc, since tiny")
+
+
+def test_another_invented_graph_about_the_same_bridges_is_no_fresh_look(db):
+    def written(seed):
+        arms = {"a": {"mechanism": "none"}, "b": {"mechanism": "text"}}
+        spec = sample_spec(id=f"seed-{seed}", arms=arms, hypotheses={"H1": {"arm": "b", "versus": "a"}})
+        return spec | {"task": {"kind": "compose", "seed": seed, "train_items": 4}}
+
+    scripted.finish(db, registration.register(db, written(0)).id)
+    assert registration.register(db, written(1)).precedents["post_hoc"] == {"H1": ["seed-0"]}
