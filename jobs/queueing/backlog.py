@@ -26,6 +26,10 @@ class Backlog:
         self.ready = dict.fromkeys(messages.QUEUES, 0)  # The counts are 0 while the queue is paused.
         self.next_due: float | None = None  # This is the Unix time at which a postponed job may start.
 
+    def expire(self) -> None:
+        """Have the next `refresh` look at the file, however recent the last look was."""
+        self._polled_at = 0.0
+
     def refresh(self) -> None:
         if time.monotonic() < self._polled_at + FRESH_SECONDS:
             return

@@ -65,7 +65,8 @@ class Dispatcher:
                     self.stopping.set()
                 elif (now := (self.pool.name, *self._obstacle())) != published:
                     worker.publish(lock, inodes[0], *(published := now))
-                self.stopping.wait(POLL_SECONDS)
+                # A signal's handler sets `stopping` in this thread, and would deadlock on the lock that `wait` takes.
+                time.sleep(POLL_SECONDS)
         finally:
             if not self.upgraded or self.at_work:
                 self.stopping.set()
@@ -146,6 +147,8 @@ class _Lane(messages.JobQueue):
                     queue.postpone(db, job_id, RETRY_SECONDS)
                     return None
                 stack.enter_context(claim.lock)
+            # A thread that still saw this job as ready would hold a device for it, just as the job spreads its packs.
+            dispatcher.backlog.expire()
             dispatcher.at_work.add(job_id)
             stack.callback(dispatcher.at_work.discard, job_id)
             self._starts[job_id] = _Start(claim, trainer, stack.pop_all())
