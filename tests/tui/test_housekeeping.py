@@ -1,3 +1,4 @@
+import threading
 from pathlib import Path
 
 import pytest
@@ -6,6 +7,8 @@ from graphstore.storage import snapshots
 from jobs.database import connect
 from jobs.ledger import experiments, notes
 from jobs.planning import pilots
+from jobs.removal import pilots as removal
+from jobs.reports import summaries
 from jobs.sharing import sending
 from tests import scripted
 from tests.samples import sample_graph, sample_spec
@@ -61,12 +64,36 @@ async def test_a_pilot_and_its_graph_are_removed_and_their_space_given_back(db, 
         await user.press("enter")
         await user.sees("goes with it")
         await user.press("y")
+        await user.sees("Removed sample")  # Its name goes first, and its snapshot after.
         await user.sees("There is no graph yet")
         await user.press("1", "C")
         await user.sees("This deletes 1 unused question set")
         await user.press("y")
         await user.sees("The database went from")
     assert not db.row("SELECT 1 FROM questions")
+
+
+async def test_a_listing_from_before_a_removal_does_not_choose_the_removed_pilot_again(db, opened, monkeypatch):
+    pilot = pilots.start(db, sample_spec())[0].id
+    listing, read, released = summaries.listing, threading.Event(), threading.Event()
+
+    def late(db):
+        rows = listing(db)
+        read.set()
+        released.wait(180)
+        return rows
+
+    async with opened() as user:
+        await user.until(lambda: user.app.watcher.experiments == [pilot])
+        await user.settles()
+        monkeypatch.setattr(summaries, "listing", late)
+        user.app.reload_page()
+        await user.until(read.is_set)
+        removal.remove(db, [pilot])
+        await user.until(lambda: user.app.experiment is None)
+        released.set()
+        await user.settles()
+        assert (user.app.experiment, pilot in user.app.page.listed) == (None, False)
 
 
 async def test_an_experiment_is_shared_and_another_of_the_same_id_imported(db, finished, opened, tmp_path):

@@ -80,7 +80,7 @@ class ExperimentsPage(Page):
             yield self.spec_panel
 
     async def load(self) -> None:
-        first = not self.listed
+        first, before = not self.listed, self.app.experiment
         listing = await self.app.store.call(summaries.listing)
         registered = [row for row in reversed(listing) if row["state"] != BUILT_IN]
         self.listed = {row["id"]: row for row in (*registered, *listing)}
@@ -97,7 +97,8 @@ class ExperimentsPage(Page):
         if first:
             self.table.select(next((row["id"] for row in shown if row["state"] == "running"), None))
         if name := self.table.selected:
-            if self.is_current:
+            # If the choice has changed meanwhile, this listing may be out of date, and another load follows.
+            if self.is_current and self.app.experiment == before:
                 self._choose(name)
             width = self.size.width
             about, used = await self.app.store.call(_about, self.listed[name], width, self.wide)

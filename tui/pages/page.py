@@ -6,6 +6,7 @@ from textual import getters
 from textual.app import ComposeResult
 from textual.screen import Screen
 
+from graphstore.errors import InputError
 from tui.base_app import BaseApp
 from tui.widgets.key_bar import KeyBar
 from tui.widgets.top_bar import TopBar
@@ -52,7 +53,11 @@ class Page(Screen[None]):
         try:
             while self._stale:
                 self._stale = False
-                await self.load()
+                try:
+                    await self.load()
+                except InputError:
+                    if not self._stale:  # Otherwise what it was reading may have been removed, so it loads again.
+                        raise
         finally:
             self.loading_now = False
 
