@@ -10,6 +10,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import tempfile
 import time
 from contextlib import redirect_stderr, redirect_stdout, suppress
 from random import Random
@@ -39,6 +40,13 @@ def until(condition, seconds=180):
             raise TimeoutError(f"Still false after {seconds} s: {condition.__code__}")
         time.sleep(0.01)
     return value
+
+
+def until_file_times_move_on():
+    """Many kernels give one modification time to all the files that are written within a few milliseconds."""
+    with tempfile.TemporaryFile() as probe:
+        made = os.fstat(probe.fileno()).st_mtime_ns
+        until(lambda: os.utime(probe.fileno()) or os.fstat(probe.fileno()).st_mtime_ns > made)
 
 
 def environment(folder):

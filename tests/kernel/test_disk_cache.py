@@ -10,10 +10,12 @@ from kernel.engine.frozen.cache import Cache
 from kernel.engine.scoring import evaluator
 from kernel.engine.text_encoder import WORTH_KEEPING, FrozenEncoder
 from kernel.specs.spec import Backbone
+from tests.faults import until_file_times_move_on
 from tests.samples import sample_spec, work_order
 
 
 def kept(key, value):
+    until_file_times_move_on()
     return int(disk_cache.tensors(key, lambda: {"x": torch.full([1000], value)})["x"][0])
 
 

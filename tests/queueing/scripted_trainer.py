@@ -34,7 +34,7 @@ def misbehave(script, folder):
         case "hangs":
             time.sleep(600)
         case "compiles":
-            until = time.monotonic() + 2.5
+            until = time.monotonic() + 3.5
             while time.monotonic() < until:
                 pass
         case "overflows":

@@ -9,9 +9,9 @@ import pytest
 from graphstore.errors import InputError
 from graphstore.storage import locks
 from jobs.ledger import curves, registration, results
-from jobs.queueing import claims, devices, inline, logs, queue, recorder, work_orders, worker
+from jobs.queueing import attempts, claims, devices, inline, logs, queue, recorder, work_orders, worker
 from jobs.queueing.recorder import Recorder
-from jobs.queueing.trainers import local
+from jobs.queueing.trainers import watchdog
 from jobs.reports import summaries
 from kernel import orders, trainer
 from kernel.engine import unfrozen
@@ -59,7 +59,7 @@ def test_crashes_and_kills_are_named_and_bounded(db, submit, serve, ended, monke
 
 def test_a_hung_trainer_is_ended_and_one_that_is_silent_at_work_is_not(db, submit, serve, ended, monkeypatch):
     monkeypatch.setenv("KG_HANG_SECONDS", "1")
-    monkeypatch.setattr(local, "WATCH_SECONDS", 0.1)
+    monkeypatch.setattr(watchdog, "BUSY_FACTOR", 600)  # A trainer is also busy and silent while it starts.
     monkeypatch.setattr(claims, "MOST_FAILURES", 1)
     one_pack = {"arms": {"core": {"mechanism": "core"}}, "hypotheses": {"H1": {"arm": "core", "versus": "core:off"}}}
     hung, busy = submit("hangs", **one_pack), submit("compiles", **one_pack)
@@ -196,7 +196,8 @@ def test_an_inline_job_on_a_small_card_halves_its_pack_and_finishes(db):
     assert db.column("SELECT count(*) FROM runs GROUP BY pack") == [2, 2]
 
 
-def test_another_disk_that_is_full_holds_up_only_its_job(db, submit, serve, ended, tmp_path):
+def test_another_disk_that_is_full_holds_up_only_its_job(db, submit, serve, ended, tmp_path, monkeypatch):
+    monkeypatch.setattr(attempts, "DISK_RETRY_SECONDS", 600)  # It must not fall due while the next job runs.
     serve()
     job = submit("downloads")
     assert ended(submit("next")).state == "done"

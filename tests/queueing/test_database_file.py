@@ -11,6 +11,7 @@ from graphstore.errors import InputError
 from graphstore.storage import database
 from jobs.database import FORMAT, connect
 from jobs.ledger import curves
+from tests.faults import until_file_times_move_on
 
 
 def test_a_file_from_a_newer_version_is_refused_untouched(kg, tmp_path):
@@ -72,6 +73,7 @@ def test_recent_databases_come_latest_first_without_those_deleted(tmp_path):
         path.touch()
     for path in [*paths, paths[0]]:
         database.remember(path)
+        until_file_times_move_on()
     paths[1].unlink()
     assert database.recent() == [paths[0], paths[2]]
 

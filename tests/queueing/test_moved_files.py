@@ -16,7 +16,7 @@ from graphstore.storage.database import MovedError
 from jobs.database import connect
 from jobs.ledger import curves, registration, weights
 from jobs.queueing import logs, queue, worker
-from tests.faults import QUICK_TASK, unique_spec, until
+from tests.faults import QUICK_TASK, unique_spec, until, until_file_times_move_on
 from tests.relocations import cp
 from tui.store import Store
 
@@ -38,6 +38,11 @@ def either_size(request, monkeypatch):
 def weights_in(path):
     with connect(path) as db:
         return weights.locate(db, CORE_RUN)[0].read_text()
+
+
+def until_in_the_one_file(db):
+    """Readers see a commit a moment before its writer has moved it from SQLite's log into the file."""
+    until(lambda: not db.log_bytes())
 
 
 def jobs_in_a_copy(path):
@@ -84,6 +89,7 @@ def test_an_idle_worker_app_and_notebook_keep_the_file_closed(db, submit, serve,
 def test_an_open_connection_writes_nothing_once_its_file_is_another(db, submit, tmp_path, how):
     cp(db.path, earlier := tmp_path / "earlier")
     submit("a")
+    until_file_times_move_on()
     if how == "moved":
         db.path.rename(tmp_path / "moved")
     else:
@@ -97,6 +103,7 @@ def test_an_open_connection_writes_nothing_once_its_file_is_another(db, submit, 
 
 def test_an_overwritten_file_stays_another_once_someone_else_has_written_to_it(db, tmp_path):
     cp(db.path, tmp_path / "earlier")
+    until_file_times_move_on()
     cp(tmp_path / "earlier", db.path)
     with connect(db.path) as newcomer:
         queue.pause(newcomer)
@@ -109,6 +116,7 @@ def test_weights_and_logs_are_found_after_a_move(db, submit, serve, ended, kg, t
     serve()
     ended(submit("saves"))
     kg("jobs", "list")
+    until_in_the_one_file(db)
     (target := tmp_path / name).parent.mkdir(exist_ok=True)
     db.path.rename(target)
     assert "Done." in kg("jobs", "logs", 1, "--db", target).out
@@ -160,6 +168,7 @@ def test_two_copies_of_a_paused_job_each_resume_from_its_checkpoint(db, submit, 
     until(lambda: curves.read(db, 1, "loss"))
     queue.pause(db)
     until(lambda: queue.get(db, job).activity == queue.PAUSED)
+    until_in_the_one_file(db)
     cp(db.path, tmp_path / "copy.sqlite")
     (tmp_path / "go").touch()
     serve(path=tmp_path / "copy.sqlite")

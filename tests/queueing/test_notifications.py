@@ -14,8 +14,9 @@ COMMAND = f"{shlex.join([sys.executable, '-c', SCRIPT])} >> told"
 
 
 @pytest.fixture
-def told(db, tmp_path):
+def told(db, tmp_path, monkeypatch):
     """Reads what the command was told each time. Afterwards, sees that the process which runs it has gone."""
+    monkeypatch.setattr(notifications, "WAIT_SECONDS", 180)  # A wait then always outlasts the command.
     file = tmp_path / "told"
     yield lambda: list(map(json.loads, file.read_text().splitlines())) if file.exists() else []
     until(lambda: not locks.is_held(notifications._lock_path(db)))

@@ -7,6 +7,7 @@ from contextlib import asynccontextmanager
 
 import pytest
 from textual.color import TRANSPARENT
+from textual.command import CommandPalette
 from textual.renderables.background_screen import BackgroundScreen
 from textual.strip import Strip
 
@@ -15,7 +16,7 @@ from jobs.queueing import claims, queue
 from tests import scripted
 from tui.app import KgTui
 
-PATIENCE = 60  # seconds, which only a failing test uses up
+PATIENCE = 180  # seconds, which only a failing test uses up
 
 
 def pytest_pyfunc_call(pyfuncitem):
@@ -61,6 +62,8 @@ class User:
 
     async def settles(self):
         await self.until(lambda: not getattr(self.app.screen, "loading_now", False))
+        if isinstance(palette := self.app.screen, CommandPalette):  # It lists an earlier search until this one ends.
+            await self.until(lambda: all(each.is_finished for each in self.app.workers if each.node is palette))
 
     async def click(self, text, times=1):
         await self.sees(text)

@@ -154,7 +154,7 @@ def test_in_a_real_terminal_no_page_loads_torch_and_losing_it_touches_no_job(db,
     with kgtui(db.path) as terminal:
         terminal.wait_for("A small study", time.perf_counter())
         for keys, text in [
-            ("j3", "supported"),
+            ("j3", "Verdicts"),  # The first page has no such word, so the next key cannot reach it.
             ("b", "its search chose"),
             ("2", "gate/2"),
             ("4", "Log of"),

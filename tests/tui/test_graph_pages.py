@@ -74,7 +74,9 @@ async def test_regions_search_and_troubleshooting_lead_to_nodes(opened):
         await user.sees("music ── helps ─▶ ? memory")
         await user.press("i")
         await user.sees("Node", "for A study that found it", "against A study that did not")
-        await user.press("escape", "g", "down", "enter")
+        await user.press("escape", "g")
+        await user.sees("name nodes edges")
+        await user.press("down", "enter")
         await user.sees("sample · 120 nodes")
 
 
@@ -128,7 +130,9 @@ async def test_the_page_opens_on_the_snapshot_that_the_chosen_experiment_froze(d
     async with opened() as user:
         await user.press("down", "5")
         await user.sees("sample, as tiny froze it · 120 nodes")
-        await user.press("g", "down", "enter")
+        await user.press("g")
+        await user.sees("name nodes edges")
+        await user.press("down", "enter")
         await user.sees("canonical · 39 nodes")
         await user.press("1", "5")
         await user.sees("canonical · 39 nodes")
