@@ -13,6 +13,7 @@ from typing import Any, TypeVar
 import huggingface_hub
 import torch
 import transformers
+from huggingface_hub import constants
 from huggingface_hub.errors import EntryNotFoundError, HfHubHTTPError
 from safetensors import SafetensorError
 from torch import nn
@@ -33,6 +34,8 @@ EMBEDDER_SETTINGS = "config_sentence_transformers.json"
 ROLES = {"query": "query", "document": "passage", "passage": "passage"}
 EMBEDDER_FILES = ("modules.json", "1_Pooling/config.json", *TOKENIZER_FILES)
 
+# Mirrors set this to decades to mean "never", which overflows the wait in httpcore2 2.19.
+constants.HF_HUB_ETAG_TIMEOUT = min(constants.HF_HUB_ETAG_TIMEOUT, 24 * 3600)
 transformers.logging.set_verbosity_error()
 transformers.logging.disable_progress_bar()
 
