@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import sys
 
 NEW_OBJECTS = 100_000  # between collections
 
@@ -12,4 +13,9 @@ def collect_seldom() -> None:
     Walking them took a quarter of `kg exp register`.
     """
     gc.set_threshold(NEW_OBJECTS)
-    atexit.register(gc.freeze)  # or they are walked again as Python exits
+    atexit.register(_skip_last_collection)
+
+
+def _skip_last_collection() -> None:
+    if "triton" not in sys.modules:  # It would report every object of its own that is left as a leak.
+        gc.freeze()

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from torch import Tensor
 
+from graphstore.hashing import content_hash
 from kernel.engine import costs, state
 from kernel.engine.answering import answering_for
 from kernel.engine.encoding import EncodedSplit, LanguageModel
@@ -14,7 +15,7 @@ from kernel.engine.frozen.cache import Needs
 from kernel.engine.pack import needs_of, trains_in_model
 from kernel.engine.retriever_training import RetrieverTraining, views_of
 from kernel.engine.scoring import judging
-from kernel.engine.scoring.evaluator import UNTOUCHED, Evaluator
+from kernel.engine.scoring.evaluator import UNTOUCHED, Evaluator, Outputs
 from kernel.engine.scoring.runs import Prompted, RunScorer
 from kernel.engine.taught import taught
 from kernel.engine.text_encoder import FrozenEncoder
@@ -60,6 +61,8 @@ class Sweep:
         self.costs = costs.Costs.of(self.model.backbone, self.model.tokenizer, order.held_out)
         self._train: dict[Prompting, dict[int, EncodedSplit]] = defaultdict(dict)  # by its number of questions
         self._held_out: dict[Prompting, Prompted] = {}
+        # By the prompts, since searches that were trained at different seeds often find the same evidence.
+        self._untouched: dict[str, dict[bool, Outputs]] = defaultdict(dict)
         self._readers: dict[Prompting, list[Arm]] = defaultdict(list)
         for pack in packs:
             for prompting in dict.fromkeys(self._promptings(pack)):
@@ -131,6 +134,9 @@ class Sweep:
                 probe_on=self._training_split(prompting, order.train) if self.task.linear_probe else None,
                 reused=any(map(trains_in_model, arms)),
                 advance=self.job.progress.counter("cache", self.costs.of_reading(prompting, depth, every_option=True)),
+                untouched=None
+                if self.task.linear_probe
+                else self._untouched[content_hash([prompts, prompting.soft_tokens])],
             )
             self._held_out[prompting] = Prompted(evaluator, shown, self._known)
         return self._held_out[prompting]

@@ -29,7 +29,7 @@ class Bridge(Mechanism):
     projects = False
     forgives = 0.7
     arm_defaults: ClassVar[dict[str, Any]] = {"positions": "topic", "gate": 1.0}
-    train_defaults: ClassVar = {"steps": 60, "schedule": "linear"}
+    train_defaults: ClassVar = {"steps": 40, "schedule": "linear"}
     rates: ClassVar = {"": 5.0}
 
     class Options(Settings):

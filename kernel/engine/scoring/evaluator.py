@@ -66,8 +66,12 @@ class Evaluator:
         probe_on: EncodedSplit | None = None,
         reused: bool = False,
         advance: Callable[[int], None] = lambda questions: None,
+        untouched: dict[bool, Outputs] | None = None,
     ) -> None:
-        """A linear probe is fitted on `probe_on`. `advance` counts the questions as they are first read."""
+        """A linear probe is fitted on `probe_on`. `advance` counts the questions as they are first read.
+
+        Evaluators with the same prompts may share `untouched`, which keeps the base model's outputs.
+        """
         self.model, self.prompts, self.questions, self.needs = model, prompts, questions, needs
         self.answering, self.probe_on, self.advance = answering, probe_on, advance
         self.items = model.items(prompts, [q.options[:1] if q.free else q.options for q in questions], soft_tokens)
@@ -77,7 +81,7 @@ class Evaluator:
         self._disk = min(MOST_DISK_BYTES, disk_cache.free_bytes()) if reused and device.type == "cpu" else 0.0
         self._kept: dict[int, Cache] = {}
         self._read = 0
-        self._untouched: dict[bool, Outputs] = {}
+        self._untouched = {} if untouched is None else untouched
 
     @property
     def prompt_tokens(self) -> float:
