@@ -29,6 +29,7 @@ from kernel.engine.reference import Reference
 from kernel.specs import specfiles
 from kernel.systems.language_model import forecast
 from kernel.training import hardware
+from kg import Workbench
 from tests.samples import work_order
 
 SMOL = "HuggingFaceTB/SmolLM2-135M"
@@ -100,8 +101,8 @@ def spec_for(case, model):
     }
 
 
-def time_submitted(written, graph):
-    """The same sweep as a user runs it: registering, starting a worker, checkpoints, recording and a verdict."""
+def submitted(written, graph):
+    """Time a sweep as a user runs it, from registering to the verdict. Also return its first run's losses."""
     hypotheses = {"H1": dict(zip(("arm", "versus"), written["arms"], strict=False))}
     with tempfile.TemporaryDirectory() as folder:
         path, spec = Path(folder, "experiments.sqlite"), Path(folder, "spec.toml")
@@ -109,7 +110,11 @@ def time_submitted(written, graph):
             snapshots.save(db, "canonical", graph)
         spec.write_text(specfiles.as_toml(written | {"hypotheses": hypotheses}))
         try:
-            return seconds(lambda: kg("--db", path, "jobs", "submit", spec, "--wait"))
+            took = seconds(lambda: kg("--db", path, "jobs", "submit", spec, "--wait"))
+            first = (next(iter(written["arms"])), written["seeds"][0], "loss")
+            with Workbench(path) as bench:
+                rows = bench.rows(written["id"], "curves")
+                return took, [row["value"] for row in rows if (row["arm"], row["seed"], row["metric"]) == first]
         finally:
             kg("--db", path, "worker", "stop")
 
@@ -165,7 +170,7 @@ def measure(case, model, graph, submit):
     written, device = spec_for(case, model), torch.device(case.device)
     order = work_order(written, graph, device=case.device)
     # Another process would not have the memory cap, and a verdict needs two arms.
-    submitted = time_submitted(written, graph) if submit and case.arms > 1 and not case.memory_gb else None
+    as_user = submitted(written, graph)[0] if submit and case.arms > 1 and not case.memory_gb else None
     precision = hardware.choose_precision(case.precision, device)
     dtype = hardware.DTYPES[precision]
     if device.type == "cuda":
@@ -183,7 +188,7 @@ def measure(case, model, graph, submit):
         "sweep seconds": [round(whole, 1), round(plain_seconds)],
         "step speed-up": [round(plain_step / step, 1), case.step_target],
         "sweep speed-up": [round(plain_seconds / whole, 1), case.sweep_target],
-        "submitted: seconds, speed-up": submitted and [round(submitted, 1), round(plain_seconds / submitted, 1)],
+        "submitted: seconds, speed-up": as_user and [round(as_user, 1), round(plain_seconds / as_user, 1)],
         "largest loss gap": round(gap, 4),
         "losses agree": gap < 0.03,
         "peak GB": peak and round(peak, 1),
