@@ -33,7 +33,7 @@ class Networkx:
     def index(self) -> dict[Hashable, int]:
         return {key: i for i, key in enumerate(self.keys)}
 
-    def make(self) -> "nx.MultiDiGraph[str]":
+    def make(self) -> nx.MultiDiGraph[str]:
         """Return a new copy, which its holder may change. It has no refuted edges, and no inverse ones."""
         import networkx as nx
 
@@ -51,7 +51,7 @@ class Networkx:
             data.update(claims[claim] | relations[relation])
         return made
 
-    def with_edges_of(self, changed: "nx.DiGraph[Any]") -> Graph:
+    def with_edges_of(self, changed: nx.DiGraph[Any]) -> Graph:
         """Return the graph with another's edges. A node that the other lacks stays, unconnected, so indices hold."""
         for key, data in changed.nodes(data=True):
             if key not in self.index:

@@ -59,7 +59,7 @@ class Evidence(NamedTuple):
     abstention: Abstention | None = None
 
     @classmethod
-    def of_nodes(cls, nodes: Ints) -> "Evidence":
+    def of_nodes(cls, nodes: Ints) -> Evidence:
         """Make evidence of linked nodes alone, with no edges."""
         return cls(nodes, len(nodes), np.ones(len(nodes)), np.zeros((0, 3), dtype=np.int64))
 
@@ -68,7 +68,7 @@ class Evidence(NamedTuple):
         """This is the first answer, or the first node of evidence that proposes none."""
         return next(iter((self.nodes if self.answers is None else self.answers).tolist()), None)
 
-    def ranked(self) -> "Evidence":
+    def ranked(self) -> Evidence:
         """Put the nodes that are not linked in order of activation."""
         order = np.append(
             np.arange(self.linked), self.linked + np.argsort(-self.activation[self.linked :], kind="stable")

@@ -9,7 +9,7 @@ from functools import cached_property
 from hashlib import sha256
 from itertools import chain
 from math import prod
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -33,7 +33,6 @@ __all__ = ["Claim", "Edge", "Graph", "GraphBuilder", "Ints", "Node", "Relation",
 
 Ints = NDArray[np.int64]
 Floats = NDArray[np.float64]
-Item = TypeVar("Item", str, Side)
 PIECE = 10_000  # This many records are hashed at a time.
 
 
@@ -76,7 +75,7 @@ class Graph:
 
     def in_split(self, split: str) -> NDArray[np.bool_]:
         """Return which rows of `triples` an import put in "train", "valid" or "test"."""
-        return np.array([claim.split == split for claim in self.claims], dtype=bool)[self.facts[:, 3]]
+        return np.array([claim.split == split for claim in self.claims], dtype=np.bool_).take(self.facts[:, 3])
 
     @property
     def wordings(self) -> list[str]:
@@ -153,7 +152,7 @@ def row_order(rows: NDArray[np.integer[Any]]) -> NDArray[np.intp]:
     """Return the order that sorts rows of numbers from 0 up. Rows packed into one number sort several times faster."""
     sizes = [int(most) + 1 for most in rows.max(axis=0, initial=0)]
     if prod(sizes) >= 2**63:
-        return np.lexsort(rows.T[::-1])
+        return np.asarray(np.lexsort(rows.T[::-1]), np.int64)
     return np.argsort(np.ravel_multi_index(tuple(rows.T), sizes))
 
 
@@ -183,7 +182,7 @@ class GraphBuilder:
     def source(self, key: str, citation: str = "", **details: str) -> str:
         """Add a source, with any of url, doi, licence and credit, and return its key."""
         source = Source(key, citation, **details)
-        self.sources[key] = Source._make(map(_fuller, source, self.sources.get(key, source)))
+        self.sources[key] = Source._make(map(_fuller, source, self.sources.get(key, source), strict=True))
         return key
 
     def node(
@@ -274,7 +273,7 @@ class GraphBuilder:
 
 def _merged(a: Node, b: Node) -> Node:
     """This is symmetric, so that the order of insertion cannot show."""
-    key, name, kind, description, half, region, cluster = map(_fuller, a[:7], b[:7])
+    key, name, kind, description, half, region, cluster = map(_fuller, a[:7], b[:7], strict=True)
     return Node(
         *(key, name, kind, description, half, region, cluster, max(a.status, b.status, key=STATUSES.index)),
         aliases=_ordered({*a.aliases, *b.aliases, a.name, b.name} - {name}),
@@ -291,7 +290,7 @@ def _fuller(a: str, b: str) -> str:
     return a if (len(a), a) > (len(b), b) else b
 
 
-def _ordered(items: Iterable[Item]) -> tuple[Item, ...]:
+def _ordered[Item: (str, Side)](items: Iterable[Item]) -> tuple[Item, ...]:
     if isinstance(items, str):
         raise TypeError(f"Give a list, not the one string {items!r}.")
     return tuple(sorted(set(items))) if items else ()

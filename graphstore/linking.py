@@ -72,7 +72,7 @@ class _Match(NamedTuple):
     def rank(self) -> tuple[bool, int, bool]:
         return self.proper, self.mention.end - self.mention.start, self.exact
 
-    def extends(self, other: "_Match") -> bool:
+    def extends(self, other: _Match) -> bool:
         """Say whether this is the other name with more words that mean something, as "Heat wave" is to "Heat"."""
         around = self.mention.start <= other.mention.start and other.mention.end <= self.mention.end
         return around and not FUNCTION_WORDS.issuperset(set(self.words) - set(other.words))

@@ -1,17 +1,15 @@
 """These records are what a graph is made of. Every record is immutable, hashable and plain JSON."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple, Self, TypeVar
+from typing import Any, NamedTuple, Self
 
 ESTABLISHED, DEBATED, REFUTED = STATUSES = ("established", "debated", "refuted")  # in order of doubt
 FOR, AGAINST, MIXED = STANCES = ("for", "against", "mixed")
 MACHINE, COGNITION = HALVES = ("machine", "cognition")
 SPLITS = ("train", "valid", "test")
 
-Value = TypeVar("Value")
 
-
-class Frozen(dict[str, Value]):
+class Frozen[Value](dict[str, Value]):
     """This is a small mapping inside a record. Never change one: records share them."""
 
     __slots__ = ()
@@ -23,7 +21,7 @@ class Frozen(dict[str, Value]):
 EMPTY: Frozen[Any] = Frozen()
 
 
-def frozen(mapping: Mapping[str, Value]) -> Frozen[Value]:
+def frozen[Value](mapping: Mapping[str, Value]) -> Frozen[Value]:
     return Frozen(sorted(mapping.items())) if mapping else EMPTY
 
 

@@ -39,7 +39,7 @@ class SpreadingActivation(Adjacency):
         self._index(Adjacency.of(graph), graph.confidence * signs[graph.triples[:, 1]], weights)
         self._signs = signs
 
-    def within(self, evidence: Evidence) -> "SpreadingActivation":
+    def within(self, evidence: Evidence) -> SpreadingActivation:
         """Return the same over a subgraph alone, whose nodes are numbered by their places in it."""
         inner = copy.copy(self)
         adjacency = Adjacency(evidence.edges, len(evidence.nodes), self.relations)
@@ -113,7 +113,7 @@ class SpreadingActivation(Adjacency):
         return np.array([float(name == lens) for name in self.lenses])
 
     def gains(self, nodes: Ints, focus: Floats) -> Floats:
-        return 1 + self._lens_weights[nodes] @ focus
+        return np.asarray(1 + self._lens_weights[nodes] @ focus, np.float64)
 
     def _among(self, nodes: Ints) -> Ints:
         rows, head = ranges(self.starts[nodes], self._inverse_starts[nodes])

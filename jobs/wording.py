@@ -58,4 +58,4 @@ def aligned(rows: Iterable[Sequence[object]]) -> list[str]:
 
     cells = [[" ".join(printable(cell).split()) for cell in row] for row in rows]
     widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
-    return ["  ".join(map(set_cell_size, row, widths)).rstrip() for row in cells]
+    return ["  ".join(map(set_cell_size, row, widths, strict=True)).rstrip() for row in cells]

@@ -8,7 +8,7 @@ from contextlib import suppress
 from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import huggingface_hub
 import torch
@@ -23,7 +23,6 @@ from graphstore.errors import InputError
 from graphstore.hashing import content_hash, file_hash
 from kernel.specs.spec import FRESH_TINY, HASHED, Backbone, Features
 
-Model = TypeVar("Model", Backbone, Features)
 BUILT_IN = "built-in"
 E5 = re.compile(r"(^|[/_-])e5-(?!.*instruct)", re.IGNORECASE)  # their repositories do not state their prefixes
 FORMAT_1_SUFFIXES = (".json", ".safetensors", ".bin", ".model", ".txt")
@@ -40,7 +39,7 @@ transformers.logging.set_verbosity_error()
 transformers.logging.disable_progress_bar()
 
 
-def pin(model: Model, where: str) -> Model:
+def pin[Model: (Backbone, Features)](model: Model, where: str) -> Model:
     """Fix the revision, which is a hub commit or the hash of a folder's files, and an embedder's prefixes."""
     pinned = _at_revision(model, where)
     if not isinstance(pinned, Features) or pinned.model == HASHED:
@@ -58,7 +57,7 @@ def _prefixes(features: Features) -> dict[str, str]:
     return prompts
 
 
-def _at_revision(model: Model, where: str) -> Model:
+def _at_revision[Model: (Backbone, Features)](model: Model, where: str) -> Model:
     if model.model == (FRESH_TINY if isinstance(model, Backbone) else HASHED):
         return model.model_copy(update={"revision": BUILT_IN})
     folder = Path(model.model).expanduser()

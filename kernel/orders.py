@@ -61,7 +61,7 @@ class WorkOrder:
         return _adapter(WorkOrder).dump_json(self).decode()
 
     @staticmethod
-    def from_json(text: str | bytes) -> "WorkOrder":
+    def from_json(text: str | bytes) -> WorkOrder:
         order: WorkOrder = _adapter(WorkOrder).validate_json(text)
         return order
 
@@ -71,7 +71,7 @@ class Started:
     environment: dict[str, Any]  # code, libraries, device and precision
 
     @classmethod
-    def on(cls, device: str, precision: str, libraries: Iterable[str] = ()) -> "Started":
+    def on(cls, device: str, precision: str, libraries: Iterable[str] = ()) -> Started:
         """Describe where the next runs finish, with the versions of kg, Python and the libraries that are named."""
         versions = {"python": platform.python_version()} | {name: version(name) for name in libraries}
         return cls({"device": device, "precision": precision, "code": provenance.code_version(), "libraries": versions})

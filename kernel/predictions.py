@@ -53,7 +53,7 @@ class AnswerSet(NamedTuple):
 OwnScores = dict[str, list[float]]  # by each of the user's own metrics
 
 
-def _detail(item: int, made: "Choices | Generations", answers: list[AnswerSet] | None = None) -> dict[str, Any] | None:
+def _detail(item: int, made: Choices | Generations, answers: list[AnswerSet] | None = None) -> dict[str, Any] | None:
     parts: dict[str, Sequence[Trace | AnswerSet] | None] = {"answers": answers, "trace": made.traces}
     detail: dict[str, Any] = {name: each[item]._asdict() for name, each in parts.items() if each}
     if made.own:
@@ -193,7 +193,7 @@ Predictions = Choices | Generations | Ranks | NodeSets
 
 def correct(predictions: Predictions) -> list[bool]:
     if isinstance(predictions, Choices):
-        return list(map(eq, predictions.answers, predictions.choices))
+        return list(map(eq, predictions.answers, predictions.choices, strict=True))
     return [row.choice == 0 for row in predictions.rows()]
 
 

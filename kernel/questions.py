@@ -36,7 +36,7 @@ class Question(NamedTuple):
         """Whether its answer lies past the graph's end. Its `options` are then taken for forms of one answer."""
         return bool(self.bridges) and not self.true_nodes
 
-    def to_bridge(self) -> "Question":
+    def to_bridge(self) -> Question:
         """Return the part that the graph answers, as a question whose right nodes are the bridges."""
         entity = self.topics[0] if self.topics else self.entity
         return self._replace(entity=entity, true_nodes=self.bridges, option_nodes=self.bridges, answer=0, free=True)

@@ -20,7 +20,7 @@ def main() -> None:
         from kg import cli
 
         cli.main()
-    except (KeyboardInterrupt, Exception):
+    except KeyboardInterrupt, Exception:
         if not interrupted:
             raise
         sys.exit(INTERRUPTED)  # numpy and torch turn an interrupt during their import into errors of their own.

@@ -25,7 +25,7 @@ class Housekeeping:
         notes: bool = True,
         keep_paths: bool = False,
         force: bool = False,
-    ) -> "Shared":
+    ) -> Shared:
         """As `kg exp share --json`."""
         from jobs.sharing import sending
 
@@ -41,7 +41,7 @@ class Housekeeping:
 
     def import_experiment(
         self, file: str | Path, new_id: str | None = None, *, head: str | None = None, models: Sequence[str | Path] = ()
-    ) -> "Received":
+    ) -> Received:
         """As `kg exp import --json`, with `new_id` for its `--as`."""
         from jobs.sharing import checking, receiving
 

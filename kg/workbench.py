@@ -35,7 +35,7 @@ Folder = str | Path | None  # where a published set is, for a spec that runs on 
 
 def _closing_the_file(method: Callable[..., Any]) -> Callable[..., Any]:
     @wraps(method)
-    def call(self: "Workbench", *arguments: Any, **keywords: Any) -> Any:
+    def call(self: Workbench, *arguments: Any, **keywords: Any) -> Any:
         with self.db:
             return method(self, *arguments, **keywords)
 
@@ -109,7 +109,7 @@ class Workbench(Housekeeping):
 
         return report.write(self.db, experiment, "html" if html else "markdown")
 
-    def verify(self, head: str | None = None) -> "Verification":
+    def verify(self, head: str | None = None) -> Verification:
         """As `kg exp verify --json`."""
         from jobs.ledger import verification
 
@@ -190,7 +190,7 @@ class Workbench(Housekeeping):
         *_, last = queue.watch(self.db, job)
         return last
 
-    def load(self, experiment: str, arm: str, seed: int | None = None, graph: str | None = None) -> "TrainedRun":
+    def load(self, experiment: str, arm: str, seed: int | None = None, graph: str | None = None) -> TrainedRun:
         """A finished run, whose `ask(question)` is as `kg ask --json`. The command's notices are given as warnings."""
         from jobs.ledger import trained
 

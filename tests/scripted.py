@@ -31,7 +31,7 @@ def finish(db, experiment_id, accuracy=HEALTHY, *, only=None, code=None):
                 for probe in ["", *arm["probes"]]
             }
             if arm["retriever"] == "search":
-                scores[""] = replace(scores[""], traces=list(map(_trace, questions, correct(scores[""]))))
+                scores[""] = replace(scores[""], traces=list(map(_trace, questions, correct(scores[""]), strict=True)))
             if arm["layers"]:
                 curves.append(db, [run], ["loss", "gate/2"], 1, [[[3.0, 2.0, 1.0], [0.0, 0.25, 0.5]]])
             trained = {"gate": 0.5, "parameters": 1234.0} if arm["layers"] else {}

@@ -2,7 +2,7 @@
 
 from collections.abc import Coroutine
 from time import monotonic
-from typing import Any, TypeVar
+from typing import Any
 
 from rich.text import Text
 from textual.dom import DOMNode
@@ -15,7 +15,6 @@ from tui.dialogs import ConsentDialog, Dialog
 from tui.store import Store
 from tui.theme import ThemedApp
 
-T = TypeVar("T")
 MESSAGE_SECONDS, PROBLEM_SECONDS = 4, 8
 
 
@@ -38,7 +37,7 @@ class BaseApp(ThemedApp[None]):
         self._errors_shown_until.clear()
         super().clear_notifications()
 
-    async def ask(self, dialog: Dialog[T]) -> T | None:
+    async def ask[T](self, dialog: Dialog[T]) -> T | None:
         """Show a dialog and wait for its answer. This works only inside `run_in_background`."""
         return await self.push_screen_wait(dialog)
 

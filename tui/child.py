@@ -12,7 +12,7 @@ import sys
 from collections.abc import Callable
 from multiprocessing.connection import Connection, Pipe
 from tempfile import TemporaryFile
-from typing import IO, TypeVar
+from typing import IO
 
 from graphstore import gc
 from graphstore.errors import InputError
@@ -20,12 +20,11 @@ from jobs.queueing.worker import WorkerError
 from kernel.consent import ConsentError
 from kernel.failures import ExternalError
 
-T = TypeVar("T")
 POLL_SECONDS, RESIDENT_POLL_SECONDS = 0.05, 0.01
 EXPECTED_ERRORS = (InputError, WorkerError, OSError, sqlite3.Error)  # the user or the machine can put these right
 
 
-async def call(work: Callable[[], T]) -> T:
+async def call[T](work: Callable[[], T]) -> T:
     """`work` must be picklable, as a `functools.partial` of a module's function is."""
     with TemporaryFile() as request, TemporaryFile() as reply, TemporaryFile("w+", errors="replace") as log:
         pickle.dump(work, request)
@@ -48,7 +47,7 @@ class Resident:
     def __init__(self) -> None:
         self._child: tuple[subprocess.Popen[bytes], Connection, IO[str]] | None = None
 
-    async def call(self, work: Callable[[], T]) -> T:
+    async def call[T](self, work: Callable[[], T]) -> T:
         if self._child is None or self._child[0].poll() is not None:
             self.close()
             log: IO[str] = TemporaryFile("w+", errors="replace")  # noqa: SIM115
@@ -61,7 +60,7 @@ class Resident:
             while not connection.poll():
                 await asyncio.sleep(RESIDENT_POLL_SECONDS)
             outcome: T | Exception = connection.recv()
-        except (EOFError, ConnectionError):
+        except EOFError, ConnectionError:
             await asyncio.to_thread(process.wait)
             raise _ended(process, log) from None
         except asyncio.CancelledError:

@@ -1,7 +1,7 @@
 """A dialog is a window over a page. It asks a question, takes a line or a choice, or shows a long text."""
 
 from collections.abc import Mapping, Sequence
-from typing import ClassVar, TypeVar
+from typing import ClassVar
 
 from rich.text import Text
 from textual.app import ComposeResult
@@ -17,11 +17,10 @@ from tui.widgets.key_bar import KeyBar
 from tui.widgets.label import Label
 from tui.widgets.table import Row, Table
 
-T = TypeVar("T")
 NEXT_STEPS = {"edit": "Edit again", "pilot": "Pilot", "register": "Register", "submit": "Register and submit"}
 
 
-class Dialog(ModalScreen[T | None]):
+class Dialog[T](ModalScreen[T | None]):
     """Every dialog returns None when it is closed with Escape."""
 
     BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "dismiss", "Close")]

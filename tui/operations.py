@@ -37,7 +37,7 @@ class RunToAsk(NamedTuple):
     snapshot: str
 
 
-_loaded: dict[RunToAsk, "TrainedRun"] = {}
+_loaded: dict[RunToAsk, TrainedRun] = {}
 
 
 def ask(db: Database, run: RunToAsk, question: str) -> tuple[Reply, list[str]]:

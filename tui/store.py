@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import Concatenate, ParamSpec, TypeVar
+from typing import Concatenate
 
 from graphstore.errors import InputError
 from graphstore.storage import locks
@@ -14,9 +14,6 @@ from jobs.database import connect
 from jobs.queueing import queue, worker
 from kernel import consent
 from tui import child
-
-P = ParamSpec("P")
-T = TypeVar("T")
 
 
 class Store:
@@ -38,21 +35,23 @@ class Store:
         before, self._seen = self._seen, (version, worker.status(db), *map(locks.is_held, self._job_locks))
         return before != self._seen
 
-    async def call(self, work: Callable[Concatenate[Database, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
+    async def call[**P, T](self, work: Callable[Concatenate[Database, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
         """Call `work` on a thread. It has its own connection, so a write that waits for the lock holds up no read."""
         return await self._with_consent(lambda: asyncio.to_thread(_connected, self.path, work, *args, **kwargs))
 
-    async def call_in_child(self, work: Callable[Concatenate[Database, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
+    async def call_in_child[**P, T](
+        self, work: Callable[Concatenate[Database, P], T], *args: P.args, **kwargs: P.kwargs
+    ) -> T:
         """Call `work` in a child process, which may load torch and which finishes even if the app closes."""
         return await self._with_consent(lambda: child.call(partial(_connected, self.path, work, *args, **kwargs)))
 
-    async def call_in(
+    async def call_in[**P, T](
         self, process: child.Resident, work: Callable[Concatenate[Database, P], T], *args: P.args, **kwargs: P.kwargs
     ) -> T:
         """Call `work` in a child process that stays, and so keeps whatever earlier calls loaded."""
         return await self._with_consent(lambda: process.call(partial(_connected, self.path, work, *args, **kwargs)))
 
-    async def _with_consent(self, attempt: Callable[[], Awaitable[T]]) -> T:
+    async def _with_consent[T](self, attempt: Callable[[], Awaitable[T]]) -> T:
         while True:
             try:
                 return await attempt()
@@ -62,6 +61,8 @@ class Store:
                 consent.grant(refusal.requests)
 
 
-def _connected(path: Path, work: Callable[Concatenate[Database, P], T], /, *args: P.args, **kwargs: P.kwargs) -> T:
+def _connected[**P, T](
+    path: Path, work: Callable[Concatenate[Database, P], T], /, *args: P.args, **kwargs: P.kwargs
+) -> T:
     with connect(path) as db:
         return work(db, *args, **kwargs)

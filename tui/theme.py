@@ -1,13 +1,10 @@
 """The app and its welcome screen share this theme."""
 
-from typing import TypeVar
-
 from textual.app import App
 from textual.theme import Theme
 
 from tui.text import ACCENT, BAD, GOOD, WARNING
 
-T = TypeVar("T")
 THEME = Theme(
     "kg",
     primary="#005f87",
@@ -22,7 +19,7 @@ THEME = Theme(
 )
 
 
-class ThemedApp(App[T]):
+class ThemedApp[T](App[T]):
     TITLE = "kgtui"
     CSS_PATH = "app.tcss"
 

@@ -8,11 +8,11 @@ if TYPE_CHECKING:
 
 
 class Built(NamedTuple):
-    graph: "Graph"
+    graph: Graph
     notes: list[str]  # what was lacking or left out, and what stands in for it
 
 
-def is_canonical(graph: "Graph") -> bool:
+def is_canonical(graph: Graph) -> bool:
     return any(node.half for node in graph.nodes)
 
 

@@ -26,7 +26,7 @@ class TroubleshootingPath(NamedTuple):
     fix: Node
 
 
-def paths(graph: "Graph") -> list[TroubleshootingPath]:
+def paths(graph: Graph) -> list[TroubleshootingPath]:
     """Return every path that the graph holds, by symptom. An imported graph usually has none."""
     steps: list[dict[int, list[int]]] = [defaultdict(list) for _ in STEPS]
     for relation, tails in zip(STEPS, steps, strict=True):
@@ -43,7 +43,7 @@ def paths(graph: "Graph") -> list[TroubleshootingPath]:
     ]
 
 
-def add_path(cluster: "Cluster", path: dict[str, Any], cause: str, binaries: dict[str, str], confidence: float) -> None:
+def add_path(cluster: Cluster, path: dict[str, Any], cause: str, binaries: dict[str, str], confidence: float) -> None:
     def step(kind: str) -> str:
         command = path[kind].get("command", "")
         attributes = {"command": command} if command else {}

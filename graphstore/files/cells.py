@@ -118,7 +118,7 @@ def parts(text: str) -> list[str]:
     if re.fullmatch(r"""\[\s*(['"].*['"])?\s*\]""", text):
         try:
             items = ast.literal_eval(re.sub(r"""(?<=['"])\s+(?=['"])""", ",", text))  # numpy writes no commas.
-        except (ValueError, SyntaxError):
+        except ValueError, SyntaxError:
             items = [text]
     return [part for item in items if (part := str(item).strip())]
 

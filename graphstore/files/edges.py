@@ -82,7 +82,7 @@ class Edges:
         kept, kept_as = edges.compress(is_first, 0), np.cumsum(is_first) - 1
         more: dict[int, set[str]] = defaultdict(set)
         for row in np.flatnonzero(edges[:, 3] != kept[kept_as, 3]).tolist():
-            more[kept_as[row]].update(claims[edges[row, 3]].sources)
+            more[int(kept_as[row])].update(claims[edges[row, 3]].sources)
         for row, sources in more.items():
             claim = claims[kept[row, 3]]
             kept[row, 3] = self._claims[claim._replace(sources=tuple(sorted(sources.union(claim.sources))))]

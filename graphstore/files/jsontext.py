@@ -27,7 +27,7 @@ def is_json_lines(path: Path, dialect: Dialect) -> bool:
         lines = list(islice(filter(str.strip, iter(lambda: file.readline(LONGEST_LINE), "")), 2))
     try:
         return len(lines) == 2 and isinstance(DECODER.decode(lines[0]), dict | list)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return False
 
 

@@ -25,7 +25,7 @@ class Batch(NamedTuple):
     numbers: Sequence[int]
     rows: Sequence[Sequence[Any]]
 
-    def only(self, wanted: Sequence[object]) -> "Batch":
+    def only(self, wanted: Sequence[object]) -> Batch:
         return Batch(list(compress(self.numbers, wanted)), list(compress(self.rows, wanted)))
 
 
@@ -224,7 +224,7 @@ class _Reader:
     def _numbered(self, batch: Batch, number: Callable[..., int], found: list[Sequence[str]]) -> list[int]:
         done: list[int] = []
         try:
-            done.extend(map(number, *found) if found else [number()] * len(batch.rows))
+            done.extend(map(number, *found, strict=True) if found else [number()] * len(batch.rows))
         except ValueError as error:
             at = len(done)
             raise InputError(f"{self.table.where(batch.numbers[at])}: {shown(batch.rows[at])} {error}.") from error

@@ -43,7 +43,7 @@ class Adjacency:
         self._known_spans: dict[int, dict[int, tuple[int, int]]] = {}
 
     @staticmethod
-    def of(graph: Graph) -> "Adjacency":
+    def of(graph: Graph) -> Adjacency:
         """Index a graph once, for as long as it lives."""
         if graph not in _INDEXED:
             _INDEXED[graph] = Adjacency(graph.triples, len(graph.nodes), len(graph.relations))

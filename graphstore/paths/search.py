@@ -13,7 +13,7 @@ the size of the graph.
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -125,9 +125,10 @@ class PathSearch:
         parent, relation = np.divmod(steps, self.relations)
         topic, edges = states.topic[parent], edges[steps]
         totals = states.scores[parent] + scores.relations[topic, :, hop, relation]
-        likelihood = np.logaddexp.reduce(totals[:, hop:], axis=1)
+        likelihood: Scores = np.asarray(np.logaddexp.reduce(totals[:, hop:], axis=1))
 
-        priority, distance = np.where(likelihood >= least[topic], likelihood, -np.inf), np.zeros(len(steps), np.int64)
+        priority: NDArray[Any] = np.where(likelihood >= least[topic], likelihood, -np.inf)
+        distance = np.zeros(len(steps), np.int64)
         if guides is not None:
             distance = self._distances(states, guides)[steps]
             priority = np.where(distance < hops - hop, priority - DETOUR * distance - np.log(edges) / 2, -np.inf)

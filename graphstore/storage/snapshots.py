@@ -33,7 +33,7 @@ COLUMNS = {
 JSON_COLUMNS = {"aliases", "sources", "sides", "lenses", "attributes", "heads", "tails"}
 
 
-def save(db: Database, name: str | None, graph: "Graph", progress: Callable[[int, int], None] | None = None) -> None:
+def save(db: Database, name: str | None, graph: Graph, progress: Callable[[int, int], None] | None = None) -> None:
     """Store the graph unless it is there already, and point any `name` at it. `progress` gets rows done and in all."""
     if name is not None:
         check_name(name)
@@ -53,7 +53,7 @@ def save(db: Database, name: str | None, graph: "Graph", progress: Callable[[int
             _discard_unpublished(db)
 
 
-def _stage(db: Database, graph: "Graph", progress: Callable[[int, int], None] | None) -> None:
+def _stage(db: Database, graph: Graph, progress: Callable[[int, int], None] | None) -> None:
     with db.write() as sql:
         snapshot = sql.execute(
             "INSERT INTO snapshots (hash, nodes, edges, relations) VALUES (?, ?, ?, ?)",
@@ -153,7 +153,7 @@ def node_names(db: Database, digest: str) -> list[str]:
     return db.column(query, [digest])
 
 
-def load(db: Database, digest: str) -> "Graph":
+def load(db: Database, digest: str) -> Graph:
     import numpy as np
 
     from graphstore.graph import Graph

@@ -6,17 +6,15 @@ So whatever stores them shares a lock until its experiment is there, and whateve
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from functools import wraps
-from typing import Concatenate, ParamSpec, TypeVar
+from typing import Concatenate
 
 from graphstore.storage import locks
 from graphstore.storage.database import Database
 
-P = ParamSpec("P")
-T = TypeVar("T")
 LOCK = "staging.lock"
 
 
-def stages(work: Callable[Concatenate[Database, P], T]) -> Callable[Concatenate[Database, P], T]:
+def stages[**P, T](work: Callable[Concatenate[Database, P], T]) -> Callable[Concatenate[Database, P], T]:
     @wraps(work)
     def holding(db: Database, /, *arguments: P.args, **keywords: P.kwargs) -> T:
         db.check_writable()

@@ -30,7 +30,7 @@ class FileState(NamedTuple):
     def of(cls, path: Path) -> Self | None:
         try:
             found = path.stat()
-        except (FileNotFoundError, NotADirectoryError):
+        except FileNotFoundError, NotADirectoryError:
             return None
         return cls(found.st_ino, found.st_size, found.st_mtime_ns)
 

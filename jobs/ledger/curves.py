@@ -22,8 +22,8 @@ _LAST_STEP = 2**63 - 1
 
 
 class Curve(NamedTuple):
-    steps: "NDArray[np.int64]"
-    values: "NDArray[np.float64]"
+    steps: NDArray[np.int64]
+    values: NDArray[np.float64]
 
 
 def append(

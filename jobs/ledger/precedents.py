@@ -33,7 +33,9 @@ class _Asked(NamedTuple):
 def _asked(spec: Spec, questions: list[Question], names: list[str]) -> _Asked:
     task = task_of(spec.task)
     entities = [words_of(names[q.entity] if 0 <= q.entity < len(names) else q.text) for q in questions]
-    return _Asked(set(entities), {content_hash(each)[:16] for each in map(task.identity_of, questions, entities)})
+    return _Asked(
+        set(entities), {content_hash(each)[:16] for each in map(task.identity_of, questions, entities, strict=True)}
+    )
 
 
 def question_keys(db: Database, experiment: Experiment) -> set[str]:

@@ -32,7 +32,7 @@ def finished(db: Database, experiment: Experiment) -> list[tuple[str, int]]:
 
 def load(
     db: Database, experiment_id: str, arm: str, seed: int | None = None, device: str = "auto", graph: str | None = None
-) -> "TrainedRun":
+) -> TrainedRun:
     """By default the first seed, which is no choice of the best one, and the snapshot that the experiment froze."""
     from jobs.ledger import question_sets  # These load numpy and pydantic, which listing runs does without.
     from kernel.specs.spec import Spec

@@ -164,7 +164,7 @@ def _conclusions(db: Database, experiment_id: str) -> Iterator[Problem]:
             yield record, "the runs that it needs have no results"
             continue
         again = found.verdict(name)
-        same_numbers = all(map(_close, again.numbers, map(float, numbers)))
+        same_numbers = all(map(_close, again.numbers, map(float, numbers), strict=False))
         if (again.verdict, again.caveat) != (word, caveat) or not same_numbers:
             was, now = words.label(word, caveat), words.label(again.verdict, again.caveat)
             yield record, f"it is stored as {was}, but the per-question scores give {now}: {again.sentence.rstrip('.')}"

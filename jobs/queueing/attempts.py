@@ -56,7 +56,7 @@ class Attempt:
                         one.start(share, self.claim.log_path)
                     self._follow(dict(enumerate(trainers)))
             self.settle()
-        except (LostClaimError, MovedError):
+        except LostClaimError, MovedError:
             pass
         except Exception as error:
             self.blame(error)

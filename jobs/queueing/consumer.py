@@ -60,7 +60,7 @@ def run(path: Path, cluster: str | None = None) -> None:
     log.info("The worker has stopped.")
 
 
-def _pool(db: Database, cluster: str | None) -> "Pool":
+def _pool(db: Database, cluster: str | None) -> Pool:
     if cluster is None:
         from jobs.queueing import devices
         from jobs.queueing.trainers.local import LocalPool

@@ -107,7 +107,7 @@ def _own_requests(db: Database) -> list[Request]:
         try:
             text = (_folder() / token).read_bytes() if re.fullmatch("[0-9a-f]{32}", str(token)) else b""
             *given_for, command, folder = json.loads(text)
-        except (OSError, ValueError):
+        except OSError, ValueError:
             continue
         if given_for == [job_id, experiment]:
             found.append(Request(token, job_id, state, job_state, command, folder))
@@ -128,7 +128,7 @@ def _facts(db: Database, job_id: int) -> dict[str, str]:
     }
 
 
-def _launch(db: Database, each: Request) -> "Popen[bytes]":
+def _launch(db: Database, each: Request) -> Popen[bytes]:
     import subprocess
 
     with db.write() as sql:
@@ -178,7 +178,7 @@ def serve(db: Database, lock: int) -> None:
                         if not _any_waits(db):
                             os.close(lock)
                             return
-        except (OSError, sqlite3.OperationalError, InputError):  # The disk may be full, or the file being restored.
+        except OSError, sqlite3.OperationalError, InputError:  # The disk may be full, or the file being restored.
             seen = None
             time.sleep(RETRY_SECONDS)
         finally:

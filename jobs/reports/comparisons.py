@@ -1,7 +1,7 @@
 """This module puts two experiments side by side, as plain data."""
 
 from collections.abc import Callable, Mapping
-from typing import Any, Generic, TypedDict, TypeVar
+from typing import Any, TypedDict
 
 from graphstore.storage.database import Database
 from jobs.ledger import differences
@@ -10,11 +10,8 @@ from jobs.reports import hypotheses, summaries
 from jobs.reports.summary_types import ArmScores, ExperimentSummary, FiredTripwire, HypothesisSummary, Outcome
 from kernel.specs.versions import without_traits
 
-T = TypeVar("T")
-U = TypeVar("U")
 
-
-class Sides(TypedDict, Generic[T]):
+class Sides[T](TypedDict):
     a: T
     b: T
 
@@ -55,7 +52,7 @@ def _frozen(summary: ExperimentSummary) -> dict[str, Any]:
     return {key: value for key, value in without_traits(summary["spec"]).items() if key != "id"} | inputs
 
 
-def _paired(a: Mapping[str, T], b: Mapping[str, T], part: Callable[[T], U]) -> dict[str, Sides[U | None]]:
+def _paired[T, U](a: Mapping[str, T], b: Mapping[str, T], part: Callable[[T], U]) -> dict[str, Sides[U | None]]:
     return {
         name: {"a": part(a[name]) if name in a else None, "b": part(b[name]) if name in b else None}
         for name in {**a, **b}

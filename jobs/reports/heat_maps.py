@@ -39,7 +39,7 @@ class HeatMap(NamedTuple):
     scale: Scale | None  # None until some arm has a score
     note: str
 
-    def transposed(self) -> "HeatMap":
+    def transposed(self) -> HeatMap:
         tiles = [list(column) for column in zip(*self.tiles, strict=True)]
         return self._replace(rows=self.columns, columns=self.rows, tiles=tiles)
 

@@ -32,7 +32,7 @@ class CodeVersion(TypedDict):
     commit: str | None
     dirty: bool | None
     fingerprint: str
-    versions: NotRequired[list["CodeVersion"]]  # of a run that was resumed on changed code, the first one first
+    versions: NotRequired[list[CodeVersion]]  # of a run that was resumed on changed code, the first one first
 
 
 class Environment(TypedDict):

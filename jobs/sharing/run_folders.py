@@ -71,7 +71,7 @@ def _of_one_arm(spec: dict[str, Any], arm: str) -> dict[str, Any]:
     return cut
 
 
-def attach(model: Any, folder: str | Path, *, embedder: str | Path | None = None) -> "Attached":
+def attach(model: Any, folder: str | Path, *, embedder: str | Path | None = None) -> Attached:
     """Make a transformers model's `generate` answer as the run that `kg exp export --what weights` wrote to `folder`.
 
     `embedder` is needed only if the run's sentence embedder was a folder on the machine that it was trained on.

@@ -34,7 +34,7 @@ class Lengths(NamedTuple):
     generated: float
 
     @classmethod
-    def of(cls, tokenizer: Tokenizer, questions: Sequence[Question]) -> "Lengths":
+    def of(cls, tokenizer: Tokenizer, questions: Sequence[Question]) -> Lengths:
         sample = questions[:: max(1, len(questions) // SAMPLE)]
         options = tokenizer.answers([option for q in sample for option in (q.options[:1] if q.free else q.options)])
         prompt, answer = fmean(map(len, tokenizer.texts([q.text for q in sample]))), fmean(map(len, options))
@@ -57,7 +57,7 @@ class Costs(NamedTuple):
     lengths: Lengths
 
     @classmethod
-    def of(cls, backbone: Backbone, tokenizer: Tokenizer, questions: Sequence[Question]) -> "Costs":
+    def of(cls, backbone: Backbone, tokenizer: Tokenizer, questions: Sequence[Question]) -> Costs:
         return cls(
             backbone.depth, backbone.layer_cost, 2 * backbone.head.weight.numel(), Lengths.of(tokenizer, questions)
         )

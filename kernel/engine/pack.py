@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
@@ -23,8 +23,6 @@ from kernel.engine.subgraphs import NodeTable, SubgraphBatch, SubgraphTable
 from kernel.engine.unfrozen import Weights
 from kernel.mechanisms.mechanism import AnswerPrefix, Context, MechanismOutput, Setting
 from kernel.specs.spec import Arm
-
-T = TypeVar("T")
 
 
 class Inputs(NamedTuple):
@@ -66,7 +64,7 @@ class Kernels(NamedTuple):
     token_losses: Callable[..., Tensor] = token_losses
     inject: Callable[..., Tensor] = inject
 
-    def compiled(self) -> "Kernels":
+    def compiled(self) -> Kernels:
         torch.compiler.reset()  # other packs' shapes would count towards the limit on recompiling
         return Kernels(*(torch.compile(kernel, dynamic=False) for kernel in self))
 
@@ -192,7 +190,7 @@ class PackedRuns:
         own = None if signal is None else rows.spread(signal[run])
         return rows.at_slots(self.plainly(weights, run, lambda: own, read)[0], places)
 
-    def plainly(self, weights: Weights, run: int, signal: Callable[[], Tensor | None], work: Callable[[], T]) -> T:
+    def plainly[T](self, weights: Weights, run: int, signal: Callable[[], Tensor | None], work: Callable[[], T]) -> T:
         """Do some work with the whole model as one run has changed it. `signal` gives [rows, tokens so far, width]."""
         backbone = self.backbone
 

@@ -32,7 +32,7 @@ class MicrobatchSize(NamedTuple):
     runs: int  # at once
     items: int  # of each run at once
 
-    def halved(self) -> "MicrobatchSize | None":
+    def halved(self) -> MicrobatchSize | None:
         if self.runs > 1:
             return self._replace(runs=-(-self.runs // 2))
         return self._replace(items=-(-self.items // 2)) if self.items > 1 else None

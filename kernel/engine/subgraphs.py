@@ -63,7 +63,7 @@ class SubgraphTable:
     def take(self, runs: slice, items: Tensor) -> SubgraphBatch:
         return SubgraphBatch(*(part[self.view_of_run[runs, None], items] for part in self.stored))
 
-    def only(self, questions: list[int]) -> "SubgraphTable":
+    def only(self, questions: list[int]) -> SubgraphTable:
         fewer = copy.copy(self)
         fewer.stored = SubgraphBatch(*(part[:, questions] for part in self.stored))
         return fewer

@@ -65,7 +65,7 @@ class FrozenEncoder:
         is_kept = len(texts) >= WORTH_KEEPING
         states = disk_cache.tensors(["states", self.model.identity, prompts], make) if is_kept else make()
         parts = (states[name].to(self.device).split(list(map(len, prompts))) for name in TokenStates._fields)
-        return list(map(TokenStates, *parts))
+        return list(map(TokenStates, *parts, strict=True))
 
     def _states(self, prompts: list[list[int]]) -> dict[str, torch.Tensor]:
         cache = Cache(self.model.backbone, [Item(prompt, [[0]]) for prompt in prompts], Needs({0, self.layer}, set()))

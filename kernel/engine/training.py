@@ -168,7 +168,7 @@ class Training:
             output = self.runs.run_mechanism(model.weights, cache, places, subgraphs, places.read())
             read = [output["signal"], output["prompt_signal"], output.get("node_scores", items).clamp(-30, 30)]
             signals.append([part.double().cpu().numpy() for part in read])
-        return {"edge_sensitivity": max(map(audit.sensitivity, *signals))}
+        return {"edge_sensitivity": max(map(audit.sensitivity, *signals, strict=True))}
 
     def _accuracy(self, index: int) -> float:
         return fmean(correct(self._scorer(index).own(self._model(index), self.tables[""], self.inputs.evidence)[1]))

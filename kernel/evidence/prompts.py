@@ -31,7 +31,7 @@ class Prompting(NamedTuple):
     finds_topic: bool = False
 
     @classmethod
-    def of(cls, arm: Arm, seed: int) -> "Prompting":
+    def of(cls, arm: Arm, seed: int) -> Prompting:
         view = None
         if arm.text:
             view = View.of(arm, seed)._replace(edges=True)
@@ -44,7 +44,7 @@ class Prompting(NamedTuple):
         direct: Literal["", "examples"] = "examples" if names_bridge else ""
         return cls(arm.text, view, arm.traits.soft_tokens, examples, arm.template, direct, at_topic)
 
-    def given(self, questions: Sequence[Question]) -> "Prompting":
+    def given(self, questions: Sequence[Question]) -> Prompting:
         """Leave out the default examples where the questions have options, since then there is no format to show."""
         return self._replace(examples=0) if self.examples is None and not questions[0].free else self
 
@@ -52,7 +52,7 @@ class Prompting(NamedTuple):
         count = DEFAULT_EXAMPLES if self.examples is None else self.examples
         return list(train[:: max(1, len(train) // max(1, count))][:count])
 
-    def without_graph(self) -> "Prompting":
+    def without_graph(self) -> Prompting:
         return self._replace(text=None, view=None, soft_tokens=0, template=self.template.replace("{evidence}", ""))
 
     def prompts(

@@ -84,7 +84,7 @@ class EvidenceStore:
             retriever.restore(self.encoder, self.learned[view.as_trained])
         return retriever
 
-    def embed(self, texts: Sequence[str], *, as_queries: bool = False) -> "Tensor":
+    def embed(self, texts: Sequence[str], *, as_queries: bool = False) -> Tensor:
         from kernel import embedding
         from kernel.training import hardware
 
@@ -107,7 +107,7 @@ class EvidenceStore:
         for stream, control in enumerate(_controls(view)):
             if _changes_evidence(control, view):
                 found = self._changed_evidence(view, control, stream, queries, found)
-        shown = list(map(Shown, found, questions))
+        shown = list(map(Shown, found, questions, strict=True))
         if view.probe not in ("edited", "distracted") or control_of(view.control).blind:
             return shown
         kind = edits.BridgeEditor if view.retrieval.finds_bridges else edits.Editor

@@ -26,7 +26,7 @@ def see(store: EvidenceStore, view: View, questions: Sequence[Question]) -> list
         is_usually_right = 2 * sum(each is not None for each in agreed.values()) > len(agreed)
         for index, own in agreed.items():
             found[index] = own or (Evidence.of_nodes(np.zeros(0, np.int64)) if is_usually_right else found[index])
-    return list(map(Shown, found, questions))
+    return list(map(Shown, found, questions, strict=True))
 
 
 def _agreeing(store: EvidenceStore, evidence: Evidence, question: Question) -> Evidence | None:

@@ -22,7 +22,7 @@ class Retrieval(NamedTuple):
     options: str  # as JSON
 
     @classmethod
-    def of(cls, arm: Arm) -> "Retrieval":
+    def of(cls, arm: Arm) -> Retrieval:
         return cls(arm.part("retriever"), canonical_json(arm.retrieval))
 
     @property
@@ -54,7 +54,7 @@ class View(NamedTuple):
     edges: bool = True  # whether its reader has any use for the evidence's edges
 
     @classmethod
-    def of(cls, arm: Arm, seed: int, probe: str = "") -> "View":
+    def of(cls, arm: Arm, seed: int, probe: str = "") -> View:
         view = cls(Retrieval.of(arm), arm.part("control"), seed, probe, bool(arm.channel), arm.traits.reads_edges)
         return view if probe or view.learns or control_of(view.control).changes_anything else view._replace(seed=0)
 
@@ -74,7 +74,7 @@ class View(NamedTuple):
         return question.to_bridge() if self.retrieval.finds_bridges else question
 
     @property
-    def as_trained(self) -> "View":
+    def as_trained(self) -> View:
         """The view that its retriever is trained under, which arms and probes can share."""
         return View(self.retrieval, self.control, self.seed)
 

@@ -24,7 +24,7 @@ class Dense(Retriever):
             return {"retrieved_nodes": 2 * task.retrieved_nodes}  # a fact may bring two new ones
 
     @cached_property
-    def _facts(self) -> "Tensor":
+    def _facts(self) -> Tensor:
         nodes, words = self.graph.nodes, self.graph.wordings
         return self.embed([f"{nodes[h].name} {words[r]} {nodes[t].name}." for h, r, t in self.graph.triples.tolist()])
 

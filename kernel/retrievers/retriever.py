@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 class Embed(Protocol):
     """The spec's sentence embedder."""
 
-    def __call__(self, texts: Sequence[str], *, as_queries: bool = False) -> "Tensor": ...
+    def __call__(self, texts: Sequence[str], *, as_queries: bool = False) -> Tensor: ...
 
 
 class Retriever(ABC):
@@ -38,14 +38,14 @@ class Retriever(ABC):
     reads_features: ClassVar[bool] = False
     """Whether it needs `embed`."""
 
-    embed: "Embed"
+    embed: Embed
 
     class Options(Settings):
         retrieved_nodes: int = Field(default=32, ge=2, le=256)
         """The most nodes in a question's evidence. The default is the task's."""
 
         @classmethod
-        def from_task(cls, task: "Task") -> dict[str, float]:
+        def from_task(cls, task: Task) -> dict[str, float]:
             """Return the defaults that follow from the task."""
             return {"retrieved_nodes": task.retrieved_nodes}
 
@@ -81,14 +81,14 @@ class Retriever(ABC):
 
 
 class TokenStates(NamedTuple):
-    embeddings: "Tensor"  # [T, D]
-    hidden: "Tensor"  # [T, D] entering the middle layer
+    embeddings: Tensor  # [T, D]
+    hidden: Tensor  # [T, D] entering the middle layer
 
 
 class TextEncoder(Protocol):
     """The arm's frozen language model, as a reader of texts."""
 
-    device: "torch.device"
+    device: torch.device
 
     def encode(self, texts: Iterable[str]) -> Mapping[str, TokenStates]: ...
 
@@ -115,8 +115,8 @@ class LearnedRetriever(Retriever):
         """Questions in each of those steps."""
 
     @abstractmethod
-    def stage(self, encoder: TextEncoder, examples: Sequence[Example], seed: int) -> "ModuleStage":
+    def stage(self, encoder: TextEncoder, examples: Sequence[Example], seed: int) -> ModuleStage:
         """Return the steps that train it. Its `module` then holds the weights that `restore` takes."""
 
     @abstractmethod
-    def restore(self, encoder: TextEncoder, weights: "dict[str, Tensor]") -> None: ...
+    def restore(self, encoder: TextEncoder, weights: dict[str, Tensor]) -> None: ...

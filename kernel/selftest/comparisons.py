@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Callable
 from functools import partial
 from itertools import islice
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
@@ -20,7 +20,6 @@ from kernel.specs.spec import Precision, Train
 from kernel.specs.specfiles import Written
 from kernel.training import checkpoints, hardware
 
-T = TypeVar("T")
 LAST = len(SEEDS) - 1  # the run that is scored, since the first would pass even if rows were mixed up
 FIRST_STEPS = EAGER_STEPS + 1  # in which kernels are compiled and the step is captured, and which are not timed
 SMALL_GRADIENT = 0.1  # of the whole one's norm; the error in a smaller part is measured against this much
@@ -41,7 +40,7 @@ class NotRunError(Exception):
     """Jobs do not take this path on this device."""
 
 
-def _timed(device: torch.device, work: Callable[[], T], *, warm: bool = True) -> tuple[T, float]:
+def _timed[T](device: torch.device, work: Callable[[], T], *, warm: bool = True) -> tuple[T, float]:
     """Libraries set themselves up at the first call, so by default the second one is timed."""
     if warm:
         work()

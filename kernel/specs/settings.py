@@ -1,7 +1,7 @@
 """This module has the base of every table in a spec, and the wording of what is wrong with one."""
 
 from collections.abc import Collection, Iterable
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
@@ -14,9 +14,6 @@ class Settings(BaseModel):
     )
 
 
-S = TypeVar("S", bound=Settings)
-
-
 def choice(value: object, known: Collection[str], where: str) -> str:
     if not isinstance(value, str) or value not in known:
         problem = "is missing" if value is None else f"= {value!r} is unknown"
@@ -24,7 +21,7 @@ def choice(value: object, known: Collection[str], where: str) -> str:
     return value
 
 
-def parse(kind: type[S], data: Any, where: str, *, also_known: Iterable[str] = ()) -> S:
+def parse[S: Settings](kind: type[S], data: Any, where: str, *, also_known: Iterable[str] = ()) -> S:
     """Validate one table. `where` is its dotted path, and `also_known` the keys that it shares it with."""
     if not isinstance(data, dict):
         raise InputError(f"{where} must be a table, such as [{where}], not {data!r}.")

@@ -277,7 +277,7 @@ class Spec(Settings):
         return metrics.of(self.model_dump(include={"method", "metric_traits"}))[name]
 
     @classmethod
-    def from_stored(cls, stored: Mapping[str, Any]) -> "Spec":
+    def from_stored(cls, stored: Mapping[str, Any]) -> Spec:
         """Read a frozen spec as the database holds it."""
         return cls.model_validate(versions.in_todays_names(versions.completed(dict(stored))))
 

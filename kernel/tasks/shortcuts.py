@@ -133,7 +133,7 @@ class Shortcuts:
             ],
         }
         if nodes:
-            rankings["highest degree"] = [starts[node + 1] - starts[node] if node >= 0 else 0 for node in nodes]
+            rankings["highest degree"] = [int(starts[node + 1] - starts[node]) if node >= 0 else 0 for node in nodes]
             rankings["usual type of answer"] = [self.types[template][self._type_of(node)] for node in nodes]
         if nodes and question.entity >= 0:
             evidence, name = self.evidence(question), self.graph.nodes[question.entity].name

@@ -6,9 +6,10 @@ Jobs, `kg exp check` and `kg doctor` all say this.
 import os
 import shlex
 import sys
+import sysconfig
 
 from kernel.training import cards, torch_builds
-from kernel.training.torch_builds import BUILDS, INDEXES, RELEASE
+from kernel.training.torch_builds import BUILDS, INDEXES
 
 ON_THE_CPU = "To train on the CPU instead, run `export CUDA_VISIBLE_DEVICES=` and `kg worker stop` first."
 
@@ -50,5 +51,10 @@ def _cure(card: torch_builds.Capability, installed_cuda: str | None) -> str:
         return f"Upgrade the NVIDIA driver to release {oldest} or later, and run `kg doctor`."
     if build.name == f"cu{installed_cuda}".replace(".", ""):
         return "That build suits the card and the driver, so see what `nvidia-smi` says, or restart the machine."
-    install = f"{shlex.quote(sys.executable)} -m pip install torch=={RELEASE}+{build.name}"
-    return f"Install the build that suits it: `{install} --index-url {INDEXES}/{build.name}`."
+    install = f"-m pip install {build.requirement} --index-url {INDEXES}/{build.name}"
+    if build.python not in ("", sysconfig.get_python_version()):
+        return (
+            f"The build that suits it needs Python {build.python}. Put python{build.python} on the PATH, delete .venv "
+            f"and use ./run again. Without ./run, install kg in that Python after `python{build.python} {install}`."
+        )
+    return f"Install the build that suits it: `{shlex.quote(sys.executable)} {install}`."

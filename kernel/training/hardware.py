@@ -7,7 +7,7 @@ import platform
 import time
 from collections.abc import Callable
 from functools import cache
-from typing import Literal, TypeVar
+from typing import Literal
 
 import torch
 
@@ -16,7 +16,6 @@ from kernel.orders import Started
 from kernel.specs.spec import Precision
 from kernel.training import gpu_faults, limits
 
-T = TypeVar("T")
 DTYPES = {"bf16": torch.bfloat16, "fp16": torch.float16, "fp32": torch.float32}
 
 
@@ -87,7 +86,7 @@ def reclaim() -> None:
     torch.cuda.empty_cache()
 
 
-def fitting(at_once: int, work: Callable[[int], T]) -> T:
+def fitting[T](at_once: int, work: Callable[[int], T]) -> T:
     """Return `work(at_once)`, begun again with half as many for as long as it runs out of memory."""
     while at_once > 1:
         try:

@@ -27,7 +27,7 @@ class Job(NamedTuple):
     stopping: Callable[[], bool]
 
     @classmethod
-    def of(cls, order: WorkOrder, emit: Emit, stopping: Callable[[], bool]) -> "Job":
+    def of(cls, order: WorkOrder, emit: Emit, stopping: Callable[[], bool]) -> Job:
         return cls(order, ProgressEstimator(emit), emit, stopping)
 
 

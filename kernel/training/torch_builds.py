@@ -1,14 +1,13 @@
 """This module says which build of torch suits an NVIDIA card and its driver.
 
 `./run` runs this file before anything is installed, so it imports only the standard library. It then prints the name of
-the build to install, or nothing if the default one will do.
+the build to install, its requirement and its Python, or nothing if the default one will do.
 """
 
 import subprocess
 from collections.abc import Sequence
 from typing import NamedTuple
 
-RELEASE = "2.13.0"  # The table below describes this one. Later releases may drop older cards.
 INDEXES = "https://download.pytorch.org/whl"
 
 Capability = tuple[int, int]
@@ -19,13 +18,19 @@ class Build(NamedTuple):
     oldest_card: Capability
     newest_card: Capability
     oldest_driver: int
+    release: str
+    python: str = ""  # the newest that it is built for, where that is older than kg's own
+
+    @property
+    def requirement(self) -> str:
+        return f"torch=={self.release}+{self.name}"
 
     def runs_on(self, card: Capability) -> bool:
         return self.oldest_card <= card <= self.newest_card
 
 
-DEFAULT = Build("cu130", (7, 5), (99, 0), 580)  # This is the one on PyPI.
-BUILDS = (DEFAULT, Build("cu126", (5, 0), (9, 0), 525))
+DEFAULT = Build("cu132", (7, 5), (99, 0), 580, "2.16.0")  # This is the one on PyPI.
+BUILDS = (DEFAULT, Build("cu126", (5, 0), (9, 0), 525, "2.14.1", "3.14"))  # Later releases have no CUDA 12 build.
 
 
 def best(cards: Sequence[Capability], driver: int) -> Build | None:
@@ -57,9 +62,9 @@ def for_this_machine() -> Build:
         rows = [line.split(",") for line in lines]
         cards = [divmod(round(10 * float(capability)), 10) for capability, _ in rows]
         return best(cards, int(rows[0][1].partition(".")[0])) or DEFAULT
-    except (OSError, subprocess.SubprocessError, ValueError, IndexError):  # There is no card, or no working driver.
+    except OSError, subprocess.SubprocessError, ValueError, IndexError:  # There is no card, or no working driver.
         return DEFAULT
 
 
 if __name__ == "__main__" and (wanted := for_this_machine()) != DEFAULT:
-    print(wanted.name)
+    print(wanted.name, wanted.requirement, wanted.python)

@@ -53,7 +53,7 @@ def _text(path: Path, room: int) -> str:
 def _parsed(source: str) -> ast.Module:
     try:
         return ast.parse(source)
-    except (SyntaxError, ValueError, RecursionError):  # Loading it says what is wrong, if it is ever imported.
+    except SyntaxError, ValueError, RecursionError:  # Loading it says what is wrong, if it is ever imported.
         return ast.Module([], [])
 
 

@@ -29,7 +29,7 @@ class Code:
     files: Mapping[str, str] = field(compare=False, repr=False)  # each one's text, by its relative path
 
     @classmethod
-    def of(cls, entry: str, files: Mapping[str, str]) -> "Code":
+    def of(cls, entry: str, files: Mapping[str, str]) -> Code:
         # The paths may come from someone else's database, and are written to disk.
         for name in files:
             if (path := PurePosixPath(name)).is_absolute() or ".." in path.parts or not name.isprintable():
@@ -39,7 +39,7 @@ class Code:
         return cls(content_hash([entry, files]), entry, files)
 
     @classmethod
-    def of_source(cls, reference: str, source: str) -> "Code":
+    def of_source(cls, reference: str, source: str) -> Code:
         """An arm's `source` is one file, which is how format 1 froze a mechanism."""
         entry = PurePosixPath(file_of(reference)).name if is_reference(reference) else "mechanism.py"
         return cls.of(entry, {entry: source})

@@ -54,7 +54,7 @@ def ask(
         (show_json if as_json else _show)(run.ask(question))
 
 
-def _answer_each_line(run: "TrainedRun", *, as_json: bool) -> None:
+def _answer_each_line(run: TrainedRun, *, as_json: bool) -> None:
     """A question that fails does not end the others, but it does decide the exit code."""
     code = 0
     for question in filter(None, map(str.strip, _typed() if sys.stdin.isatty() else _piped())):

@@ -78,7 +78,7 @@ def validate(
         raise typer.Exit(1)
 
 
-def _publish(store: "Database", name: str, built: "Built", json: bool) -> None:
+def _publish(store: Database, name: str, built: Built, json: bool) -> None:
     """Validate, save and report. A graph that fails is saved too, so that it can be looked into."""
     from graphstore.builders import validations
     from graphstore.storage import snapshots

@@ -55,7 +55,7 @@ def _report_deeply(checks: list[Check], as_json: bool) -> None:
         raise typer.Exit(1)
 
 
-def _row(finding: "Finding") -> str:
+def _row(finding: Finding) -> str:
     text, ours, plain = finding.detail, finding.seconds, finding.plain_seconds
     if ours and plain:
         errors = (f"{each:.1e}" if each else "0" for each in (finding.error, finding.tolerance))

@@ -23,12 +23,12 @@ InGraph = Annotated[
 NODE = "A node's name, alias or key."
 
 
-def load(db: Path | None, name: str) -> "Graph":
+def load(db: Path | None, name: str) -> Graph:
     with database(db) as store:
         return snapshots.load(store, snapshots.resolve(store, name or snapshots.default_name(store)))
 
 
-def _explorer(db: Path | None, name: str) -> "Explorer":
+def _explorer(db: Path | None, name: str) -> Explorer:
     from graphstore.queries.explorer import Explorer
 
     return Explorer(load(db, name))
@@ -42,7 +42,7 @@ def _whole(record: Node | Claim) -> dict[str, Any]:
     return record._asdict() | {"sides": [side._asdict() for side in record.sides]}
 
 
-def _link_json(explorer: "Explorer", link: "Link") -> dict[str, Any]:
+def _link_json(explorer: Explorer, link: Link) -> dict[str, Any]:
     start, end = (_brief(explorer.graph.nodes[node]) for node in (link.start, link.end))
     relation = explorer.graph.relations[link.relation].name
     facts = {"from": start, "wording": link.wording, "to": end, "relation": relation, "forward": link.forward}
@@ -171,7 +171,7 @@ def activate(
     explorer = _explorer(db, graph)
     found, nodes = activation.activate(explorer, text, lens, limit, hops), explorer.graph.nodes
 
-    def described(lit: "Lit") -> dict[str, Any]:
+    def described(lit: Lit) -> dict[str, Any]:
         reasons = [{"hop": hop, "amount": amount} | _link_json(explorer, link) for hop, link, amount in lit.reasons]
         numbers = {"activation": lit.activation, "hop": lit.hop, "gain": lit.gain}
         return _brief(nodes[lit.node]) | numbers | {"why": activation.why(explorer, lit), "reasons": reasons}

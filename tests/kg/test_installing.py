@@ -27,13 +27,13 @@ from tests.samples import sample_spec
 
 PYTHON = """#!/bin/sh
 case "$*" in
-    "-m venv "*) mkdir -p "$3/bin" && cp "$0" "$3/bin/python" ;;
+    "-m venv "*) mkdir -p "$3/bin" && cp "$0" "$3/bin/python" && echo "${{0##*/}}" >"$3/made-by" ;;
     *--index-url*) echo "$*" >>"$PIP_CALLS"; exit "$INDEX_FAILS" ;;
     "-m pip "*) echo "$*" >>"$PIP_CALLS" ;;
     *) exec {python} "$@" ;;
 esac
 """
-OLDER = f"torch=={torch_builds.RELEASE}+cu126"
+OLDER = "torch==2.14.1+cu126"
 
 
 @pytest.fixture
@@ -46,7 +46,9 @@ def run(tmp_path):
 
     def call(listed, index_fails=False):
         smi = f"#!/bin/sh\nprintf '{listed}'\nexit {9 * (not listed)}\n"
-        for name, text in {"python3": PYTHON.format(python=sys.executable), "nvidia-smi": smi}.items():
+        for name, text in (
+            dict.fromkeys(["python3", "python3.14"], PYTHON.format(python=sys.executable)) | {"nvidia-smi": smi}
+        ).items():
             (tools / name).write_text(text)
             (tools / name).chmod(0o755)
         (calls := tmp_path / "calls").write_text("")
@@ -70,15 +72,18 @@ def run(tmp_path):
         ("[N/A], 580.65\n", False),
     ],
 )
-def test_run_installs_the_build_that_suits_the_cards_and_the_driver(run, listed, older):
-    *first, last = run(listed)[0]
+def test_run_installs_the_build_that_suits_the_cards_and_the_driver(run, listed, older, tmp_path):
+    *first, last, _ = run(listed)[0]
+    assert (tmp_path / ".venv/made-by").read_text() == ("python3.14\n" if older else "python3\n")
+    pinned = OLDER if older else f"torch=={torch_builds.DEFAULT.release}"
+    assert pinned in (tmp_path / ".venv/constraints.txt").read_text().splitlines()
     assert [call.split()[-2:] for call in first] == [[f"{torch_builds.INDEXES}/cu126", OLDER]] * older
     assert last.endswith("[dev]")
     assert run(listed) == ([], "")
 
 
 def test_run_goes_on_with_the_default_index_when_torch_s_own_cannot_be_reached(run):
-    (_, last), said = run("6.1, 550.54\n", index_fails=True)
+    (_, last, _), said = run("6.1, 550.54\n", index_fails=True)
     assert (last.endswith("[dev]"), "index-url" in last, "kg doctor" in said) == (True, False, True)
 
 
@@ -105,13 +110,13 @@ def machine(monkeypatch):
 @pytest.mark.parametrize(
     ("capability", "driver", "cuda", "starts", "cause", "cure"),
     [
-        ((6, 1), 580, "13.0", True, "no kernels for a card (sm_61)", f"{sys.executable} -m pip install {OLDER}"),
+        ((6, 1), 580, "13.0", True, "no kernels for a card (sm_61)", f" -m pip install {OLDER}"),
         ((8, 6), 550, "13.0", False, "CUDA 13.0, and cannot start it on GPU 0 (a card) with driver 550", OLDER),
-        ((8, 6), 580, None, False, "built without CUDA", "+cu130 --index-url https://download.pytorch.org/whl/cu130"),
+        ((8, 6), 580, None, False, "built without CUDA", "+cu132 --index-url https://download.pytorch.org/whl/cu132"),
         ((12, 0), 570, "13.0", False, "driver 570", "Upgrade the NVIDIA driver to release 580"),
         ((6, 1), 470, "13.0", False, "driver 470", "Upgrade the NVIDIA driver to release 525"),
         ((3, 5), 470, "13.0", False, "driver 470", "so old a card"),
-        ((8, 6), 580, "13.0", False, "driver 580", "restart the machine"),
+        ((8, 6), 580, "13.2", False, "driver 580", "restart the machine"),
     ],
 )
 def test_a_job_on_a_card_that_torch_cannot_use_stops_with_the_doctor_s_cure(

@@ -27,7 +27,7 @@ class TreeNode(NamedTuple):
     style: str
     node: int | None = None  # None stands for nodes that were left out
     link: Link | None = None
-    branches: Sequence["Branch"] = ()
+    branches: Sequence[Branch] = ()
 
 
 class Branch(NamedTuple):

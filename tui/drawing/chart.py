@@ -32,18 +32,18 @@ class Zoom(NamedTuple):
     left: float = 0.0
     right: float = 1.0
 
-    def scaled(self, factor: float, around: float) -> "Zoom":
+    def scaled(self, factor: float, around: float) -> Zoom:
         """The point `around`, a share of the way across, stays where it is."""
         width = self.right - self.left
         new = min(max(width * factor, 2**-24), 1)
         return self._placed(self.left + (width - new) * around, new)
 
-    def moved(self, widths: float) -> "Zoom":
+    def moved(self, widths: float) -> Zoom:
         width = self.right - self.left
         return self._placed(self.left + widths * width, width)
 
     @staticmethod
-    def _placed(left: float, width: float) -> "Zoom":
+    def _placed(left: float, width: float) -> Zoom:
         left = min(max(left, 0), 1 - width)
         return Zoom(left, left + width)
 

@@ -37,7 +37,7 @@ class Devices(Label):
             self.show(joined(map(_described, readings)))
 
 
-def _read(afresh: bool) -> list["DeviceUsage"]:
+def _read(afresh: bool) -> list[DeviceUsage]:
     from jobs.queueing import devices
 
     if afresh:
@@ -46,7 +46,7 @@ def _read(afresh: bool) -> list["DeviceUsage"]:
     return devices.readings()
 
 
-def _described(reading: "DeviceUsage") -> Text:
+def _described(reading: DeviceUsage) -> Text:
     load = "" if reading.load is None else bar(reading.load, 6) + f" {reading.load:.0%}"
     memory = f"{reading.memory_used / 2**30:.1f}/{reading.memory_total / 2**30:.1f} GiB" if reading.memory_total else ""
     return joined([line(reading.name.partition(" (")[0], MUTED), load, memory], " ")

@@ -5,7 +5,7 @@ Textual's DataTable takes seconds to hold thousands of rows, and lays them all o
 
 from collections.abc import Callable, Mapping, Sequence
 from itertools import accumulate
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar
 
 from rich.style import Style
 from rich.text import Text
@@ -19,7 +19,6 @@ from textual.strip import Strip
 from tui.text import MUTED, line
 
 Row = Sequence[Text | str]
-T = TypeVar("T")
 MEASURED = 100  # rows that set the columns' widths before any has been scrolled to
 EVERY_ROW = 2**62
 HEADER = Style(color=MUTED, underline=True)
@@ -60,7 +59,7 @@ class Table(ScrollView, can_focus=True):
     def selected(self) -> str | None:
         return self._keys[self.row] if self._keys else None
 
-    def show(self, header: Row, items: Mapping[str, T], cells: Callable[[T], Row] | None = None) -> None:
+    def show[T](self, header: Row, items: Mapping[str, T], cells: Callable[[T], Row] | None = None) -> None:
         """`cells` makes an item's row, unless items are rows. The cursor stays with its key, wherever that moves."""
         selected, before = self.selected, (self._header, self._keys, self._made)
         self._header, self._keys, self._made = _texts(header), list(items), {}

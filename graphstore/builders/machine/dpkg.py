@@ -95,7 +95,7 @@ class _Installed:
                     found[key].append(PkgRelation.str([clause]) if qualified else "")
         return {key: ", ".join(clauses) if all(clauses) else "" for key, clauses in found.items()}
 
-    def _meant(self, package: Packages, field: str, choice: "PkgRelation.ParsedRelation") -> Iterator[str]:
+    def _meant(self, package: Packages, field: str, choice: PkgRelation.ParsedRelation) -> Iterator[str]:
         """A name that is neither installed nor provided says nothing about this machine, and means no node."""
         name, qualifier = choice["name"], choice["archqual"]
         if name in self.virtual:

@@ -92,5 +92,5 @@ def binaries_by_name(builder: GraphBuilder) -> dict[str, str]:
 def _link(path: Path) -> str:
     try:
         return str(path.readlink())
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return ""

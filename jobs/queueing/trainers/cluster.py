@@ -115,7 +115,7 @@ class ClusterPool:
                     log.info("The scheduler at %s does not answer: %s", self.address, error)
                 self._slots, self._reachable = {}, False
 
-    def take(self) -> "ClusterTrainer | None":
+    def take(self) -> ClusterTrainer | None:
         with self._lock:
             every = [slot for slots in self._slots.values() for slot in slots]
             for slot in (slot for slot in every if slot.key not in self._busy):

@@ -32,7 +32,7 @@ class LocalPool:
         self.devices, self.most_jobs = found, len(found)
         self.name = ", ".join(device.name for device in found)
 
-    def take(self) -> "LocalTrainer | None":
+    def take(self) -> LocalTrainer | None:
         for device in self.devices:
             if lock := locks.take(device.lock):
                 return LocalTrainer(device, lock)
@@ -50,7 +50,7 @@ class DevicelessPool:
 
     name, most_jobs, spreads_jobs = "this machine", 4, False
 
-    def take(self) -> "LocalTrainer":
+    def take(self) -> LocalTrainer:
         return LocalTrainer(None, None, {"CUDA_VISIBLE_DEVICES": ""})
 
     def obstacle(self) -> str:

@@ -49,7 +49,7 @@ class Layout(NamedTuple):
     in_grid: Tensor  # [runs, S]
 
     @classmethod
-    def of(cls, real: Tensor, tokens: int) -> "Layout":
+    def of(cls, real: Tensor, tokens: int) -> Layout:
         runs, places = real.shape
         order = torch.argsort((~real).to(torch.uint8), dim=1, stable=True)
         rank = (real.cumsum(1) - 1).clamp(min=0)
@@ -66,7 +66,7 @@ class Layout(NamedTuple):
         picks, back = self.to_grid.flatten(), self.to_stream.flatten()
         return _move(stream.flatten(0, 1), picks, back, self.in_stream.flatten())
 
-    def run(self, index: int) -> "Layout":
+    def run(self, index: int) -> Layout:
         one = slice(index, index + 1)
         return Layout(
             self.to_stream[one] - index * self.to_grid.shape[1],
@@ -85,7 +85,7 @@ class AttentionInputs(NamedTuple):
     record: list[Tensor] | None = None  # receives the live keys and values, shaped like `cached`
     shared: Tensor | None = None  # [S, 2, key heads, head width] before every row's cached ones; `bias` counts them
 
-    def run(self, index: int, runs: int) -> "AttentionInputs":
+    def run(self, index: int, runs: int) -> AttentionInputs:
         assert self.layout is not None
         cached = None if self.cached is None else self.cached.chunk(runs)[index]
         return self._replace(bias=self.bias.chunk(runs)[index], layout=self.layout.run(index), cached=cached)

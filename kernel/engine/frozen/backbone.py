@@ -28,7 +28,7 @@ class Arguments(NamedTuple):
     positional: tuple[Any, ...]
     named: dict[str, Any]
 
-    def run(self, index: int, runs: int) -> "Arguments":
+    def run(self, index: int, runs: int) -> Arguments:
         """Return one run's part of the arguments that have a row for each run."""
 
         def part(value: Any) -> Any:

@@ -21,7 +21,7 @@ class Budget(NamedTuple):
     row_tail: int  # the most live prompt tokens in a row, where only those from the topic on are; else 0
 
     @classmethod
-    def of(cls, cache: Cache, items: Tensor, live: Live) -> "Budget":
+    def of(cls, cache: Cache, items: Tensor, live: Live) -> Budget:
         """Enough for any row of `items` [..., B], which is on the CPU."""
         own, slots = cache.live_lengths(live)[items], cache.slot_counts[items]
         sizes = own.sum(-1), slots.sum(-1), cache.prefix_lengths[items], slots, own * (live == "topic")
@@ -56,7 +56,7 @@ class Batch(NamedTuple):
     columns: Tensor | None  # [runs, B, L] where those are among a row's P + A, if the prefix is only partly live
 
     @classmethod
-    def of(cls, cache: Cache, items: Tensor, budget: Budget) -> "Batch":
+    def of(cls, cache: Cache, items: Tensor, budget: Budget) -> Batch:
         places = Places(*(part[items] for part in budget.cut(cache.places)))
         whole, width, device = places.prefix.shape[-1], places.slots.shape[-1], items.device
         cached, prefix = places.prefix.tensor_split([0 if budget.prefix else whole], -1)

@@ -33,7 +33,7 @@ class _CrossEntropy(torch.autograd.Function):
 
 def cross_entropy(logits: Tensor, labels: Tensor) -> Tensor:
     """From [T, vocabulary] to [T], with 0 where the label is -1."""
-    losses: Tensor = _CrossEntropy.apply(logits, labels.clamp(min=0))  # type: ignore[no-untyped-call]
+    losses: Tensor = _CrossEntropy.apply(logits, labels.clamp(min=0))
     return losses * (labels >= 0)
 
 

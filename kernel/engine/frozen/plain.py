@@ -6,14 +6,13 @@ through the model. It shares no prefixes and caches no layer, so it is several t
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 from torch.func import functional_call
 from transformers import GenerationConfig, LogitsProcessorList, StoppingCriteriaList
 
-T = TypeVar("T")
 MOST_TOKENS = 4096  # of an answer, whose decoder stops long before
 Edit = Callable[[Tensor], Tensor]  # of the hidden states that enter a module
 
@@ -73,11 +72,11 @@ class _Doing(nn.Module):
         super().__init__()
         self.model = model
 
-    def forward(self, work: Callable[[], T]) -> T:
+    def forward[T](self, work: Callable[[], T]) -> T:
         return work()
 
 
-def with_weights(model: nn.Module, weights: Mapping[str, Tensor], work: Callable[[], T]) -> T:
+def with_weights[T](model: nn.Module, weights: Mapping[str, Tensor], work: Callable[[], T]) -> T:
     """Do some work while the model has these weights in place of its own."""
     if not weights:
         return work()

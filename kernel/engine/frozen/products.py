@@ -25,7 +25,7 @@ def _operators() -> tuple[Callable[..., Any], Callable[..., Tensor]] | None:
     try:
         reorder, multiply = torch.ops.mkldnn._reorder_linear_weight, torch.ops.mkldnn._linear_pointwise
         works = torch.equal(multiply(rows, reorder(weight, USUAL_ROWS), None, *NO_ACTIVATION), rows)
-    except (AttributeError, RuntimeError, TypeError):
+    except AttributeError, RuntimeError, TypeError:
         return None
     return (reorder, multiply) if works else None
 
@@ -56,7 +56,7 @@ class _Linear(nn.Linear):
     def forward(self, input: Tensor) -> Tensor:
         if id(self.weight) != self.frozen_at:  # a run has put its own, unfrozen copy in its place
             return F.linear(input, self.weight, self.bias)
-        output: Tensor = _Product.apply(input, self)  # type: ignore[no-untyped-call]
+        output: Tensor = _Product.apply(input, self)
         return output
 
 

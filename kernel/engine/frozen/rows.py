@@ -16,7 +16,7 @@ class Rows(NamedTuple):
     places: Tensor  # [R, L] in the cache; -1 is padding
 
     @classmethod
-    def of(cls, places: Places) -> "Rows":
+    def of(cls, places: Places) -> Rows:
         question, option = (places.option_slots[..., 0] >= 0).nonzero().T
         slots, length = places.option_slots[question, option], places.prefix.shape[1]
         prefix = torch.where(places.prefix[question] >= 0, torch.arange(length, device=slots.device), -1)

@@ -1,7 +1,7 @@
 """One run's pass over a set of questions. All of a question's options go through at once, as a tree."""
 
 from collections.abc import Callable, Iterator
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
@@ -13,7 +13,6 @@ from kernel.engine.unfrozen import Weights
 from kernel.mechanisms.mechanism import MechanismOutput
 from kernel.training import hardware
 
-T = TypeVar("T")
 TOKENS_AT_ONCE = {"cpu": 768, "cuda": 6144}
 LOGITS_AT_ONCE = {"cpu": 2**23, "cuda": 2**27}
 KEPT_OUTPUTS = ("node_scores", "vector", "hops")
@@ -61,7 +60,7 @@ class RunModel(NamedTuple):
         return self.pack.logits(self.weights, hidden[None])[0].log_softmax(-1, dtype=torch.float32)
 
     @torch.no_grad()
-    def each(self, inputs: Inputs, read: Callable[[Piece], T]) -> list[T]:
+    def each[T](self, inputs: Inputs, read: Callable[[Piece], T]) -> list[T]:
         """What `read` makes of each piece, with as many questions in one as fit."""
         at_once = int(TOKENS_AT_ONCE[self.pack.backbone.device.type] // self.pack.tokens_a_question(inputs.cache))
         return hardware.fitting(at_once, lambda count: list(map(read, self._pieces(inputs, count))))

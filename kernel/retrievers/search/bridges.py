@@ -33,7 +33,7 @@ class BridgeSearch(Search):
         warmup_steps: int = Field(default=200, ge=0, le=10_000_000)
         """Steps that train the search alone, on the training questions' bridges."""
 
-    def stage(self, encoder: TextEncoder, examples: Sequence[Example], seed: int) -> "ModuleStage":
+    def stage(self, encoder: TextEncoder, examples: Sequence[Example], seed: int) -> ModuleStage:
         labelled = [each for each in examples if len(each.answers) or each.paths]
         unlabelled = [each for each in examples if not len(each.answers) and not each.paths and each.query.mentions]
         spaced = unlabelled[:: max(1, len(unlabelled) // MOST_GUESSED)][: max(0, MOST_GUESSED - len(labelled))]

@@ -17,7 +17,7 @@ import torch
 from torch import Tensor
 
 from graphstore.evidence import Query
-from graphstore.graph import Ints
+from graphstore.graph import Floats, Ints
 from graphstore.paths.candidates import Candidate, Merit, f1_of, recall_then_score
 from kernel.retrievers.retriever import Example
 from kernel.retrievers.search import prose
@@ -60,7 +60,7 @@ class _Learner:
         model.topics.fill_(max(map(len, self.texts)))
         model.standardise_on(self._read(0)[:STANDARDISING_TEXTS])
         self.found: list[dict[Target, float]] = [{} for _ in examples]  # each path's F1
-        self.targets: dict[int, tuple[Ints, Ints]] = {}
+        self.targets: dict[int, tuple[Ints, Floats]] = {}
         self.wide_searches = np.zeros(len(examples))
         self.settled = np.array([bool(each.paths) for each in examples])
         self.most_wide = max(WIDE_SEARCHES, LEAST_WIDE_SEARCHES // max(1, sum(not each.paths for each in asked)))
@@ -71,7 +71,7 @@ class _Learner:
             if all(len(path) <= model.scorer.hops for path in examples[item].paths):
                 self.found[item], self.targets[item] = (
                     {target: 1},
-                    (np.array([self._places(target)]), np.zeros(1, np.int64)),
+                    (np.array([self._places(target)]), np.zeros(1)),
                 )
 
     def _read(self, step: int) -> list[str]:

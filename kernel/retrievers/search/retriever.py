@@ -59,7 +59,7 @@ class Search(LearnedRetriever):
         self.adjacency = Adjacency.of(graph)
         self._search = PathSearch(self.adjacency)
 
-    def stage(self, encoder: TextEncoder, examples: Sequence[Example], seed: int) -> "ModuleStage":
+    def stage(self, encoder: TextEncoder, examples: Sequence[Example], seed: int) -> ModuleStage:
         import torch
 
         from kernel.retrievers.search import learning, model
@@ -70,7 +70,7 @@ class Search(LearnedRetriever):
         train = Train(steps=steps, batch_size=size, learning_rate=learning.LEARNING_RATE, schedule="linear")
         return learning.stage(self._model, self._candidates, examples, train, seed)
 
-    def restore(self, encoder: TextEncoder, weights: "dict[str, Tensor]") -> None:
+    def restore(self, encoder: TextEncoder, weights: dict[str, Tensor]) -> None:
         from torch.nn import functional as F
 
         from kernel.retrievers.search import model

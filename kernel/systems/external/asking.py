@@ -6,13 +6,12 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from multiprocessing.pool import ThreadPool
 from queue import Empty, SimpleQueue
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from kernel.failures import ExternalError
 from kernel.orders import Emit, Responded, Response
 from kernel.training.progress import ProgressEstimator
 
-T = TypeVar("T")
 TICK_SECONDS = 0.5
 
 
@@ -60,7 +59,7 @@ class Asker:
             self.advance(1)
         return [self.known[request.key] for request in requests]
 
-    def _results(self, calls: Mapping[str, Callable[[], T]], threads: Threads) -> Iterator[tuple[str, T]]:
+    def _results[T](self, calls: Mapping[str, Callable[[], T]], threads: Threads) -> Iterator[tuple[str, T]]:
         """Yield results as they come. After a failure or a stop, the calls that are out are waited for, and no more."""
         waiting, began, errors = deque(calls), dict[str, float](), list[BaseException]()
         ended: SimpleQueue[tuple[str, Any]] = SimpleQueue()

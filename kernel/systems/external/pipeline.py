@@ -46,7 +46,7 @@ class PipelineRun(Respondent):
         return Threads(self.arm.options["concurrency"], self.arm.options["timeout"], self.part.reference)
 
     @cached_property
-    def _kept(self) -> dict[str, "Pipeline"]:
+    def _kept(self) -> dict[str, Pipeline]:
         """A run that is asked questions by hand keeps its builds, by their graphs' hashes."""
         return {}
 

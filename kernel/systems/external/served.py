@@ -86,7 +86,7 @@ class ServedRun(Respondent):
         elif probe:
             prompting = prompting._replace(view=View.of(self.arm, self.seed, probe))
         prompts, shown = prompting.prompts(self.store, questions, self.train)
-        bodies = list(map(self._body, prompts, questions))
+        bodies = list(map(self._body, prompts, questions, strict=True))
         requests = [
             Request(content_hash([self.options.endpoint, body]), partial(self.endpoint.complete, body))
             for body in bodies

@@ -56,7 +56,7 @@ class Setup(NamedTuple):
     other_names: list[str] | None  # answers that are not nodes; None if its answers are not held to names
 
 
-def load(run: FinishedRun, device: str) -> "TrainedModel":
+def load(run: FinishedRun, device: str) -> TrainedModel:
     arm, task = run.spec.arms[run.arm], task_of(run.spec.task)
     if arm.channel:
         raise InputError(f"{run.arm} is an oracle, which has to be told the answer. Ask {arm.channel}.")

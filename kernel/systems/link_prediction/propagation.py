@@ -26,7 +26,7 @@ class _Sums(NamedTuple):
     entries: Tensor  # each one's place in the list that the matrix was made from
 
     @classmethod
-    def of(cls, rows: Ints, columns: Ints, count: int, device: torch.device) -> "_Sums":
+    def of(cls, rows: Ints, columns: Ints, count: int, device: torch.device) -> _Sums:
         order = np.argsort(rows, kind="stable")
         parts = columns[order], np.searchsorted(rows[order], np.arange(count)), order
         return cls(*(torch.from_numpy(part).to(device) for part in parts))

@@ -53,7 +53,7 @@ class _Toy:
         self.started = Started.on("CPU", "fp64", ["numpy"])
 
     @cached_property
-    def reader(self) -> "LanguageModel":
+    def reader(self) -> LanguageModel:
         from kernel.engine.encoding import LanguageModel
         from kernel.training import hardware
 

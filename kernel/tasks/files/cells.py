@@ -46,7 +46,7 @@ def _literal(printed: str) -> Any:
     for parse in (json.loads, ast.literal_eval):
         try:
             return parse(printed)
-        except (ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
+        except ValueError, TypeError, SyntaxError, RecursionError, MemoryError:
             continue
     return printed
 

@@ -37,7 +37,7 @@ class PathQuestions(Generated):
     def worded(self, asker: Asker, entity: int, path: Sequence[int], split: Split, rng: Random) -> str: ...
 
     @abstractmethod
-    def pools(self, draws: "Draws") -> list[tuple[Pool, int]]:
+    def pools(self, draws: Draws) -> list[tuple[Pool, int]]:
         """Return where wrong options come from, in order, each with the most that it gives."""
 
     def fits(self, path: Sequence[int], split: Split) -> bool:

@@ -24,7 +24,7 @@ MOST_PER_ENTITY = 50
 REFERENCE_QUESTIONS = 2000  # of training, against which held-out questions are drawn, whatever `train_items` is
 
 
-def entities_of(task: "FromGraph", graph: Graph) -> dict[Split, list[int]]:
+def entities_of(task: FromGraph, graph: Graph) -> dict[Split, list[int]]:
     """Return the nodes that each split may ask about, in the order of the task's seed."""
     kinds = {node.kind for node in graph.nodes}
     for kind in sorted(set(task.source_kinds) - kinds):
@@ -48,7 +48,7 @@ def entities_of(task: "FromGraph", graph: Graph) -> dict[Split, list[int]]:
 class Asker:
     """A graph, ready to be asked about."""
 
-    def __init__(self, task: "Generated", graph: Graph) -> None:
+    def __init__(self, task: Generated, graph: Graph) -> None:
         self.task, self.graph, self.adjacency, self.linker = task, graph, Adjacency.of(graph), Linker(graph)
         self.names, self.words = [node.name for node in graph.nodes], graph.wordings
         self.usable = list(map(task.can_say, self.names))

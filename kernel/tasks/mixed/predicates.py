@@ -36,7 +36,7 @@ class Predicate(NamedTuple):
     swapped: bool = False  # S is the edge's tail, and O its head
     thing: str = ""  # what O is, where the wording says so, as "ships binary" does
 
-    def turned(self) -> "Predicate":
+    def turned(self) -> Predicate:
         return self._replace(swapped=not self.swapped)
 
 

@@ -53,7 +53,7 @@ def widened(graph: Graph, vocabularies: list[Vocabulary], features: Features) ->
 
     from kernel import embedding
 
-    def embed(texts: list[str]) -> "Tensor":
+    def embed(texts: list[str]) -> Tensor:
         return embedding.embed(features, texts, torch.device("cpu"))
 
     known, vectors = embedding.words_of(features, lambda word: any(words.lemma(word, p) for p in ("NOUN", "VERB")))

@@ -190,7 +190,7 @@ class Writer:
         )
 
     def _is_guessable(self, ends: list[int], last: int) -> bool:
-        is_broad = len(ends) > max(1, MOST_RIGHT * self.ends_of[self._back(last)])
+        is_broad = len(ends) > max(1, MOST_RIGHT * int(self.ends_of[self._back(last)]))
         return is_broad or max(map(self.answered.__getitem__, ends)) > 1 + MOST_ALIKE * self.uses.total()
 
     def _of_no_node(self, text: str, like: int) -> Question | None:
