@@ -1,4 +1,5 @@
 import os
+import signal
 import subprocess
 import sys
 from typing import NamedTuple
@@ -17,6 +18,8 @@ from tests.samples import sample_graph, sample_spec
 # The tests run side by side, so each process, and each trainer that it starts, gets one thread.
 os.environ["OMP_NUM_THREADS"] = "1"
 torch.set_num_threads(1)
+if signal.getsignal(signal.SIGHUP) == signal.SIG_IGN:  # Under nohup, the processes that tests start must still get it.
+    signal.signal(signal.SIGHUP, lambda *_: None)
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=40)
 settings.load_profile("seeded")
 

@@ -63,6 +63,10 @@ class KgTui(BaseApp):
         if self.page:
             self.page.reload()
 
+    def on_load(self) -> None:
+        """Textual starts tasks eagerly, which mounts a mode's widgets before their screen is on its stack."""
+        asyncio.get_running_loop().set_task_factory(None)
+
     def on_mount(self) -> None:
         self.set_interval(POLL_SECONDS, self._poll)
         self.set_timer(PRELOAD_SECONDS, partial(self.run_worker, _preload, thread=True))

@@ -32,7 +32,7 @@ class StoredTrain(TypedDict):
 
 
 class StoredText(TypedDict):
-    style: Literal["structured", "flat", "irrelevant"]
+    style: Literal["structured", "flat", "irrelevant", "in-place"]
     evidence: Literal["induced", "bridge", "steiner"]
     candidates: int
     facts: int
@@ -44,6 +44,7 @@ class StoredLora(TypedDict):
     alpha: int
     layers: list[int]
     modules: list[str]
+    memorise: bool
 
 
 class StoredArmTraits(TypedDict):
@@ -87,7 +88,7 @@ class StoredArm(TypedDict):
     retriever: str
     channel: str
     layers: list[int]
-    positions: Literal["all", "answer"]
+    positions: Literal["all", "topic", "answer"]
     gate: Literal["learned"] | float
     gate_ramp: int
     unfreeze: list[int]

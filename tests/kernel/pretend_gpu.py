@@ -151,6 +151,7 @@ def pretend_gpu(size=2**33):
     with (
         patch.object(hardware, "choose_device", lambda wanted: CUDA),  # libraries would remember `is_available`
         patch.multiple(torch.cuda, **card),
+        patch.object(torch.backends.cudnn, "is_acceptable", lambda tensor: False),  # It has no kernels for the host.
         patch.object(PackStage, "_capture", capture),
         memory,
         placement,

@@ -178,7 +178,7 @@ def test_every_built_in_spec_and_each_profile_is_valid_and_controlled(path, monk
     for profile in [None, *tomllib.loads(path.read_text()).get("profiles", ())]:
         spec = resolution.resolve(specfiles.read(path, profile))
         assert spec.id.removesuffix(f".{profile}") == path.stem
-        assert spec.hypotheses
+        assert bool(spec.hypotheses) != (path.stem in ("compose-map", "compose-memorised"))  # These two are pilots.
         assert checks.design_warnings(spec) == []
 
 

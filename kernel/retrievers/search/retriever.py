@@ -175,7 +175,7 @@ def _likeliest(query: Query, scores: PathScores | None) -> tuple[float, list[Rou
     """Return the probability of what the words alone most likely ask for, and its routes, which may be none."""
     routes, total = [], 0.0
     for mention, lengths, relations, barred in zip(query.mentions, *scores, strict=False) if scores else ():
-        by_hops = lengths + np.append(0, np.tril(relations.max(-1)).sum(-1) + barred.max())
+        by_hops = lengths + np.pad(np.tril(relations.max(-1)).sum(-1) + barred.max(), (1, 0))
         total += by_hops[hops := int(by_hops.argmax())]
         routes += [Route(mention.nodes, relations[hops - 1, :hops].argmax(-1).tolist())] * bool(hops)
     return math.exp(total), routes
