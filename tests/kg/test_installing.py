@@ -34,6 +34,8 @@ case "$*" in
 esac
 """
 OLDER = "torch==2.14.1+cu126"
+FOR_OLDER = sys.executable if sys.version_info < (3, 15) else "python3.14"  # the Python that can install it
+NEWEST = f"{sys.executable} -m pip install torch==2.16.0+cu132"
 
 
 @pytest.fixture
@@ -110,9 +112,16 @@ def machine(monkeypatch):
 @pytest.mark.parametrize(
     ("capability", "driver", "cuda", "starts", "cause", "cure"),
     [
-        ((6, 1), 580, "13.0", True, "no kernels for a card (sm_61)", f" -m pip install {OLDER}"),
+        ((6, 1), 580, "13.0", True, "no kernels for a card (sm_61)", f"{FOR_OLDER} -m pip install {OLDER}"),
         ((8, 6), 550, "13.0", False, "CUDA 13.0, and cannot start it on GPU 0 (a card) with driver 550", OLDER),
-        ((8, 6), 580, None, False, "built without CUDA", "+cu132 --index-url https://download.pytorch.org/whl/cu132"),
+        (
+            (8, 6),
+            580,
+            None,
+            False,
+            "built without CUDA",
+            f"{NEWEST} --index-url https://download.pytorch.org/whl/cu132",
+        ),
         ((12, 0), 570, "13.0", False, "driver 570", "Upgrade the NVIDIA driver to release 580"),
         ((6, 1), 470, "13.0", False, "driver 470", "Upgrade the NVIDIA driver to release 525"),
         ((3, 5), 470, "13.0", False, "driver 470", "so old a card"),
